@@ -1,0 +1,142 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Genkan is one controller with its NGINX. Its fields may be changed before it starts.
+type Genkan struct {
+	*Tenant
+
+	HTTPPort, HTTPSPort, HealthPort int
+
+	Class      string // its IngressClass; also the name of its ConfigMap and its Lease, in Home
+	Controller string // that class's spec.controller
+	RuntimeDir string
+	Manifests  string // the folder that it serves; empty in a cluster
+
+	// In a cluster, its Pod in Home, on a Node of the same name with these addresses.
+	PodName, NodeInternalIP, NodeExternalIP string
+
+	Env  []string            // added to its environment
+	User *syscall.Credential // who runs it, if not the tests' user
+
+	store    store
+	logDir   string
+	proxied  atomic.Bool // the ConfigMap asks for the PROXY protocol
+	process  atomic.Pointer[process]
+	allowed  allowedLines
+	progress *progress
+}
+
+var lastPort atomic.Int32
+
+// FreePort returns a port that no other test has, below the range of outgoing connections.
+func FreePort() int { return 20000 + int(lastPort.Add(1)) }
+
+// New prepares a Genkan that serves a folder of manifests. It starts much sooner than one in a cluster.
+func New(t testing.TB) *Genkan {
+	t.Helper()
+	manifests := TempDir(t)
+	g := prepare(t, &folder{
+		dir: manifests, staging: filepath.Join(TempDir(t), "staging"),
+		created: map[string]metav1.Time{}, clock: time.Now().Add(-24 * time.Hour),
+	})
+	g.Class, g.Controller, g.Manifests = "nginx", "k8s.io/ingress-nginx", manifests
+	g.install()
+	return g
+}
+
+// NewInCluster prepares a Genkan that watches the shared API server. It sees other tests' objects,
+// but they are of other classes.
+func NewInCluster(t testing.TB) *Genkan {
+	t.Helper()
+	return NewInGivenCluster(t, Cluster(t))
+}
+
+// NewInGivenCluster is NewInCluster for an API server from [StartAPIServer].
+func NewInGivenCluster(t testing.TB, server *APIServer) *Genkan {
+	t.Helper()
+	objects := &clusterStore{APIServer: server}
+	t.Cleanup(objects.removeAll)
+	g := prepare(t, objects)
+	g.Class = g.PodName
+	g.Controller = "genkan.test/" + g.Class
+	Check(t, objects.addPod(g))
+	g.install()
+	return g
+}
+
+// Replica prepares a further Genkan with the same objects, class and Lease. Its requests go to the
+// same host, and its pods are the first one's.
+func (g *Genkan) Replica() *Genkan {
+	g.t.Helper()
+	replica := prepare(g.t, g.store)
+	replica.Namespace, replica.Host, replica.progress = g.Namespace, g.Host, g.progress
+	replica.Class, replica.Controller, replica.Manifests = g.Class, g.Controller, g.Manifests
+	replica.proxied.Store(g.proxied.Load())
+	if objects, ok := g.store.(*clusterStore); ok {
+		Check(g.t, objects.addPod(replica))
+	}
+	return replica
+}
+
+func prepare(t testing.TB, objects store) *Genkan {
+	t.Helper()
+	id := serial.Add(1)
+	g := &Genkan{
+		HTTPPort: FreePort(), HTTPSPort: FreePort(), HealthPort: FreePort(),
+		RuntimeDir: TempDir(t), PodName: fmt.Sprint("genkan-", id),
+		NodeInternalIP: fmt.Sprintf("172.16.%d.%d", id/256, id%256), NodeExternalIP: fmt.Sprintf("198.18.%d.%d", id/256, id%256),
+		store: objects, logDir: TempDir(t),
+	}
+	g.Tenant = g.NewTenant(t)
+	g.progress = &progress{owner: g.Tenant, served: map[*Genkan]int64{}}
+	t.Cleanup(g.finish)
+	return g
+}
+
+func (g *Genkan) install() {
+	g.t.Helper()
+	g.Put(Object{&networkingv1.IngressClass{
+		ObjectMeta: metav1.ObjectMeta{Name: g.Class}, Spec: networkingv1.IngressClassSpec{Controller: g.Controller},
+	}})
+	g.Configure(nil)
+}
+
+// Configure replaces the content of Genkan's ConfigMap. If Genkan runs, the change may cost a
+// reload, so wait for its effect with [Tenant.Await] or [Eventually].
+func (g *Genkan) Configure(settings Map) *Genkan {
+	g.t.Helper()
+	configMap := ConfigMap{Name: g.Class, Data: settings}.build(g.Tenant)[0]
+	configMap.SetNamespace(Home)
+	Check(g.t, g.store.put(configMap))
+	g.proxied.Store(settings["use-proxy-protocol"] == "true")
+	return g
+}
+
+// Flags is what Genkan starts with. A test's own flags come after these, and so win.
+func (g *Genkan) Flags() []string {
+	flags := []string{
+		"--runtime-dir=" + g.RuntimeDir, "--configmap=" + Home + "/" + g.Class,
+		fmt.Sprint("--http-port=", g.HTTPPort), fmt.Sprint("--https-port=", g.HTTPSPort), fmt.Sprint("--healthz-port=", g.HealthPort),
+		"--post-shutdown-grace-period=0", "--profiling=false", "--status-port=0",
+	}
+	if nginx := os.Getenv("GENKAN_NGINX"); nginx != "" {
+		flags = append(flags, "--nginx="+nginx)
+	}
+	if objects, ok := g.store.(*clusterStore); ok {
+		return append(flags, "--kubeconfig="+objects.Kubeconfig,
+			"--controller-class="+g.Controller, "--ingress-class="+g.Class, "--election-id="+g.Class)
+	}
+	return append(flags, "--manifests="+g.Manifests)
+}

@@ -1,0 +1,111 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	loadClients  = 4
+	loadInterval = 5 * time.Millisecond
+	loadLimit    = 2 * time.Minute
+)
+
+// Load is traffic in the background: a few clients, each with a new connection per request, at a
+// bounded rate and for a bounded time.
+type Load struct {
+	tenant  *Tenant
+	cancel  context.CancelFunc
+	clients sync.WaitGroup
+
+	mu     sync.Mutex
+	result LoadResult
+}
+
+// LoadResult counts what came of a Load.
+type LoadResult struct {
+	Total, Failed int
+	Failures      map[string]int // by status or error; anything but 200 is one
+	Pods          map[string]int // successes by pod
+}
+
+// Load starts repeating a request, and returns once the first answers are in.
+func (n *Tenant) Load(r Request) *Load {
+	n.t.Helper()
+	ctx, cancel := context.WithTimeout(n.t.Context(), loadLimit)
+	load := &Load{tenant: n, cancel: cancel, result: LoadResult{Failures: map[string]int{}, Pods: map[string]int{}}}
+	for range loadClients {
+		load.clients.Go(func() {
+			for pace := time.Tick(loadInterval); ctx.Err() == nil; <-pace {
+				load.count(n.Send(r))
+			}
+		})
+	}
+	n.t.Cleanup(load.clients.Wait)
+	load.AwaitMore(loadClients)
+	return load
+}
+
+func (l *Load) count(response *Response, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.result.Total++
+	switch {
+	case err != nil:
+		for errors.Unwrap(err) != nil { // the outer errors name a port, which differs each time
+			err = errors.Unwrap(err)
+		}
+		l.result.Failed++
+		l.result.Failures[err.Error()]++
+	case response.StatusCode != http.StatusOK:
+		l.result.Failed++
+		l.result.Failures[response.Status]++
+	default:
+		l.result.Pods[response.Pod()]++
+	}
+}
+
+// Result is the count so far.
+func (l *Load) Result() LoadResult {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	result := l.result
+	result.Failures, result.Pods = maps.Clone(result.Failures), maps.Clone(result.Pods)
+	return result
+}
+
+// AwaitMore waits until that many further requests have ended.
+func (l *Load) AwaitMore(requests int) {
+	l.tenant.t.Helper()
+	goal := l.Result().Total + requests
+	Eventually(l.tenant.t, func() error {
+		if total := l.Result().Total; total < goal {
+			return fmt.Errorf("the load has made %d requests of %d", total, goal)
+		}
+		return nil
+	})
+}
+
+// Stop ends the load, after a few more requests.
+func (l *Load) Stop() LoadResult {
+	l.tenant.t.Helper()
+	l.AwaitMore(2 * loadClients)
+	l.cancel()
+	l.clients.Wait()
+	return l.Result()
+}
+
+// StopClean is Stop for a load that must have had no failure.
+func (l *Load) StopClean() LoadResult {
+	l.tenant.t.Helper()
+	result := l.Stop()
+	if result.Failed > 0 {
+		l.tenant.t.Errorf("%d of %d requests failed: %v", result.Failed, result.Total, result.Failures)
+	}
+	return result
+}

@@ -1,0 +1,192 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+type process struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+// Start runs Genkan with further flags and waits until it is ready. It may be called again once
+// Genkan has ended.
+func (g *Genkan) Start(flags ...string) *Genkan {
+	g.t.Helper()
+	g.Launch(flags...)
+	g.AwaitReady()
+	return g
+}
+
+// Launch is Start without the wait.
+func (g *Genkan) Launch(flags ...string) {
+	g.t.Helper()
+	cmd := exec.Command(Binary(), append(g.Flags(), g.expandAll(flags)...)...)
+	cmd.Dir, cmd.Env = g.logDir, os.Environ()
+	if g.Manifests == "" {
+		cmd.Env = append(cmd.Env, "POD_NAME="+g.PodName, "POD_NAMESPACE="+Home)
+	}
+	cmd.Env = append(cmd.Env, g.Env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: g.User, Setsid: true}
+	stdout, stderr := g.openLog("stdout"), g.openLog("stderr")
+	defer stdout.Close()
+	defer stderr.Close()
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	Check(g.t, cmd.Start())
+
+	running := &process{cmd: cmd, exited: make(chan struct{})}
+	g.process.Store(running)
+	go func() {
+		_ = cmd.Wait() // the status is in cmd.ProcessState
+		close(running.exited)
+	}()
+}
+
+// AwaitReady waits until /healthz answers 200.
+func (g *Genkan) AwaitReady() {
+	g.t.Helper()
+	Eventually(g.t, func() error {
+		if !g.Running() {
+			g.t.Fatal("Genkan ended before it was ready")
+		}
+		if status, body := g.Health("/healthz"); status != http.StatusOK {
+			return fmt.Errorf("/healthz: %d %s", status, body)
+		}
+		return nil
+	})
+}
+
+// Running reports whether Genkan has started and not yet ended.
+func (g *Genkan) Running() bool {
+	running := g.process.Load()
+	if running == nil {
+		return false
+	}
+	select {
+	case <-running.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// PID is the controller's process.
+func (g *Genkan) PID() int { return g.process.Load().cmd.Process.Pid }
+
+// Signal sends the controller a signal.
+func (g *Genkan) Signal(signal os.Signal) {
+	g.t.Helper()
+	Check(g.t, g.process.Load().cmd.Process.Signal(signal))
+}
+
+// Wait waits for the controller to end and returns its exit code, or -1 after a signal.
+func (g *Genkan) Wait() int {
+	g.t.Helper()
+	running := g.process.Load()
+	select {
+	case <-running.exited:
+	case <-time.After(Patience):
+		g.t.Fatalf("Genkan still runs after %s", Patience)
+	}
+	return running.cmd.ProcessState.ExitCode()
+}
+
+// Stop sends SIGTERM and expects a clean exit.
+func (g *Genkan) Stop() {
+	g.t.Helper()
+	g.Signal(syscall.SIGTERM)
+	if code := g.Wait(); code != 0 {
+		g.t.Errorf("Genkan exited with %d after SIGTERM", code)
+	}
+}
+
+// Master is NGINX's master process, or 0 if there is none.
+func (g *Genkan) Master() int {
+	if pids := g.Processes("nginx: master"); len(pids) > 0 {
+		return pids[0]
+	}
+	return 0
+}
+
+// Workers lists NGINX's workers in order, without those that drain. A reload replaces them all.
+func (g *Genkan) Workers() []int {
+	all, draining := g.Processes("nginx: worker"), g.Processes("nginx: worker process is shutting down")
+	return slices.DeleteFunc(all, func(pid int) bool { return slices.Contains(draining, pid) })
+}
+
+// AwaitReload waits until none of the given workers accepts connections any more, and others do.
+func (g *Genkan) AwaitReload(old []int) {
+	g.t.Helper()
+	Eventually(g.t, func() error {
+		now := g.Workers()
+		if len(now) == 0 || slices.ContainsFunc(now, func(pid int) bool { return slices.Contains(old, pid) }) {
+			return errors.New("NGINX has not reloaded")
+		}
+		return nil
+	})
+}
+
+// NoReload fails the test if NGINX reloads, or loses a worker, while change runs.
+func (g *Genkan) NoReload(change func()) {
+	g.t.Helper()
+	before := g.Workers()
+	change()
+	if after := g.Workers(); len(after) == 0 || slices.ContainsFunc(before, func(pid int) bool { return !slices.Contains(after, pid) }) {
+		g.t.Errorf("NGINX's workers were %v and are now %v", before, after)
+	}
+}
+
+// Processes lists, in order, the live processes of Genkan's latest start whose command line
+// begins with prefix. Orphans count for as long as they stay in its session.
+func (g *Genkan) Processes(prefix string) (pids []int) {
+	for _, proc := range must(procfs.AllProcs()) {
+		stat, err := proc.Stat()
+		if err != nil || !belongsTo(stat, g.PID()) || stat.State == "Z" {
+			continue
+		}
+		if words, err := proc.CmdLine(); err == nil && strings.HasPrefix(strings.Join(words, " "), prefix) {
+			pids = append(pids, proc.PID)
+		}
+	}
+	slices.Sort(pids)
+	return pids
+}
+
+func belongsTo(stat procfs.ProcStat, leader int) bool {
+	if stat.Session == leader {
+		return true
+	}
+	parent, err := procfs.NewProc(stat.PPID)
+	if err != nil {
+		return false
+	}
+	above, err := parent.Stat()
+	return err == nil && belongsTo(above, leader)
+}
+
+func (g *Genkan) finish() {
+	if g.process.Load() == nil {
+		return
+	}
+	g.checkLog()
+	Eventually(g.t, func() error {
+		pids := g.Processes("")
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have just ended
+		}
+		if len(pids) > 0 {
+			return fmt.Errorf("processes %v are still there", pids)
+		}
+		return nil
+	})
+}

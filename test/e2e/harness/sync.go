@@ -1,0 +1,85 @@
+package harness
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// SyncName is the name of the Ingress, Service and Secret that [Tenant.Sync] keeps in the
+// Genkan's own tenant, for tests that list everything.
+const SyncName = "sync"
+
+// progress tells when Genkan has caught up, by sending a marker after the real changes.
+type progress struct {
+	owner   *Tenant
+	changes atomic.Int64
+
+	mu sync.Mutex
+	// served holds, for each replica, the number of changes that it is known to serve.
+	served map[*Genkan]int64
+}
+
+// Sync waits until a running Genkan serves the Ingresses, Services, EndpointSlices and Secrets as
+// they now are. A change that needs a reload, or a ConfigMap in a cluster, can come later still.
+func (n *Tenant) Sync() {
+	n.t.Helper()
+	g, p := n.genkan, n.genkan.progress
+	if !g.Running() {
+		return
+	}
+	ticket := p.changes.Add(1)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.served[g] >= ticket {
+		return // another subtest's marker followed these changes too
+	}
+	latest := p.changes.Load()
+	name := fmt.Sprint(SyncName, "-", latest)
+	host := name + ".harness.test"
+
+	// Each kind has a watch of its own, so the marker needs a new object of each in order to work.
+	for _, object := range p.owner.Build(
+		Service{Name: SyncName, PortName: name, Pods: []string{name}},
+		Secret{Name: SyncName, Cert: CA.Issue(name, host)},
+		Ingress{Name: SyncName, Hosts: []string{host}, Paths: []string{"Prefix / " + SyncName + ":" + name}, TLS: SyncName},
+	) {
+		Check(n.t, g.store.put(object))
+	}
+	Eventually(n.t, func() error {
+		if !g.Running() {
+			n.t.Fatal("Genkan has ended")
+		}
+		return g.servesMarker(name, host)
+	})
+	p.served[g] = latest
+}
+
+// servesMarker sends no request, which settings such as global auth could refuse and logs would show.
+func (g *Genkan) servesMarker(name, host string) error {
+	address := g.progress.owner.PodIP(SyncName, name).String()
+	for path, want := range (Map{"/configuration/hosts": host, "/configuration/backends": `"` + address + `"`}) {
+		if status, body := g.Control(http.MethodGet, path, ""); !strings.Contains(body, want) {
+			return fmt.Errorf("Genkan has not caught up: %s (status %d) lacks %s", path, status, want)
+		}
+	}
+	if g.Manifests != "" {
+		return nil // files come in one order, whatever their kind
+	}
+	conn, err := g.Dial(Request{}, g.HTTPSPort)
+	if err != nil {
+		return err
+	}
+	secure := tls.Client(conn, Request{}.tlsConfig(host))
+	defer secure.Close()
+	if err := secure.Handshake(); err != nil {
+		return err
+	}
+	if got := secure.ConnectionState().PeerCertificates[0].Subject.CommonName; got != name {
+		return fmt.Errorf("Genkan has not caught up: it presents %q for %s", got, host)
+	}
+	return nil
+}
