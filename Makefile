@@ -1,0 +1,38 @@
+# One set of build flags everywhere, so that builds, tests and linters share Go's cache.
+export CGO_ENABLED := 0
+export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/sbin
+
+# Further arguments for go test, such as TESTFLAGS='-run TestRecorded -v'.
+TESTFLAGS ?=
+
+.DEFAULT_GOAL := help
+.PHONY: help build run test lint clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/genkan, a static binary
+	go build -o bin/genkan ./cmd/genkan
+
+run: build ## Serve examples/ on loopback, installing NGINX if it is missing
+	@hack/install-packages.sh hack/packages.txt
+	go build -o .tools/bin/example-backends ./examples/backends
+	@hack/run-example.sh
+
+# The end-to-end tests mostly wait, so more of them run at once than there are cores.
+test: ## Run all tests, fetching what they need
+	@hack/install-packages.sh hack/packages.txt hack/packages-test.txt
+	@hack/install-tools.sh kube helm
+	KUBEBUILDER_ASSETS="$${KUBEBUILDER_ASSETS:-$(CURDIR)/.tools/kube/bin}" go test -vet=off -parallel 6 $(TESTFLAGS) ./...
+
+lint: ## Run go vet, golangci-lint and luacheck
+	@hack/install-tools.sh golangci-lint luacheck
+	go vet ./...
+	golangci-lint run
+	luacheck --quiet .
+
+clean: ## Remove what the other targets made
+	rm -rf bin dist .tools
+
+-include release.mk
+-include bench/bench.mk
