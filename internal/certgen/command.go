@@ -1,0 +1,56 @@
+// Package certgen gives the admission webhook its certificate: it keeps a serving
+// certificate in a Secret and has the API server trust it. The chart runs it as a Job,
+// so that the serving pods need no right to write Secrets or webhook configurations.
+package certgen
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Command returns `genkan certgen`.
+func Command() *cobra.Command {
+	var (
+		j       job
+		timeout time.Duration
+		rules   = clientcmd.NewDefaultClientConfigLoadingRules()
+	)
+	cmd := &cobra.Command{
+		Use:   "certgen --namespace NAME --secret NAME --service NAME --webhook NAME",
+		Short: "Issue the admission webhook's certificate",
+		Long: `Keeps a certificate for the webhook's Service in a Secret, under the keys ca, cert and key,
+and writes the CA into the ValidatingWebhookConfiguration. A certificate that is still good,
+such as that of ingress-nginx, is kept. The Helm chart runs this command for you.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
+			if err != nil {
+				return fmt.Errorf("find the cluster (run in a pod, or pass --kubeconfig): %w", err)
+			}
+			if j.client, err = kubernetes.NewForConfig(config); err != nil {
+				return err
+			}
+			j.out = cmd.OutOrStdout()
+			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+			defer cancel()
+			return j.run(ctx)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&j.namespace, "namespace", "", "Namespace of the Secret and the Service.")
+	flags.StringVar(&j.secret, "secret", "", "Secret that holds the certificate.")
+	flags.StringVar(&j.service, "service", "", "Service through which the API server calls the webhook.")
+	flags.StringVar(&j.webhook, "webhook", "", "ValidatingWebhookConfiguration that is to trust the certificate.")
+	flags.BoolVar(&j.wait, "wait", false, "Wait for the ValidatingWebhookConfiguration; otherwise a missing one is skipped.")
+	flags.DurationVar(&timeout, "timeout", 2*time.Minute, "Give up after this long.")
+	flags.StringVar(&rules.ExplicitPath, "kubeconfig", "", "Kubeconfig file; by default the usual one, or the pod's service account.")
+	for _, name := range []string{"namespace", "secret", "service", "webhook"} {
+		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
+	return cmd
+}
