@@ -168,6 +168,14 @@ func (c *Conn) Send(r Request) (*Response, error) {
 	return &Response{Response: answer, Text: string(body), Hits: c.tenant.hitsSince(before), t: c.tenant.t}, nil
 }
 
+// Get is Send for a URL and header lines. It ends the test if there is no answer.
+func (c *Conn) Get(url string, headers ...string) *Response {
+	c.tenant.t.Helper()
+	response, err := c.Send(Request{URL: url, Headers: headers})
+	Check(c.tenant.t, err)
+	return response
+}
+
 // Send makes a request on a new connection.
 func (n *Tenant) Send(r Request) (*Response, error) {
 	conn := n.connect(r)

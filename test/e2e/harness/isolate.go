@@ -195,12 +195,13 @@ func mountPrivateFiles() error {
 }
 
 // setUpNetwork makes the Service, pod and client ranges local, because the API server refuses
-// loopback addresses in an EndpointSlice.
+// loopback addresses in an EndpointSlice. Small socket buffers let a test see back-pressure early.
 func setUpNetwork() error {
 	const script = `
 PATH=$PATH:/usr/sbin:/sbin
 ip link set lo up
 echo 0 > /proc/sys/net/ipv4/ip_unprivileged_port_start
+for buffer in tcp_rmem tcp_wmem; do echo 4096 65536 262144 > /proc/sys/net/ipv4/$buffer; done
 for range in 10.98.0.0/15 192.0.2.0/24 198.51.100.0/24 203.0.113.0/24; do ip route add local $range dev lo; done
 if [ -e /proc/net/if_inet6 ]; then
 	echo 1 > /proc/sys/net/ipv6/ip_nonlocal_bind
