@@ -1,0 +1,127 @@
+{{/* The controller's flags, as a map. */}}
+{{- define "genkan.controllerFlags" -}}
+{{- $c := .Values.controller -}}
+{{- $here := "$(POD_NAMESPACE)" -}}
+{{- $name := include "genkan.controllerName" . -}}
+{{- $flags := dict
+  "configmap" (print ($c.configMapNamespace | default $here) "/" $name)
+  "controller-class" $c.ingressClassResource.controllerValue
+  "ingress-class" $c.ingressClass
+  "ingress-class-by-name" $c.ingressClassByName
+  "watch-ingress-without-class" $c.watchIngressWithoutClass
+  "election-id" (include "genkan.leaseName" .)
+  "election-ttl" $c.electionTTL
+  "disable-leader-election" $c.disableLeaderElection
+  "enable-metrics" $c.metrics.enabled
+  "enable-topology-aware-routing" $c.enableTopologyAwareRouting
+  "report-node-internal-ip-address" (and $c.hostNetwork $c.reportNodeInternalIp)
+  "maxmind-license-key" $c.maxmindLicenseKey
+  "healthz-host" $c.healthCheckHost
+  "shutdown-grace-period" $c.shutdownGracePeriod -}}
+
+{{- if ne $c.healthCheckPath "/healthz" }}{{ $_ := set $flags "health-check-path" $c.healthCheckPath }}{{ end -}}
+{{- if not $c.enableAnnotationValidations }}{{ $_ := set $flags "enable-annotation-validation" "false" }}{{ end -}}
+{{- if $c.customTemplate.configMapName }}{{ $_ := set $flags "template" "/etc/genkan/template/nginx.tmpl" }}{{ end -}}
+
+{{- if $c.scope.enabled -}}
+  {{- $_ := $c.scope.namespace | default $here | set $flags "watch-namespace" -}}
+{{- else -}}
+  {{- $_ := set $flags "watch-namespace-selector" $c.scope.namespaceSelector -}}
+{{- end -}}
+{{- if and $c.publishService.enabled $c.service.enabled (or $c.service.external.enabled $c.service.internal.enabled) -}}
+  {{- $service := $c.publishService.pathOverride | default (print $here "/" $name) -}}
+  {{- $_ := not $c.service.external.enabled | ternary "-internal" "" | print $service | set $flags "publish-service" -}}
+{{- end -}}
+{{- if .Values.defaultBackend.enabled -}}
+  {{- $_ := include "genkan.backendName" . | print $here "/" | set $flags "default-backend-service" -}}
+{{- end -}}
+{{- range $protocol := list "tcp" "udp" -}}
+  {{- if get $.Values $protocol -}}
+    {{- $namespace := (get $c $protocol).configMapNamespace | default $here -}}
+    {{- $_ := print $namespace "/" (include "genkan.fullname" $) "-" $protocol | set $flags (print $protocol "-services-configmap") -}}
+  {{- end -}}
+{{- end -}}
+{{- if $c.admissionWebhooks.enabled -}}
+  {{- $_ := set $flags "validating-webhook" (print ":" $c.admissionWebhooks.port) -}}
+  {{- $_ := set $flags "validating-webhook-certificate" $c.admissionWebhooks.certificate -}}
+  {{- $_ := set $flags "validating-webhook-key" $c.admissionWebhooks.key -}}
+{{- end -}}
+
+{{- range $flag, $value := $flags }}{{ if not $value }}{{ $_ := unset $flags $flag }}{{ end }}{{ end -}}
+{{- range $flag, $value := $c.extraArgs }}{{ $_ := set $flags $flag $value }}{{ end -}}
+{{- toYaml $flags -}}
+{{- end }}
+
+{{/* The ports of the tcp and udp values, as a list of name, protocol and port. */}}
+{{- define "genkan.streamPorts" -}}
+{{- $ports := list -}}
+{{- range $protocol := list "tcp" "udp" -}}
+  {{- range $port, $target := get $.Values $protocol | default dict -}}
+    {{- $name := list $.Values.portNamePrefix $port $protocol | compact | join "-" -}}
+    {{- if $target }}{{ $ports = dict "name" $name "protocol" (upper $protocol) "port" (int $port) | append $ports }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- toYaml $ports -}}
+{{- end }}
+
+{{- define "genkan.containerPorts" -}}
+{{- $c := .Values.controller -}}
+{{- range $name, $port := $c.containerPort }}
+- {name: {{ $name }}, protocol: TCP, containerPort: {{ $port }}
+  {{- if $c.hostPort.enabled }}, hostPort: {{ get $c.hostPort.ports $name | default $port }}{{ end }}}
+{{- end }}
+{{- if $c.metrics.enabled }}
+- {name: {{ $c.metrics.portName }}, protocol: TCP, containerPort: {{ $c.metrics.port }}}
+{{- end }}
+{{- if $c.admissionWebhooks.enabled }}
+- {name: webhook, protocol: TCP, containerPort: {{ $c.admissionWebhooks.port }}}
+{{- end }}
+{{- range include "genkan.streamPorts" . | fromYamlArray }}
+- {name: {{ .name }}, protocol: {{ .protocol }}, containerPort: {{ .port }}
+  {{- if $c.hostPort.enabled }}, hostPort: {{ .port }}{{ end }}}
+{{- end }}
+{{- end }}
+
+{{/* The controller's volumes and mounts. A mount of the user's replaces the chart's on the same path. */}}
+{{- define "genkan.storage" -}}
+{{- $c := .Values.controller -}}
+{{- $own := dict "/tmp" (dict "name" "genkan-runtime" "emptyDir" dict) -}}
+{{- if $c.admissionWebhooks.enabled -}}
+  {{- $secret := dict "secretName" (include "genkan.webhookName" .) -}}
+  {{- if $c.admissionWebhooks.certManager.enabled -}}
+    {{- $_ := list (dict "key" "tls.crt" "path" "cert") (dict "key" "tls.key" "path" "key") | set $secret "items" -}}
+  {{- end -}}
+  {{- $_ := dict "name" "webhook-cert" "secret" $secret | set $own "/usr/local/certificates" -}}
+{{- end -}}
+{{- with $c.customTemplate.configMapName -}}
+  {{- $items := dict "key" ($c.customTemplate.configMapKey | default "nginx.tmpl") "path" "nginx.tmpl" | list -}}
+  {{- $_ := dict "name" "genkan-template" "configMap" (dict "name" . "items" $items) | set $own "/etc/genkan/template" -}}
+{{- end -}}
+
+{{- $volumes := $c.extraVolumes | default list -}}
+{{- $mounts := $c.extraVolumeMounts | default list -}}
+{{- range $mounts }}{{ $_ := clean .mountPath | unset $own }}{{ end -}}
+{{- range $path, $volume := $own -}}
+  {{- $volumes = append $volumes $volume -}}
+  {{- $mounts = dict "name" $volume.name "mountPath" $path "readOnly" (not (hasKey $volume "emptyDir")) | append $mounts -}}
+{{- end -}}
+{{- dict "volumes" $volumes "mounts" $mounts | toYaml -}}
+{{- end }}
+
+{{/* A container's security context. Takes (list WORKLOAD-VALUES ADDED-CAPABILITIES...). */}}
+{{- define "genkan.securityContext" -}}
+{{- $context := pick (first .).image "runAsNonRoot" "runAsUser" "runAsGroup" "allowPrivilegeEscalation" "readOnlyRootFilesystem" "seccompProfile" -}}
+{{- $_ := dict "drop" (list "ALL") | set $context "capabilities" -}}
+{{- with rest . }}{{ $_ := set $context.capabilities "add" . }}{{ end -}}
+{{- (first .).containerSecurityContext | default $context | toYaml -}}
+{{- end }}
+
+{{/* Where a pod runs and how it pulls, indented for a pod template's spec. Takes (list $ WORKLOAD-VALUES). */}}
+{{- define "genkan.placement" -}}
+{{- $root := first . -}}
+{{- $fields := pick (last .) "nodeSelector" "tolerations" "priorityClassName" "runtimeClassName" -}}
+{{- $_ := set $fields "imagePullSecrets" $root.Values.imagePullSecrets -}}
+{{- $templated := pick (last .) "affinity" "topologySpreadConstraints" "hostAliases" -}}
+{{- include "genkan.optional" (list 6 $fields) -}}
+{{- tpl (include "genkan.optional" (list 6 $templated)) $root -}}
+{{- end }}

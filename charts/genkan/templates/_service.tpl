@@ -1,0 +1,53 @@
+{{/*
+A Service. Takes a dict of root, name, values (the Service's), ports and, optionally,
+component and labels (a list of maps).
+*/}}
+{{- define "genkan.service" -}}
+{{- $component := .component | default "controller" -}}
+{{- $annotations := include "genkan.templatedStrings" (list .root .values.annotations) | fromYaml -}}
+apiVersion: v1
+kind: Service
+{{ include "genkan.metadata" (dict "root" .root "name" .name "component" $component "labels" .labels "annotations" $annotations) }}
+spec:
+  {{- $fields := pick .values "type" "clusterIP" "clusterIPs" "ipFamilyPolicy" "ipFamilies" "externalIPs" "externalTrafficPolicy"
+    "loadBalancerIP" "loadBalancerClass" "loadBalancerSourceRanges" "sessionAffinity" "trafficDistribution" }}
+  {{- include "genkan.optional" (list 2 (set $fields "healthCheckNodePort" (int .values.healthCheckNodePort))) }}
+  {{- if and (kindIs "bool" .values.allocateLoadBalancerNodePorts) (eq .values.type "LoadBalancer") }}
+  allocateLoadBalancerNodePorts: {{ .values.allocateLoadBalancerNodePorts }}
+  {{- end }}
+  selector:
+    {{- include "genkan.selector" (list .root $component) | nindent 4 }}
+  ports:
+    {{- range .ports }}
+    - name: {{ .name }}
+      protocol: {{ .protocol | default "TCP" }}
+      port: {{ .port }}
+      targetPort: {{ .targetPort | default .name }}
+      {{- with .appProtocol }}
+      appProtocol: {{ . }}
+      {{- end }}
+      {{- if and .nodePort (has $.values.type (list "NodePort" "LoadBalancer")) }}
+      nodePort: {{ .nodePort }}
+      {{- end }}
+    {{- end }}
+{{- end }}
+
+{{/* The ports of a Service for traffic. Takes (list $ SERVICE-VALUES). */}}
+{{- define "genkan.trafficPorts" -}}
+{{- $main := (first .).Values.controller.service -}}
+{{- $own := last . -}}
+{{- $nodePorts := $own.nodePorts | default dict -}}
+{{- $ports := list -}}
+{{- range $name, $enabled := dict "http" $main.enableHttp "https" $main.enableHttps -}}
+  {{- if $enabled -}}
+    {{- $ports = append $ports (dict "name" $name "nodePort" (get $nodePorts $name) "appProtocol" (and $own.appProtocol $name)
+      "port" (get ($own.ports | default dict) $name | default (get $main.ports $name))
+      "targetPort" (get ($own.targetPorts | default dict) $name | default (get $main.targetPorts $name))) -}}
+  {{- end -}}
+{{- end -}}
+{{- range first . | include "genkan.streamPorts" | fromYamlArray -}}
+  {{- $fixed := get $nodePorts (lower .protocol) | default dict -}}
+  {{- $ports = toString .port | get $fixed | set . "nodePort" | append $ports -}}
+{{- end -}}
+{{- toYaml $ports -}}
+{{- end }}

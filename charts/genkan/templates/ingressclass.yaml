@@ -1,0 +1,14 @@
+{{- $class := .Values.controller.ingressClassResource }}
+{{- if $class.enabled }}
+{{- range $index, $name := prepend ($class.aliases | default list) $class.name }}
+{{- $annotations := $class.annotations | default dict | deepCopy }}
+{{- if and $class.default (eq $index 0) }}{{ $_ := set $annotations "ingressclass.kubernetes.io/is-default-class" "true" }}{{ end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+{{ include "genkan.metadata" (dict "root" $ "name" $name "cluster" true "labels" (list $.Values.controller.labels) "annotations" $annotations) }}
+spec:
+  controller: {{ $class.controllerValue }}
+  {{- include "genkan.optional" (list 2 (pick $class "parameters")) }}
+{{- end }}
+{{- end }}

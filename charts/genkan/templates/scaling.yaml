@@ -1,0 +1,29 @@
+{{- $name := include "genkan.controllerName" . }}
+{{- $c := .Values.controller }}
+{{- $autoscaler := include "genkan.autoscaler" . }}
+{{- $workload := dict "root" . "name" $name "component" "controller" "values" $c "replicas" $c.replicaCount }}
+{{- if $autoscaler }}{{ $_ := set $workload "replicas" (get $c $autoscaler).minReplicas }}{{ end }}
+{{- if eq $c.kind "Deployment" }}
+{{ include "genkan.podDisruptionBudget" $workload }}
+{{- end }}
+{{- if eq $autoscaler "autoscaling" }}
+---
+{{ include "genkan.horizontalPodAutoscaler" $workload }}
+{{- else if eq $autoscaler "keda" }}
+---
+apiVersion: {{ $c.keda.apiVersion }}
+kind: ScaledObject
+{{ include "genkan.metadata" (dict "root" . "name" $name "labels" (list $c.labels) "annotations" $c.keda.scaledObject.annotations) }}
+spec:
+  scaleTargetRef: {name: {{ $name }}}
+  minReplicaCount: {{ $c.keda.minReplicas }}
+  maxReplicaCount: {{ $c.keda.maxReplicas }}
+  {{- include "genkan.optional" (list 2 (pick $c.keda "pollingInterval" "cooldownPeriod" "triggers" "fallback")) }}
+  advanced:
+    restoreToOriginalReplicaCount: {{ $c.keda.restoreToOriginalReplicaCount }}
+    {{- with $c.keda.behavior }}
+    horizontalPodAutoscalerConfig:
+      behavior:
+        {{- toYaml . | nindent 8 }}
+    {{- end }}
+{{- end }}

@@ -1,0 +1,29 @@
+{{- $name := include "genkan.webhookName" . }}
+{{- $service := include "genkan.webhookServiceName" . }}
+{{- $namespace := include "genkan.namespace" . }}
+{{- $webhook := .Values.controller.admissionWebhooks }}
+{{- if $webhook.enabled }}
+{{- $ports := dict "name" "https-webhook" "port" $webhook.service.servicePort "targetPort" "webhook" "appProtocol" "https" | list }}
+{{ include "genkan.service" (dict "root" . "name" $service "values" $webhook.service "ports" $ports) }}
+{{- $annotations := $webhook.annotations | default dict | deepCopy }}
+{{- if $webhook.certManager.enabled }}{{ $_ := print $namespace "/" $name | set $annotations "cert-manager.io/inject-ca-from" }}{{ end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+{{ include "genkan.metadata" (dict "root" . "name" $name "cluster" true "component" "admission-webhook" "labels" (list $webhook.labels) "annotations" $annotations) }}
+webhooks:
+  # Under another name the entry would be replaced in an upgrade in place, and lose its CA.
+  - name: validate.nginx.ingress.kubernetes.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    matchPolicy: Equivalent
+    {{- include "genkan.optional" (list 4 (set (pick $webhook "failurePolicy" "namespaceSelector" "objectSelector") "timeoutSeconds" (int $webhook.timeoutSeconds))) }}
+    rules:
+      - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [ingresses], operations: [CREATE, UPDATE]}
+    clientConfig:
+      service:
+        name: {{ $service }}
+        namespace: {{ $namespace | quote }}
+        port: {{ $webhook.service.servicePort }}
+        path: /networking/v1/ingresses
+{{- end }}
