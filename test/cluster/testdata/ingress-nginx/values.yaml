@@ -1,0 +1,4 @@
+controller:
+  replicaCount: 1
+  extraArgs: {}
+  image: {image: ingress-nginx/controller, tag: v1.15.1}
