@@ -1,0 +1,134 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/genkan-ingress/genkan/test/e2e/harness"
+)
+
+// ownTemplate is a user's copy of the built-in template, with one line added to its http block.
+type ownTemplate struct {
+	t             *testing.T
+	path          string
+	before, after string
+	port          int
+}
+
+func newOwnTemplate(t *testing.T) *ownTemplate {
+	t.Helper()
+	printed, err := exec.Command(harness.Binary(), "template").Output()
+	harness.Check(t, err)
+	at := regexp.MustCompile(`(?m)^http \{\n`).FindIndex(printed)
+	if at == nil {
+		t.Fatalf("genkan template printed no http block:\n%s", printed)
+	}
+	return &ownTemplate{
+		t: t, path: filepath.Join(harness.TempDir(t), "own.tmpl"), port: harness.FreePort(),
+		before: string(printed[:at[1]]), after: string(printed[at[1]:]),
+	}
+}
+
+// write saves the template as editors do, by renaming a new file over the old.
+func (o *ownTemplate) write(line string) {
+	harness.Check(o.t, os.WriteFile(o.path+".new", []byte(o.before+line+"\n"+o.after), 0o644))
+	harness.Check(o.t, os.Rename(o.path+".new", o.path))
+}
+
+func (o *ownTemplate) lineNumber() int { return strings.Count(o.before, "\n") + 1 }
+
+// greeting is a server of the user's own.
+func (o *ownTemplate) greeting(text string) string {
+	return fmt.Sprintf("server { listen 127.0.0.1:%d; access_log off; return 200 %q; }", o.port, text)
+}
+
+func (o *ownTemplate) awaitGreeting(text string) {
+	o.t.Helper()
+	harness.Eventually(o.t, func() error {
+		conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", o.port))
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		fmt.Fprint(conn, "GET / HTTP/1.0\r\n\r\n")
+		if answer, _ := io.ReadAll(conn); !strings.HasSuffix(string(answer), text) {
+			return fmt.Errorf("the template's server answers %q, want %q", answer, text)
+		}
+		return nil
+	})
+}
+
+func TestOwnTemplateIsWatched(t *testing.T) {
+	t.Parallel()
+	template := newOwnTemplate(t)
+	template.write(template.greeting("first"))
+	g := harness.New(t).Start("--template=" + template.path)
+	g.Apply(harness.Ingress{})
+	template.awaitGreeting("first")
+
+	load, workers := g.Load(harness.Request{}), g.Workers()
+	template.write(template.greeting("second"))
+	template.awaitGreeting("second")
+	g.AwaitReload(workers)
+	load.StopClean()
+}
+
+func TestBrokenTemplateKeepsTheLastGoodConfiguration(t *testing.T) {
+	t.Parallel()
+	template := newOwnTemplate(t)
+	template.write(template.greeting("good"))
+	g := harness.New(t).Start("--template=" + template.path)
+	g.AllowLog("no_such_directive")
+	g.Apply(harness.Ingress{})
+	good, place := g.Conf(), fmt.Sprint("own.tmpl:", template.lineNumber())
+
+	g.NoReload(func() {
+		template.write("{{ noSuchFunction }}")
+		g.AwaitStderr(place, "noSuchFunction")
+		template.write("{{ .NoSuchField }}")
+		g.AwaitStderr(place, "NoSuchField")
+		template.write("no_such_directive on;")
+		g.AwaitStderr("no_such_directive on;") // the line itself, as its number in the output would mislead
+
+		template.awaitGreeting("good")
+		g.Apply(harness.Service{Pods: []string{"successor"}})
+		g.Get("/").WantPod("successor")
+		if status, _ := g.Health("/healthz"); status != 200 || g.Conf() != good {
+			t.Errorf("/healthz answers %d; nginx.conf is the last good one: %t", status, g.Conf() == good)
+		}
+	})
+
+	template.write(template.greeting("mended"))
+	template.awaitGreeting("mended")
+}
+
+func TestTemplateEditThatChangesNoOutputDoesNotReload(t *testing.T) {
+	t.Parallel()
+	template := newOwnTemplate(t)
+	template.write("")
+	g := harness.New(t).Start("--template=" + template.path)
+	g.NoReload(func() {
+		template.write("{{/* a remark */}}")
+		g.Apply(harness.Ingress{})
+		template.write("{{ marksTheEnd }}")
+		g.AwaitStderr("marksTheEnd")
+	})
+}
+
+func TestBrokenTemplateAtStartIsAnError(t *testing.T) {
+	t.Parallel()
+	template := newOwnTemplate(t)
+	template.write("{{ noSuchFunction }}")
+	g := harness.New(t)
+	g.Launch("--template=" + template.path)
+	if code, place := g.Wait(), fmt.Sprint("own.tmpl:", template.lineNumber()); code <= 0 || !strings.Contains(g.Stderr(), place) {
+		t.Errorf("Genkan exited with %d, and should have failed and named %s", code, place)
+	}
+}
