@@ -6,10 +6,12 @@ import (
 	"bytes"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,7 +37,6 @@ func helm(args ...string) ([]byte, error) {
 	return out, nil
 }
 
-// manifests are rendered objects, in Helm's order.
 type manifests []*unstructured.Unstructured
 
 // render installs nothing: it is `helm template` for a release named edge.
@@ -91,6 +92,7 @@ func all[T any](t *testing.T, objects manifests, kind string) []T {
 // text is the objects as YAML that does not depend on Helm's version, less some labels.
 func (m manifests) text(t *testing.T, withoutLabels ...string) string {
 	t.Helper()
+	slices.SortFunc(m, func(a, b *unstructured.Unstructured) int { return strings.Compare(applyOrder(a), applyOrder(b)) })
 	var text strings.Builder
 	for _, object := range m {
 		for _, label := range withoutLabels {
@@ -102,6 +104,12 @@ func (m manifests) text(t *testing.T, withoutLabels ...string) string {
 		text.WriteString("---\n" + string(document))
 	}
 	return text.String()
+}
+
+// applyOrder sorts workloads after the accounts, roles and ConfigMaps that their pods need.
+func applyOrder(object *unstructured.Unstructured) string {
+	_, isWorkload, _ := unstructured.NestedMap(object.Object, "spec", "template")
+	return fmt.Sprint(isWorkload, " ", object.GetKind(), " ", object.GetName())
 }
 
 func wantFile(t *testing.T, path, content string) {

@@ -5,6 +5,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -102,7 +103,7 @@ func actAsCloud() {
 		}
 		for _, service := range services.Items {
 			if len(service.Status.LoadBalancer.Ingress) == 0 {
-				service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: balancerIP}}
+				service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: cmp.Or(service.Spec.LoadBalancerIP, balancerIP)}}
 				_, _ = client.CoreV1().Services(service.Namespace).UpdateStatus(context.Background(), &service, metav1.UpdateOptions{})
 			}
 		}

@@ -25,7 +25,7 @@ clean_up() {
 		done
 	done
 	if [[ -n ${KEEP:-} ]]; then
-		rm -rf "$STATE/lib"
+		rm -rf "${STATE:?}/lib"
 		echo "Logs are in $STATE/log"
 	else
 		rm -rf "$STATE"

@@ -65,10 +65,34 @@ func TestUpgradeInPlace(t *testing.T) {
 	})
 }
 
+// TestSideBySide follows the steps of docs/migrate.md.
+func TestSideBySide(t *testing.T) {
+	const oldIP = "192.0.2.81"
+	old, r := newRelease(t, "old", "restricted"), newRelease(t, "genkan", "restricted")
+	installOldRelease(t, old, "--set=controller.service.loadBalancerIP="+oldIP)
+	deployApp(t, "default", "shop", oldIP)
+
+	run(t, r.helm("install", chart, genkanImage(), "--set=fullnameOverride=genkan,controller.extraArgs.update-status=false",
+		"--set=controller.ingressClassResource.enabled=false,controller.admissionWebhooks.enabled=false")...)
+	eventually(t, func() error { return get(newClient(false), "http://"+balancerIP, "shop") })
+	wantStatus(t, "default", "shop", oldIP)
+
+	run(t, old.helm("upgrade", *oldChart, "--reuse-values", "--set-string=controller.extraArgs.update-status=false",
+		`--set=controller.ingressClassResource.annotations.helm\.sh/resource-policy=keep`)...)
+	run(t, r.helm("upgrade", chart, "--reuse-values", "--set=controller.extraArgs.update-status=true")...)
+	undisturbed(t, "shop", func() {
+		run(t, old.helm("uninstall")...)
+		run(t, r.helm("upgrade", chart, "--reuse-values", "--take-ownership",
+			"--set=controller.ingressClassResource.enabled=true,controller.admissionWebhooks.enabled=true")...)
+		r.wantHealthyPods(t, settled(t, string(r), "deployment/genkan-controller", controllerPods))
+	})
+	wantBadIngressRefused(t)
+}
+
 // installOldRelease sets the values that the migration guide asks for, and does the work
 // of the old chart's certificate Jobs.
-func installOldRelease(t *testing.T, r release) {
-	run(t, "ctr", "--namespace=k8s.io", "images", "tag", *image, oldImage)
+func installOldRelease(t *testing.T, r release, args ...string) {
+	run(t, "ctr", "--namespace=k8s.io", "images", "tag", "--force", *image, oldImage)
 	chain, key, err := certutil.GenerateSelfSignedCertKey(r.object("controller-admission")+"."+string(r)+".svc", nil, nil)
 	must(t, err)
 	ca := chain[strings.LastIndex(string(chain), "-----BEGIN"):]
@@ -78,9 +102,9 @@ func installOldRelease(t *testing.T, r release) {
 	}, metav1.CreateOptions{})
 	must(t, err)
 
-	run(t, r.helm("install", *oldChart,
+	run(t, r.helm("install", append(args, *oldChart,
 		"--set=controller.replicaCount=2,controller.image.tag=v1.15.1,controller.image.digest=,controller.admissionWebhooks.patch.enabled=false",
-		"--set=controller.extraArgs.shutdown-grace-period=10,controller.extraArgs.update-status-on-shutdown=false")...)
+		"--set=controller.extraArgs.shutdown-grace-period=10,controller.extraArgs.update-status-on-shutdown=false")...)...)
 	patch := fmt.Sprintf(`[{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": %q}]`, base64.StdEncoding.EncodeToString(ca))
 	run(t, "kubectl", "patch", "validatingwebhookconfiguration", r.object("admission"), "--type=json", "--patch", patch)
 }

@@ -1,25 +1,45 @@
 ---
-apiVersion: v1
-automountServiceAccountToken: true
-kind: ServiceAccount
+apiVersion: cert-manager.io/v1
+kind: Certificate
 metadata:
   labels:
-    app.kubernetes.io/component: controller
+    app.kubernetes.io/component: admission-webhook
     app.kubernetes.io/instance: edge
     app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx
+  name: edge-ingress-nginx-admission
   namespace: ingress
+spec:
+  dnsNames:
+  - edge-ingress-nginx-controller-admission
+  - edge-ingress-nginx-controller-admission.ingress
+  - edge-ingress-nginx-controller-admission.ingress.svc
+  duration: 8760h0m0s
+  issuerRef:
+    name: edge-ingress-nginx-root-issuer
+  secretName: edge-ingress-nginx-admission
+  subject:
+    organizations:
+    - ingress-nginx-admission
 ---
-apiVersion: v1
-data: {}
-kind: ConfigMap
+apiVersion: cert-manager.io/v1
+kind: Certificate
 metadata:
   labels:
-    app.kubernetes.io/component: controller
+    app.kubernetes.io/component: admission-webhook
     app.kubernetes.io/instance: edge
     app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx-controller
+  name: edge-ingress-nginx-root-cert
   namespace: ingress
+spec:
+  commonName: ca.webhook.ingress-nginx
+  duration: 43800h0m0s
+  isCA: true
+  issuerRef:
+    name: edge-ingress-nginx-self-signed-issuer
+  secretName: edge-ingress-nginx-root-cert
+  subject:
+    organizations:
+    - ingress-nginx
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -122,6 +142,53 @@ subjects:
 - kind: ServiceAccount
   name: edge-ingress-nginx
   namespace: ingress
+---
+apiVersion: v1
+data: {}
+kind: ConfigMap
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  name: edge-ingress-nginx-controller
+  namespace: ingress
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  name: nginx
+spec:
+  controller: k8s.io/ingress-nginx
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  labels:
+    app.kubernetes.io/component: admission-webhook
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  name: edge-ingress-nginx-root-issuer
+  namespace: ingress
+spec:
+  ca:
+    secretName: edge-ingress-nginx-root-cert
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  labels:
+    app.kubernetes.io/component: admission-webhook
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  name: edge-ingress-nginx-self-signed-issuer
+  namespace: ingress
+spec:
+  selfSigned: {}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -264,6 +331,51 @@ spec:
     app.kubernetes.io/name: ingress-nginx
   type: ClusterIP
 ---
+apiVersion: v1
+automountServiceAccountToken: true
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  name: edge-ingress-nginx
+  namespace: ingress
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  annotations:
+    cert-manager.io/inject-ca-from: ingress/edge-ingress-nginx-admission
+  labels:
+    app.kubernetes.io/component: admission-webhook
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  name: edge-ingress-nginx-admission
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: edge-ingress-nginx-controller-admission
+      namespace: ingress
+      path: /networking/v1/ingresses
+      port: 443
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: validate.nginx.ingress.kubernetes.io
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+  sideEffects: None
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -382,115 +494,3 @@ spec:
           secretName: edge-ingress-nginx-admission
   updateStrategy:
     type: OnDelete
----
-apiVersion: networking.k8s.io/v1
-kind: IngressClass
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  name: nginx
-spec:
-  controller: k8s.io/ingress-nginx
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata:
-  annotations:
-    cert-manager.io/inject-ca-from: ingress/edge-ingress-nginx-admission
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx-admission
-webhooks:
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: edge-ingress-nginx-controller-admission
-      namespace: ingress
-      path: /networking/v1/ingresses
-      port: 443
-  failurePolicy: Fail
-  matchPolicy: Equivalent
-  name: validate.nginx.ingress.kubernetes.io
-  rules:
-  - apiGroups:
-    - networking.k8s.io
-    apiVersions:
-    - v1
-    operations:
-    - CREATE
-    - UPDATE
-    resources:
-    - ingresses
-  sideEffects: None
----
-apiVersion: cert-manager.io/v1
-kind: Certificate
-metadata:
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx-admission
-  namespace: ingress
-spec:
-  dnsNames:
-  - edge-ingress-nginx-controller-admission
-  - edge-ingress-nginx-controller-admission.ingress
-  - edge-ingress-nginx-controller-admission.ingress.svc
-  duration: 8760h0m0s
-  issuerRef:
-    name: edge-ingress-nginx-root-issuer
-  secretName: edge-ingress-nginx-admission
-  subject:
-    organizations:
-    - ingress-nginx-admission
----
-apiVersion: cert-manager.io/v1
-kind: Certificate
-metadata:
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx-root-cert
-  namespace: ingress
-spec:
-  commonName: ca.webhook.ingress-nginx
-  duration: 43800h0m0s
-  isCA: true
-  issuerRef:
-    name: edge-ingress-nginx-self-signed-issuer
-  secretName: edge-ingress-nginx-root-cert
-  subject:
-    organizations:
-    - ingress-nginx
----
-apiVersion: cert-manager.io/v1
-kind: Issuer
-metadata:
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx-root-issuer
-  namespace: ingress
-spec:
-  ca:
-    secretName: edge-ingress-nginx-root-cert
----
-apiVersion: cert-manager.io/v1
-kind: Issuer
-metadata:
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx-self-signed-issuer
-  namespace: ingress
-spec:
-  selfSigned: {}

@@ -1,222 +1,4 @@
 ---
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  labels:
-    app.kubernetes.io/component: default-backend
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-defaultbackend
-  namespace: ingress
-spec:
-  ingress:
-  - ports:
-    - port: 8080
-      protocol: TCP
-  podSelector:
-    matchLabels:
-      app.kubernetes.io/component: default-backend
-      app.kubernetes.io/instance: edge
-      app.kubernetes.io/name: ingress-nginx
-  policyTypes:
-  - Ingress
-  - Egress
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-controller
-  namespace: ingress
-spec:
-  egress:
-  - {}
-  ingress:
-  - ports:
-    - port: 80
-      protocol: TCP
-    - port: 443
-      protocol: TCP
-    - port: 10254
-      protocol: TCP
-    - port: 8443
-      protocol: TCP
-    - port: 5432
-      protocol: TCP
-    - port: 53
-      protocol: UDP
-  podSelector:
-    matchLabels:
-      app.kubernetes.io/component: controller
-      app.kubernetes.io/instance: edge
-      app.kubernetes.io/name: ingress-nginx
-  policyTypes:
-  - Ingress
-  - Egress
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  labels:
-    app.kubernetes.io/component: default-backend
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-defaultbackend
-  namespace: ingress
-spec:
-  minAvailable: 1
-  selector:
-    matchLabels:
-      app.kubernetes.io/component: default-backend
-      app.kubernetes.io/instance: edge
-      app.kubernetes.io/name: ingress-nginx
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-controller
-  namespace: ingress
-spec:
-  maxUnavailable: 0
-  selector:
-    matchLabels:
-      app.kubernetes.io/component: controller
-      app.kubernetes.io/instance: edge
-      app.kubernetes.io/name: ingress-nginx
----
-apiVersion: v1
-automountServiceAccountToken: true
-kind: ServiceAccount
-metadata:
-  labels:
-    app.kubernetes.io/component: default-backend
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-backend
-  namespace: ingress
----
-apiVersion: v1
-automountServiceAccountToken: true
-kind: ServiceAccount
-metadata:
-  annotations:
-    example.com/role: ingress
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx
-  namespace: ingress
----
-apiVersion: v1
-data:
-  dhparam.pem: ZGhwYXJhbQ==
-kind: Secret
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-controller
-  namespace: ingress
----
-apiVersion: v1
-data:
-  X-Frame-Options: DENY
-kind: ConfigMap
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-custom-add-headers
-  namespace: ingress
----
-apiVersion: v1
-data:
-  X-Edge: "1"
-kind: ConfigMap
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-custom-proxy-headers
-  namespace: ingress
----
-apiVersion: v1
-data:
-  "5432": ingress/postgres:5432
-kind: ConfigMap
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-tcp
-  namespace: ingress
----
-apiVersion: v1
-data:
-  "53": kube-system/dns:53
-kind: ConfigMap
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-udp
-  namespace: ingress
----
-apiVersion: v1
-data:
-  add-headers: ingress/edge-ingress-nginx-custom-add-headers
-  allow-snippet-annotations: "true"
-  keep-alive-requests: "1000000"
-  proxy-set-headers: ingress/edge-ingress-nginx-custom-proxy-headers
-  server-name: edge
-  ssl-dh-param: ingress/edge-ingress-nginx-controller
-  use-gzip: "true"
-kind: ConfigMap
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-controller
-  namespace: ingress
----
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -305,6 +87,30 @@ rules:
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  labels:
+    app.kubernetes.io/component: admission-webhook
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-admission
+rules:
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - edge-ingress-nginx-admission
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   labels:
@@ -322,6 +128,344 @@ subjects:
 - kind: ServiceAccount
   name: edge-ingress-nginx
   namespace: ingress
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  labels:
+    app.kubernetes.io/component: admission-webhook
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-admission
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: edge-ingress-nginx-admission
+subjects:
+- kind: ServiceAccount
+  name: edge-ingress-nginx-admission
+  namespace: ingress
+---
+apiVersion: v1
+data:
+  add-headers: ingress/edge-ingress-nginx-custom-add-headers
+  allow-snippet-annotations: "true"
+  keep-alive-requests: "1000000"
+  proxy-set-headers: ingress/edge-ingress-nginx-custom-proxy-headers
+  server-name: edge
+  ssl-dh-param: ingress/edge-ingress-nginx-controller
+  use-gzip: "true"
+kind: ConfigMap
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-controller
+  namespace: ingress
+---
+apiVersion: v1
+data:
+  X-Frame-Options: DENY
+kind: ConfigMap
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-custom-add-headers
+  namespace: ingress
+---
+apiVersion: v1
+data:
+  X-Edge: "1"
+kind: ConfigMap
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-custom-proxy-headers
+  namespace: ingress
+---
+apiVersion: v1
+data:
+  "5432": ingress/postgres:5432
+kind: ConfigMap
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-tcp
+  namespace: ingress
+---
+apiVersion: v1
+data:
+  "53": kube-system/dns:53
+kind: ConfigMap
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-udp
+  namespace: ingress
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-controller
+  namespace: ingress
+spec:
+  maxReplicas: 11
+  metrics:
+  - resource:
+      name: cpu
+      target:
+        averageUtilization: 50
+        type: Utilization
+    type: Resource
+  minReplicas: 2
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: edge-ingress-nginx-controller
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  labels:
+    app.kubernetes.io/component: default-backend
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-defaultbackend
+  namespace: ingress
+spec:
+  maxReplicas: 4
+  metrics:
+  - resource:
+      name: cpu
+      target:
+        averageUtilization: 50
+        type: Utilization
+    type: Resource
+  - resource:
+      name: memory
+      target:
+        averageUtilization: 50
+        type: Utilization
+    type: Resource
+  minReplicas: 2
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: edge-ingress-nginx-defaultbackend
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata:
+  annotations:
+    ingressclass.kubernetes.io/is-default-class: "true"
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: nginx
+spec:
+  controller: k8s.io/ingress-nginx
+  parameters:
+    apiGroup: example.com
+    kind: Settings
+    name: edge
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: public
+spec:
+  controller: k8s.io/ingress-nginx
+  parameters:
+    apiGroup: example.com
+    kind: Settings
+    name: edge
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  labels:
+    app.kubernetes.io/component: admission-webhook
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-admission
+  namespace: ingress
+spec:
+  egress:
+  - {}
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/component: admission-webhook
+      app.kubernetes.io/instance: edge
+      app.kubernetes.io/name: ingress-nginx
+  policyTypes:
+  - Ingress
+  - Egress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-controller
+  namespace: ingress
+spec:
+  egress:
+  - {}
+  ingress:
+  - ports:
+    - port: 80
+      protocol: TCP
+    - port: 443
+      protocol: TCP
+    - port: 10254
+      protocol: TCP
+    - port: 8443
+      protocol: TCP
+    - port: 5432
+      protocol: TCP
+    - port: 53
+      protocol: UDP
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/component: controller
+      app.kubernetes.io/instance: edge
+      app.kubernetes.io/name: ingress-nginx
+  policyTypes:
+  - Ingress
+  - Egress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    app.kubernetes.io/component: default-backend
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-defaultbackend
+  namespace: ingress
+spec:
+  ingress:
+  - ports:
+    - port: 8080
+      protocol: TCP
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/component: default-backend
+      app.kubernetes.io/instance: edge
+      app.kubernetes.io/name: ingress-nginx
+  policyTypes:
+  - Ingress
+  - Egress
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-controller
+  namespace: ingress
+spec:
+  maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: controller
+      app.kubernetes.io/instance: edge
+      app.kubernetes.io/name: ingress-nginx
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    app.kubernetes.io/component: default-backend
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-defaultbackend
+  namespace: ingress
+spec:
+  minAvailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: default-backend
+      app.kubernetes.io/instance: edge
+      app.kubernetes.io/name: ingress-nginx
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-controller
+  namespace: ingress
+spec:
+  groups:
+  - name: ingress-nginx
+    rules:
+    - alert: Down
+      annotations:
+        summary: '{{ $labels.pod }} is down'
+      expr: up == 0
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -427,6 +571,37 @@ rules:
   - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  labels:
+    app.kubernetes.io/component: admission-webhook
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-admission
+  namespace: ingress
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - edge-ingress-nginx-admission
+  resources:
+  - secrets
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   labels:
@@ -446,32 +621,33 @@ subjects:
   name: edge-ingress-nginx
   namespace: ingress
 ---
-apiVersion: v1
-kind: Service
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
 metadata:
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
   labels:
-    app.kubernetes.io/component: default-backend
+    app.kubernetes.io/component: admission-webhook
     app.kubernetes.io/instance: edge
     app.kubernetes.io/name: ingress-nginx
     team: edge
     tier: "1"
-  name: edge-ingress-nginx-defaultbackend
+  name: edge-ingress-nginx-admission
   namespace: ingress
-spec:
-  ports:
-  - appProtocol: http
-    name: http
-    port: 80
-    protocol: TCP
-    targetPort: http
-  selector:
-    app.kubernetes.io/component: default-backend
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  type: ClusterIP
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: edge-ingress-nginx-admission
+subjects:
+- kind: ServiceAccount
+  name: edge-ingress-nginx-admission
+  namespace: ingress
 ---
 apiVersion: v1
-kind: Service
+data:
+  dhparam.pem: ZGhwYXJhbQ==
+kind: Secret
 metadata:
   labels:
     app.kubernetes.io/component: controller
@@ -479,19 +655,8 @@ metadata:
     app.kubernetes.io/name: ingress-nginx
     team: edge
     tier: "1"
-  name: edge-ingress-nginx-controller-metrics
+  name: edge-ingress-nginx-controller
   namespace: ingress
-spec:
-  ports:
-  - name: metrics
-    port: 10254
-    protocol: TCP
-    targetPort: metrics
-  selector:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  type: ClusterIP
 ---
 apiVersion: v1
 kind: Service
@@ -547,6 +712,30 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-controller-admission
+  namespace: ingress
+spec:
+  ports:
+  - appProtocol: https
+    name: https-webhook
+    port: 443
+    protocol: TCP
+    targetPort: webhook
+  selector:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  type: ClusterIP
+---
+apiVersion: v1
+kind: Service
+metadata:
   annotations:
     example.com/internal: "true"
   labels:
@@ -595,20 +784,148 @@ metadata:
     app.kubernetes.io/name: ingress-nginx
     team: edge
     tier: "1"
-  name: edge-ingress-nginx-controller-admission
+  name: edge-ingress-nginx-controller-metrics
   namespace: ingress
 spec:
   ports:
-  - appProtocol: https
-    name: https-webhook
-    port: 443
+  - name: metrics
+    port: 10254
     protocol: TCP
-    targetPort: webhook
+    targetPort: metrics
   selector:
     app.kubernetes.io/component: controller
     app.kubernetes.io/instance: edge
     app.kubernetes.io/name: ingress-nginx
   type: ClusterIP
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/component: default-backend
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-defaultbackend
+  namespace: ingress
+spec:
+  ports:
+  - appProtocol: http
+    name: http
+    port: 80
+    protocol: TCP
+    targetPort: http
+  selector:
+    app.kubernetes.io/component: default-backend
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  type: ClusterIP
+---
+apiVersion: v1
+automountServiceAccountToken: true
+kind: ServiceAccount
+metadata:
+  annotations:
+    example.com/role: ingress
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx
+  namespace: ingress
+---
+apiVersion: v1
+automountServiceAccountToken: true
+kind: ServiceAccount
+metadata:
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  labels:
+    app.kubernetes.io/component: admission-webhook
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-admission
+  namespace: ingress
+---
+apiVersion: v1
+automountServiceAccountToken: true
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/component: default-backend
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-backend
+  namespace: ingress
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    release: prometheus
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-controller
+  namespace: monitoring
+spec:
+  endpoints:
+  - interval: 30s
+    port: metrics
+  namespaceSelector:
+    matchNames:
+    - ingress
+  sampleLimit: 5000
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: controller
+      app.kubernetes.io/instance: edge
+      app.kubernetes.io/name: ingress-nginx
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  labels:
+    app.kubernetes.io/component: admission-webhook
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+    team: edge
+    tier: "1"
+  name: edge-ingress-nginx-admission
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: edge-ingress-nginx-controller-admission
+      namespace: ingress
+      path: /networking/v1/ingresses
+      port: 443
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: validate.nginx.ingress.kubernetes.io
+  rules:
+  - apiGroups:
+    - networking.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - ingresses
+  sideEffects: None
+  timeoutSeconds: 5
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -841,322 +1158,65 @@ spec:
       serviceAccountName: edge-ingress-nginx-backend
       terminationGracePeriodSeconds: 60
 ---
-apiVersion: autoscaling/v2
-kind: HorizontalPodAutoscaler
-metadata:
-  labels:
-    app.kubernetes.io/component: default-backend
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-defaultbackend
-  namespace: ingress
-spec:
-  maxReplicas: 4
-  metrics:
-  - resource:
-      name: cpu
-      target:
-        averageUtilization: 50
-        type: Utilization
-    type: Resource
-  - resource:
-      name: memory
-      target:
-        averageUtilization: 50
-        type: Utilization
-    type: Resource
-  minReplicas: 2
-  scaleTargetRef:
-    apiVersion: apps/v1
-    kind: Deployment
-    name: edge-ingress-nginx-defaultbackend
----
-apiVersion: autoscaling/v2
-kind: HorizontalPodAutoscaler
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-controller
-  namespace: ingress
-spec:
-  maxReplicas: 11
-  metrics:
-  - resource:
-      name: cpu
-      target:
-        averageUtilization: 50
-        type: Utilization
-    type: Resource
-  minReplicas: 2
-  scaleTargetRef:
-    apiVersion: apps/v1
-    kind: Deployment
-    name: edge-ingress-nginx-controller
----
-apiVersion: networking.k8s.io/v1
-kind: IngressClass
+apiVersion: batch/v1
+kind: Job
 metadata:
   annotations:
-    ingressclass.kubernetes.io/is-default-class: "true"
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: nginx
-spec:
-  controller: k8s.io/ingress-nginx
-  parameters:
-    apiGroup: example.com
-    kind: Settings
-    name: edge
----
-apiVersion: networking.k8s.io/v1
-kind: IngressClass
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: public
-spec:
-  controller: k8s.io/ingress-nginx
-  parameters:
-    apiGroup: example.com
-    kind: Settings
-    name: edge
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata:
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-admission
-webhooks:
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: edge-ingress-nginx-controller-admission
-      namespace: ingress
-      path: /networking/v1/ingresses
-      port: 443
-  failurePolicy: Fail
-  matchPolicy: Equivalent
-  name: validate.nginx.ingress.kubernetes.io
-  rules:
-  - apiGroups:
-    - networking.k8s.io
-    apiVersions:
-    - v1
-    operations:
-    - CREATE
-    - UPDATE
-    resources:
-    - ingresses
-  sideEffects: None
-  timeoutSeconds: 5
----
-apiVersion: monitoring.coreos.com/v1
-kind: PrometheusRule
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-controller
-  namespace: ingress
-spec:
-  groups:
-  - name: ingress-nginx
-    rules:
-    - alert: Down
-      annotations:
-        summary: '{{ $labels.pod }} is down'
-      expr: up == 0
----
-apiVersion: monitoring.coreos.com/v1
-kind: ServiceMonitor
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    release: prometheus
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-controller
-  namespace: monitoring
-spec:
-  endpoints:
-  - interval: 30s
-    port: metrics
-  namespaceSelector:
-    matchNames:
-    - ingress
-  sampleLimit: 5000
-  selector:
-    matchLabels:
-      app.kubernetes.io/component: controller
-      app.kubernetes.io/instance: edge
-      app.kubernetes.io/name: ingress-nginx
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
+    helm.sh/hook: pre-install,pre-upgrade,pre-rollback
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-weight: "1"
   labels:
     app.kubernetes.io/component: admission-webhook
     app.kubernetes.io/instance: edge
     app.kubernetes.io/name: ingress-nginx
     team: edge
     tier: "1"
-  name: edge-ingress-nginx-admission
+  name: edge-ingress-nginx-admission-create
   namespace: ingress
 spec:
-  egress:
-  - {}
-  podSelector:
-    matchLabels:
-      app.kubernetes.io/component: admission-webhook
-      app.kubernetes.io/instance: edge
-      app.kubernetes.io/name: ingress-nginx
-  policyTypes:
-  - Ingress
-  - Egress
----
-apiVersion: v1
-automountServiceAccountToken: true
-kind: ServiceAccount
-metadata:
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-admission
-  namespace: ingress
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-admission
-rules:
-- apiGroups:
-  - admissionregistration.k8s.io
-  resourceNames:
-  - edge-ingress-nginx-admission
-  resources:
-  - validatingwebhookconfigurations
-  verbs:
-  - get
-  - update
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-admission
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: edge-ingress-nginx-admission
-subjects:
-- kind: ServiceAccount
-  name: edge-ingress-nginx-admission
-  namespace: ingress
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-admission
-  namespace: ingress
-rules:
-- apiGroups:
-  - ""
-  resources:
-  - secrets
-  verbs:
-  - create
-- apiGroups:
-  - ""
-  resourceNames:
-  - edge-ingress-nginx-admission
-  resources:
-  - secrets
-  verbs:
-  - get
-  - update
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-admission
-  namespace: ingress
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: edge-ingress-nginx-admission
-subjects:
-- kind: ServiceAccount
-  name: edge-ingress-nginx-admission
-  namespace: ingress
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: admission-webhook
+        app.kubernetes.io/instance: edge
+        app.kubernetes.io/name: ingress-nginx
+        team: edge
+        tier: "1"
+    spec:
+      automountServiceAccountToken: true
+      containers:
+      - args:
+        - certgen
+        - --namespace=ingress
+        - --secret=edge-ingress-nginx-admission
+        - --service=edge-ingress-nginx-controller-admission
+        - --webhook=edge-ingress-nginx-admission
+        - --wait=false
+        command:
+        - /usr/local/bin/genkan
+        image: ghcr.io/genkan-ingress/genkan:0.1.0
+        imagePullPolicy: IfNotPresent
+        name: create
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 65532
+          runAsNonRoot: true
+          runAsUser: 1000
+          seccompProfile:
+            type: RuntimeDefault
+      imagePullSecrets:
+      - name: pull
+      nodeSelector:
+        kubernetes.io/os: linux
+      restartPolicy: OnFailure
+      serviceAccountName: edge-ingress-nginx-admission
+      tolerations:
+      - operator: Exists
+  ttlSecondsAfterFinished: 60
 ---
 apiVersion: batch/v1
 kind: Job
@@ -1206,66 +1266,6 @@ spec:
           runAsGroup: 65532
           runAsNonRoot: true
           runAsUser: 65532
-          seccompProfile:
-            type: RuntimeDefault
-      imagePullSecrets:
-      - name: pull
-      nodeSelector:
-        kubernetes.io/os: linux
-      restartPolicy: OnFailure
-      serviceAccountName: edge-ingress-nginx-admission
-      tolerations:
-      - operator: Exists
-  ttlSecondsAfterFinished: 60
----
-apiVersion: batch/v1
-kind: Job
-metadata:
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade,pre-rollback
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-    helm.sh/hook-weight: "1"
-  labels:
-    app.kubernetes.io/component: admission-webhook
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-    team: edge
-    tier: "1"
-  name: edge-ingress-nginx-admission-create
-  namespace: ingress
-spec:
-  template:
-    metadata:
-      labels:
-        app.kubernetes.io/component: admission-webhook
-        app.kubernetes.io/instance: edge
-        app.kubernetes.io/name: ingress-nginx
-        team: edge
-        tier: "1"
-    spec:
-      automountServiceAccountToken: true
-      containers:
-      - args:
-        - certgen
-        - --namespace=ingress
-        - --secret=edge-ingress-nginx-admission
-        - --service=edge-ingress-nginx-controller-admission
-        - --webhook=edge-ingress-nginx-admission
-        - --wait=false
-        command:
-        - /usr/local/bin/genkan
-        image: ghcr.io/genkan-ingress/genkan:0.1.0
-        imagePullPolicy: IfNotPresent
-        name: create
-        securityContext:
-          allowPrivilegeEscalation: false
-          capabilities:
-            drop:
-            - ALL
-          readOnlyRootFilesystem: true
-          runAsGroup: 65532
-          runAsNonRoot: true
-          runAsUser: 1000
           seccompProfile:
             type: RuntimeDefault
       imagePullSecrets:

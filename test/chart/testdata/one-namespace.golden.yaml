@@ -1,4 +1,15 @@
 ---
+apiVersion: v1
+data: {}
+kind: ConfigMap
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  name: edge-ingress-nginx-controller
+  namespace: ingress
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -15,28 +26,6 @@ spec:
       app.kubernetes.io/component: controller
       app.kubernetes.io/instance: edge
       app.kubernetes.io/name: ingress-nginx
----
-apiVersion: v1
-automountServiceAccountToken: true
-kind: ServiceAccount
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx
-  namespace: ingress
----
-apiVersion: v1
-data: {}
-kind: ConfigMap
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx-controller
-  namespace: ingress
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -137,6 +126,30 @@ subjects:
   name: edge-ingress-nginx
   namespace: ingress
 ---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  name: edge-ingress-nginx-controller
+  namespace: ingress
+spec:
+  advanced:
+    restoreToOriginalReplicaCount: false
+  cooldownPeriod: 300
+  maxReplicaCount: 11
+  minReplicaCount: 2
+  pollingInterval: 30
+  scaleTargetRef:
+    name: edge-ingress-nginx-controller
+  triggers:
+  - metadata:
+      value: "60"
+    metricType: Utilization
+    type: cpu
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -161,6 +174,17 @@ spec:
     app.kubernetes.io/instance: edge
     app.kubernetes.io/name: ingress-nginx
   type: ClusterIP
+---
+apiVersion: v1
+automountServiceAccountToken: true
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: edge
+    app.kubernetes.io/name: ingress-nginx
+  name: edge-ingress-nginx
+  namespace: ingress
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -260,27 +284,3 @@ spec:
       volumes:
       - emptyDir: {}
         name: genkan-runtime
----
-apiVersion: keda.sh/v1alpha1
-kind: ScaledObject
-metadata:
-  labels:
-    app.kubernetes.io/component: controller
-    app.kubernetes.io/instance: edge
-    app.kubernetes.io/name: ingress-nginx
-  name: edge-ingress-nginx-controller
-  namespace: ingress
-spec:
-  advanced:
-    restoreToOriginalReplicaCount: false
-  cooldownPeriod: 300
-  maxReplicaCount: 11
-  minReplicaCount: 2
-  pollingInterval: 30
-  scaleTargetRef:
-    name: edge-ingress-nginx-controller
-  triggers:
-  - metadata:
-      value: "60"
-    metricType: Utilization
-    type: cpu

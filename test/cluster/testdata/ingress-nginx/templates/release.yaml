@@ -47,6 +47,9 @@ kind: Service
 metadata: {name: {{ $f }}-controller}
 spec:
   type: LoadBalancer
+  {{- with .Values.controller.service.loadBalancerIP }}
+  loadBalancerIP: {{ . }}
+  {{- end }}
   selector: {{ $selector }}
   ports: [{name: http, port: 80, targetPort: http}, {name: https, port: 443, targetPort: https}]
 ---
@@ -70,7 +73,7 @@ webhooks:
 ---
 apiVersion: networking.k8s.io/v1
 kind: IngressClass
-metadata: {name: nginx}
+metadata: {name: nginx, annotations: {{ toJson .Values.controller.ingressClassResource.annotations }}}
 spec: {controller: k8s.io/ingress-nginx}
 ---
 apiVersion: v1
