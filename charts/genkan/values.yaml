@@ -55,10 +55,10 @@ controller:
   electionID: "" # Name of the leader's Lease, if not the default.
   electionTTL: "" # How long the Lease lasts, such as `30s`.
   disableLeaderElection: false # Elect no leader.
-  enableAnnotationValidations: true # Passed as `--enable-annotation-validation`.
+  enableAnnotationValidations: true # False has no effect: annotations are always validated.
   enableTopologyAwareRouting: false # Follow the zone hints of EndpointSlices.
   reportNodeInternalIp: false # With `hostNetwork`, write the nodes' internal addresses into Ingress status.
-  maxmindLicenseKey: "" # Passed as `--maxmind-license-key`.
+  maxmindLicenseKey: "" # Download the GeoIP2 databases with this key when a pod starts.
   healthCheckPath: /healthz # Path of the readiness check; change `readinessProbe` with it.
   healthCheckHost: "" # Address that the health and metrics port binds.
   shutdownGracePeriod: 10 # Seconds that a stopping pod goes on accepting, while load balancers drop it.

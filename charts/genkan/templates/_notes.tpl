@@ -59,6 +59,9 @@ controller.scope.namespaceSelector: controller.scope.enabled limits Genkan to on
 {{- if and $c.scope.namespace (not $c.scope.enabled) }}
 controller.scope.namespace: it needs controller.scope.enabled.
 {{- end }}
+{{- if not $c.enableAnnotationValidations }}
+controller.enableAnnotationValidations: annotations are always validated.
+{{- end }}
 {{- if and $c.reportNodeInternalIp (not $c.hostNetwork) }}
 controller.reportNodeInternalIp: it needs controller.hostNetwork.
 {{- end }}

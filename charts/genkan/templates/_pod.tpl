@@ -20,7 +20,6 @@
   "shutdown-grace-period" $c.shutdownGracePeriod -}}
 
 {{- if ne $c.healthCheckPath "/healthz" }}{{ $_ := set $flags "health-check-path" $c.healthCheckPath }}{{ end -}}
-{{- if not $c.enableAnnotationValidations }}{{ $_ := set $flags "enable-annotation-validation" "false" }}{{ end -}}
 {{- if $c.customTemplate.configMapName }}{{ $_ := set $flags "template" "/etc/genkan/template/nginx.tmpl" }}{{ end -}}
 
 {{- if $c.scope.enabled -}}
@@ -92,6 +91,9 @@
     {{- $_ := list (dict "key" "tls.crt" "path" "cert") (dict "key" "tls.key" "path" "key") | set $secret "items" -}}
   {{- end -}}
   {{- $_ := dict "name" "webhook-cert" "secret" $secret | set $own "/usr/local/certificates" -}}
+{{- end -}}
+{{- if pick (include "genkan.controllerFlags" . | fromYaml) "maxmind-license-key" "maxmind-mirror" -}}
+  {{- $_ := dict "name" "genkan-geoip" "emptyDir" dict | set $own "/etc/ingress-controller/geoip" -}}
 {{- end -}}
 {{- with $c.customTemplate.configMapName -}}
   {{- $items := dict "key" ($c.customTemplate.configMapKey | default "nginx.tmpl") "path" "nginx.tmpl" | list -}}

@@ -407,6 +407,7 @@ spec:
         - --controller-class=k8s.io/ingress-nginx
         - --election-id=edge-ingress-nginx-leader
         - --ingress-class=nginx
+        - --maxmind-license-key=example
         - --report-node-internal-ip-address=true
         - --shutdown-grace-period=10
         - --validating-webhook=:8443
@@ -469,6 +470,9 @@ spec:
           seccompProfile:
             type: RuntimeDefault
         volumeMounts:
+        - mountPath: /etc/ingress-controller/geoip
+          name: genkan-geoip
+          readOnly: false
         - mountPath: /tmp
           name: genkan-runtime
           readOnly: false
@@ -482,6 +486,8 @@ spec:
       serviceAccountName: edge-ingress-nginx
       terminationGracePeriodSeconds: 300
       volumes:
+      - emptyDir: {}
+        name: genkan-geoip
       - emptyDir: {}
         name: genkan-runtime
       - name: webhook-cert

@@ -3,6 +3,7 @@ controller:
   hostNetwork: true
   dnsPolicy: ClusterFirstWithHostNet
   reportNodeInternalIp: true
+  maxmindLicenseKey: example
   hostPort: {enabled: true}
   updateStrategy: {type: OnDelete}
   service: {enabled: false}
