@@ -1,0 +1,262 @@
+package model
+
+// Policy is what happens to a request on its way through. Each optional field is
+// the configuration of the Lua filter of the same name, and a filter whose field
+// is absent costs nothing.
+type Policy struct {
+	Namespace string `json:"namespace,omitempty"`
+	Ingress   string `json:"ingress,omitempty"`
+	Profile   string `json:"profile,omitempty"`
+	// Raw says that the profile holds a raw snippet.
+	Raw bool `json:"raw,omitempty"`
+
+	ClientAuth *ClientAuth `json:"clientAuth,omitempty"`
+	// Closed is the status that a broken route answers.
+	Closed        int            `json:"closed,omitempty"`
+	MaxBody       int64          `json:"maxBody,omitempty"`
+	CORS          *CORS          `json:"cors,omitempty"`
+	Script        []Step         `json:"script,omitempty"`
+	InputHeaders  []Header       `json:"inputHeaders,omitempty"`
+	HTTPSRedirect *HTTPSRedirect `json:"httpsRedirect,omitempty"`
+	Limits        *Limits        `json:"limits,omitempty"`
+	SharedLimit   *SharedLimit   `json:"sharedLimit,omitempty"`
+	Access        *Access        `json:"access,omitempty"`
+	Request       *Request       `json:"request,omitempty"`
+	BackendTLS    *BackendTLS    `json:"backendTLS,omitempty"`
+	FastCGI       *FastCGI       `json:"fastCGI,omitempty"`
+	Mirror        *Mirror        `json:"mirror,omitempty"`
+	Bandwidth     *Bandwidth     `json:"bandwidth,omitempty"`
+	Rewrites      *Rewrites      `json:"rewrites,omitempty"`
+	Response      *Response      `json:"response,omitempty"`
+	CustomHeaders []Header       `json:"customHeaders,omitempty"`
+	Errors        *Errors        `json:"errors,omitempty"`
+	Quiet         bool           `json:"quiet,omitempty"`
+
+	Upstream  Upstream   `json:"upstream,omitzero"`
+	Balancing *Balancing `json:"balancing,omitempty"`
+	// Fallback is the backend to use while the route's own has no endpoints.
+	Fallback          string `json:"fallback,omitempty"`
+	RelativeRedirects bool   `json:"relativeRedirects,omitempty"`
+	PortInRedirects   bool   `json:"portInRedirects,omitempty"`
+	LogRewrites       bool   `json:"logRewrites,omitempty"`
+}
+
+// Upstream is how a backend is spoken to. Times are in milliseconds.
+type Upstream struct {
+	// Scheme is http if empty; "auto" follows the client's.
+	Scheme  string `json:"scheme,omitempty"`
+	Connect int64  `json:"connect,omitempty"`
+	Send    int64  `json:"send,omitempty"`
+	Read    int64  `json:"read,omitempty"`
+	// Tries is the most attempts; 0 means one for every endpoint.
+	Tries int `json:"tries,omitempty"`
+	// Bounded says that the profile limits the body, so Lua need not read it ahead to measure it.
+	Bounded bool `json:"bounded,omitempty"`
+}
+
+// ClientAuth asks for client certificates.
+type ClientAuth struct {
+	// ID changes with everything that a TLS session's verdict rests on.
+	ID        string   `json:"id"`
+	CA        string   `json:"ca"`
+	CRL       string   `json:"crl,omitempty"`
+	Mode      string   `json:"mode"`
+	Depth     int      `json:"depth"`
+	Subject   string   `json:"subject,omitempty"`
+	ErrorPage Template `json:"errorPage,omitempty"`
+	Forward   bool     `json:"forward,omitempty"`
+}
+
+// CORS answers preflights and marks responses.
+type CORS struct {
+	AnyOrigin bool `json:"anyOrigin,omitempty"`
+	// Origins are lower case; a star stands for one label.
+	Origins []string `json:"origins,omitempty"`
+	Headers []Header `json:"headers"`
+}
+
+// HTTPSRedirect sends plain requests to HTTPS.
+type HTTPSRedirect struct {
+	KeepSlash bool `json:"keepSlash,omitempty"`
+}
+
+// Limits bounds each client on one replica.
+type Limits struct {
+	Connections int      `json:"connections,omitempty"`
+	Rates       []Rate   `json:"rates,omitempty"`
+	Exempt      []string `json:"exempt,omitempty"`
+}
+
+// Rate admits a request every Interval seconds, and Burst more at once.
+type Rate struct {
+	Interval float64 `json:"interval"`
+	Burst    int     `json:"burst"`
+}
+
+// SharedLimit bounds each client across replicas.
+type SharedLimit struct {
+	Limit int `json:"limit"`
+	// Window is in milliseconds.
+	Window     int64    `json:"window"`
+	Key        Template `json:"key"`
+	Exempt     []string `json:"exempt,omitempty"`
+	Code       int      `json:"code"`
+	FailClosed bool     `json:"failClosed,omitempty"`
+}
+
+// Access decides who may pass: everyone whom all checks admit, or with Any, whom one does.
+type Access struct {
+	Any      bool          `json:"any,omitempty"`
+	Rules    []AddressRule `json:"rules,omitempty"`
+	Basic    *BasicAuth    `json:"basic,omitempty"`
+	External *ExternalAuth `json:"external,omitempty"`
+}
+
+// AddressRule admits or refuses ranges. The first rule that matches decides.
+type AddressRule struct {
+	Allow  bool     `json:"allow,omitempty"`
+	Ranges []string `json:"ranges"`
+}
+
+// Everyone is the range list that holds every address.
+var Everyone = []string{"0.0.0.0/0", "::/0"}
+
+// BasicAuth checks passwords.
+type BasicAuth struct {
+	Realm Template                `json:"realm,omitempty"`
+	Users map[string]Confidential `json:"users,omitempty"`
+}
+
+// Target is a URL that NGINX itself calls.
+type Target struct {
+	URL Template `json:"url"`
+	// Trusted lets the URL lead to loopback and link-local addresses.
+	Trusted bool `json:"trusted,omitempty"`
+}
+
+// ExternalAuth asks a service about each request.
+type ExternalAuth struct {
+	Target
+	Method  string   `json:"method"`
+	Headers []Header `json:"headers,omitempty"`
+	// Script runs first, and may answer in the service's place.
+	Script []Step `json:"script,omitempty"`
+	// Relay is the profile with the raw snippet that the call passes through.
+	Relay string `json:"relay,omitempty"`
+	// Pass lists the headers of the service's answer that go to the backend.
+	Pass []string `json:"pass,omitempty"`
+	// Keep sets variables from the service's answer.
+	Keep            []Assignment `json:"keep,omitempty"`
+	SignIn          Template     `json:"signIn,omitempty"`
+	AlwaysSetCookie bool         `json:"alwaysSetCookie,omitempty"`
+	// RefusalBytes is how much of the service's own refusal the client may get.
+	RefusalBytes int64          `json:"refusalBytes,omitempty"`
+	Cache        *AuthCache     `json:"cache,omitempty"`
+	KeepAlive    *AuthKeepAlive `json:"keepAlive,omitempty"`
+}
+
+// AuthCache remembers answers.
+type AuthCache struct {
+	// ID changes with the question that is asked.
+	ID  string   `json:"id"`
+	Key Template `json:"key"`
+	// Seconds is by status code, or "any".
+	Seconds map[string]float64 `json:"seconds"`
+}
+
+// AuthKeepAlive reuses connections to the auth service.
+type AuthKeepAlive struct {
+	Connections int   `json:"connections"`
+	Requests    int   `json:"requests"`
+	Idle        int64 `json:"idle"`
+}
+
+// Request changes the request that the backend gets.
+type Request struct {
+	Host       Template `json:"host,omitempty"`
+	Connection string   `json:"connection,omitempty"`
+	Headers    []Header `json:"headers,omitempty"`
+}
+
+// BackendTLS is the identity under which TLS connections to a backend are opened.
+type BackendTLS struct {
+	// ID keeps connections of different identities in different pools.
+	ID    string       `json:"id"`
+	Name  Template     `json:"name,omitempty"`
+	Chain string       `json:"chain,omitempty"`
+	Key   Confidential `json:"key,omitempty"`
+}
+
+// FastCGI holds the values of the parameters that the profile names.
+type FastCGI struct {
+	Index  string     `json:"index,omitempty"`
+	Params []Template `json:"params,omitempty"`
+}
+
+// Mirror copies requests to a second target.
+type Mirror struct {
+	Target
+	Host Template `json:"host,omitempty"`
+	// AddQuery appends the request's query, and AddPath its path too.
+	AddQuery bool `json:"addQuery,omitempty"`
+	AddPath  bool `json:"addPath,omitempty"`
+	NoBody   bool `json:"noBody,omitempty"`
+}
+
+// Bandwidth slows each response to Rate bytes a second, After its first bytes.
+type Bandwidth struct {
+	Rate  int64 `json:"rate"`
+	After int64 `json:"after,omitempty"`
+}
+
+// Rewrites corrects what a backend says about its own address.
+type Rewrites struct {
+	Location     *Replacement `json:"location,omitempty"`
+	CookieDomain *Replacement `json:"cookieDomain,omitempty"`
+	CookiePath   *Replacement `json:"cookiePath,omitempty"`
+}
+
+// Replacement swaps From, or a match of Regex, for To.
+type Replacement struct {
+	From  Template `json:"from,omitempty"`
+	Regex string   `json:"regex,omitempty"`
+	To    Template `json:"to"`
+}
+
+// Errors has a backend write the error pages.
+type Errors struct {
+	Codes   []int  `json:"codes"`
+	Backend string `json:"backend,omitempty"`
+}
+
+// Balancing chooses among a backend's endpoints; without it, round robin does.
+type Balancing struct {
+	Algorithm string   `json:"algorithm,omitempty"`
+	HashBy    Template `json:"hashBy,omitempty"`
+	Subset    int      `json:"subset,omitempty"`
+	Sticky    *Sticky  `json:"sticky,omitempty"`
+	Eject     *Eject   `json:"eject,omitempty"`
+}
+
+// Sticky keeps a client on one endpoint with a cookie.
+type Sticky struct {
+	Name       string `json:"name"`
+	Persistent bool   `json:"persistent,omitempty"`
+	Path       string `json:"path,omitempty"`
+	Domain     string `json:"domain,omitempty"`
+	SameSite   string `json:"sameSite,omitempty"`
+	// SpareOldBrowsers leaves SameSite=None out for browsers that mishandle it.
+	SpareOldBrowsers bool   `json:"spareOldBrowsers,omitempty"`
+	Secure           bool   `json:"secure,omitempty"`
+	MaxAge           *int64 `json:"maxAge,omitempty"`
+	Expires          *int64 `json:"expires,omitempty"`
+	ChangeOnFailure  bool   `json:"changeOnFailure,omitempty"`
+	// Drain keeps sessions on a terminating endpoint while it serves.
+	Drain bool `json:"drain,omitempty"`
+}
+
+// Eject rests an endpoint for Seconds after so many Failures in a row.
+type Eject struct {
+	Failures int     `json:"failures"`
+	Seconds  float64 `json:"seconds"`
+}

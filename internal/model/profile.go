@@ -1,0 +1,77 @@
+package model
+
+import "encoding/json"
+
+// Protocol is the NGINX module that speaks to a backend.
+type Protocol string
+
+// The protocols. Relay carries a call to an auth service through a raw snippet.
+const (
+	HTTP  Protocol = "proxy"
+	GRPC  Protocol = "grpc"
+	FCGI  Protocol = "fastcgi"
+	Relay Protocol = "relay"
+)
+
+// Profile holds the directives that cannot vary by request. Routes with equal
+// profiles share one named location. Apart from Snippet, every field is a number,
+// a word from a fixed list, a digest or a FastCGI parameter's name.
+type Profile struct {
+	// ID is the digest of the other fields; Seal sets it.
+	ID       string   `json:"-"`
+	Protocol Protocol `json:",omitempty"`
+	// MaxBody binds a body that is passed on as it arrives; 0 is no limit.
+	MaxBody    int64 `json:",omitempty"`
+	StreamBody bool  `json:",omitempty"`
+	BodyBuffer int64 `json:",omitempty"`
+	Buffer     int64 `json:",omitempty"`
+	// Buffers is 0 unless responses are buffered.
+	Buffers     int   `json:",omitempty"`
+	BusyBuffers int64 `json:",omitempty"`
+	MaxTempFile int64 `json:",omitempty"`
+	HTTP10      bool  `json:",omitempty"`
+	// RetryOn lists conditions of proxy_next_upstream; RetryFor is in milliseconds.
+	RetryOn  string `json:",omitempty"`
+	RetryFor int64  `json:",omitempty"`
+	// Catch lists the status codes that get an error page; Intercept catches the backend's too.
+	Catch        []int       `json:",omitempty"`
+	Intercept    bool        `json:",omitempty"`
+	Mirror       bool        `json:",omitempty"`
+	MirrorNoBody bool        `json:",omitempty"`
+	Params       []string    `json:",omitempty"`
+	TLS          *ProfileTLS `json:",omitempty"`
+	// Snippet is raw configuration that the administrator has allowed.
+	Snippet string `json:",omitempty"`
+}
+
+// ProfileTLS is the part of a backend's TLS that NGINX fixes when it loads.
+type ProfileTLS struct {
+	// CA is re-encoded PEM, written to a file that is named by its digest. Without it, nothing is verified.
+	CA        string
+	Depth     int
+	NoSNI     bool
+	Protocols string
+	// Ciphers is built from a fixed list of OpenSSL's words.
+	Ciphers string
+}
+
+// Seal returns the profile with its ID.
+func (p Profile) Seal() *Profile {
+	text, _ := json.Marshal(p) // plain fields cannot fail
+	p.ID = Digest(string(text))
+	return &p
+}
+
+// Server is a server block for one host, which only raw snippets cause.
+type Server struct {
+	ID string
+	// Host is a valid DNS name, perhaps with a leading wildcard.
+	Host    string
+	Snippet string
+}
+
+// Raw is configuration text that only `nginx -t` can judge.
+type Raw struct {
+	ID   string
+	Text string
+}
