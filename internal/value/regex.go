@@ -1,0 +1,95 @@
+package value
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/dlclark/regexp2/v2"
+)
+
+var (
+	pcreOnly   = regexp.MustCompile(`\\.|[*+?}]\+|\(\?(?:P<|\||R\)|\d+\))|\(\?P=\w+\)|\(\*[A-Z_]+\)`)
+	lookBehind = regexp.MustCompile(`\(\?<[=!](?:[^()\\\[]|\\.|\[[^\]]*\])*?(?:[*+?]|\{\d+,)`)
+)
+
+// GuessRegex judges a PCRE pattern where no NGINX is at hand to ask. It is right
+// about what people write, and may be wrong about PCRE's rarest syntax.
+func GuessRegex(pattern string) error {
+	if _, err := regexp.Compile(pattern); err == nil {
+		return nil
+	}
+	if lookBehind.MatchString(pattern) {
+		return errors.New("lookbehind assertion is not fixed length")
+	}
+	dialect := pcreOnly.ReplaceAllStringFunc(pattern, func(found string) string {
+		switch {
+		case found[0] == '\\' && strings.Contains("KhHRNXQE_", found[1:]):
+			return "x"
+		case found[0] == '\\':
+			return found
+		case found[1] == '+':
+			return found[:1]
+		case found == "(?P<":
+			return "(?<"
+		case found == "(?|":
+			return "(?:"
+		}
+		return "x"
+	})
+	if _, err := regexp2.Compile(dialect); err != nil {
+		reason, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "error parsing regexp: "), " in `")
+		return errors.New(reason)
+	}
+	return nil
+}
+
+// LiteralPrefix returns the plain text that a pattern starts with, and whether that is all of it.
+func LiteralPrefix(pattern string) (prefix string, whole bool) {
+	end := strings.IndexAny(pattern, `\.+*?()|[]{}^$`)
+	if end < 0 {
+		return pattern, true
+	}
+	if end > 0 && strings.Contains("*?{", pattern[end:end+1]) {
+		end-- // the last character is optional
+	}
+	return pattern[:end], false
+}
+
+// HasAlternatives reports whether a pattern has a bar outside every group, so that
+// a match need not start with its literal prefix. It errs towards yes.
+func HasAlternatives(pattern string) bool {
+	if !strings.Contains(pattern, "|") {
+		return false
+	}
+	if strings.Contains(pattern, `\Q`) || strings.Contains(pattern, "(?#") || strings.Contains(pattern, "[]") ||
+		strings.Contains(pattern, "[^]") || strings.Contains(pattern, "[:") {
+		return true
+	}
+	depth, inClass := 0, false
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case inClass:
+			inClass = c != ']'
+		case c == '[':
+			inClass = true
+		case c == '(':
+			depth++
+		case c == ')':
+			depth--
+		case c == '|' && depth <= 0:
+			return true
+		}
+	}
+	return false
+}
+
+// CutRegex reads NGINX's ~REGEX and ~*REGEX, of which the second ignores case.
+func CutRegex(text string) (regex string, isRegex bool) {
+	if regex, found := strings.CutPrefix(text, "~*"); found {
+		return "(?i)" + regex, true
+	}
+	return strings.CutPrefix(text, "~")
+}
