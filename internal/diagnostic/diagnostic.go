@@ -1,0 +1,91 @@
+// Package diagnostic is what Genkan has to tell a user about an object. The same
+// values become Events, admission answers and the report of `genkan check`.
+package diagnostic
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// Severity says how much a diagnostic matters.
+type Severity string
+
+// The severities. An Error is a fault in the object itself that closes its routes;
+// the admission webhook refuses it. A missing Secret may close routes too, but it
+// can still arrive, so it is a Warning.
+const (
+	Note    Severity = "note"
+	Warning Severity = "warning"
+	Error   Severity = "error"
+)
+
+// Reason is the kind of a diagnostic, and the reason of its Event.
+type Reason string
+
+// The reasons.
+const (
+	BadValue    Reason = "BadValue"
+	Unknown     Reason = "UnknownSetting"
+	NoEffect    Reason = "NoEffect"
+	Unsupported Reason = "Unsupported"
+	Forbidden   Reason = "Forbidden"
+	Missing     Reason = "MissingObject"
+	Conflict    Reason = "Conflict"
+	Certificate Reason = "Certificate"
+	RegexSpread Reason = "RegexSpreads"
+	// Raw marks a snippet that works, but through nginx.conf.
+	Raw Reason = "RawSnippet"
+	// Differs marks what works, but not as in ingress-nginx.
+	Differs Reason = "Differs"
+)
+
+// Diagnostic is one finding.
+type Diagnostic struct {
+	Object store.Key `json:"object"`
+	// Field is an annotation's short name, a ConfigMap key, or a path such as spec.rules[0].host.
+	Field    string   `json:"field,omitempty"`
+	Severity Severity `json:"severity"`
+	Reason   Reason   `json:"reason"`
+	// Message names the value and the fix, in whole sentences.
+	Message string `json:"message"`
+	// Closes says that routes answer an error because of this.
+	Closes bool `json:"closes,omitempty"`
+	// Other is the Ingress that won a conflict.
+	Other store.Key `json:"other,omitzero"`
+	// File and Line are set for objects from files.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// New returns a diagnostic about a field of an object.
+func New(object *store.Metadata, field string, severity Severity, reason Reason, format string, args ...any) Diagnostic {
+	d := Diagnostic{Object: object.Key, Field: field, Severity: severity, Reason: reason, Message: fmt.Sprintf(format, args...)}
+	if origin := object.Origin; origin != nil {
+		d.File, d.Line = origin.File, cmp.Or(origin.Fields[field], origin.Line)
+	}
+	return d
+}
+
+// Detail is the field and the message, for a reader who knows the object.
+func (d Diagnostic) Detail() string {
+	if d.Field == "" {
+		return d.Message
+	}
+	return d.Field + ": " + d.Message
+}
+
+func (d Diagnostic) String() string {
+	text := d.Detail()
+	if d.Object.Name != "" {
+		text = d.Object.String() + ": " + text
+	}
+	switch {
+	case d.Line > 0:
+		return fmt.Sprintf("%s:%d: %s", d.File, d.Line, text)
+	case d.File != "":
+		return d.File + ": " + text
+	}
+	return text
+}
