@@ -1,0 +1,44 @@
+package settings
+
+// State says whether a name of ingress-nginx does anything here.
+type State string
+
+// The states.
+const (
+	Works       State = "works"
+	NotNeeded   State = "not needed"
+	Unsupported State = "unsupported"
+)
+
+// inert is a group of names that are accepted and do nothing.
+type inert struct {
+	state State
+	why   string
+	names string
+}
+
+var inertKeys = []inert{
+	{NotNeeded, "Hosts are looked up in Lua, not in NGINX's table of server names.", "server-name-hash-bucket-size server-name-hash-max-size"},
+	{NotNeeded, "Genkan combines the PROXY protocol with forwarded headers without a header of its own.", "forwarded-for-proxy-protocol-header"},
+	{NotNeeded, "NGINX replaced it with large-client-header-buffers.", "http2-max-field-size http2-max-header-size"},
+	{NotNeeded, "NGINX replaced it with keep-alive-requests.", "http2-max-requests"},
+	{Unsupported, "ingress-nginx dropped its counting in memcached; set global-rate-limit-redis-url.", `
+		global-rate-limit-memcached-host global-rate-limit-memcached-port global-rate-limit-memcached-connect-timeout
+		global-rate-limit-memcached-max-idle-timeout global-rate-limit-memcached-pool-size`},
+	{Unsupported, "ingress-nginx dropped the first GeoIP; set use-geoip2.", "use-geoip"},
+	{Unsupported, "ingress-nginx dropped Jaeger's own protocol; Jaeger takes OTLP, so set enable-opentelemetry.", `
+		jaeger-baggage-header jaeger-collector-host jaeger-collector-port jaeger-debug-header jaeger-endpoint
+		jaeger-propagation-format jaeger-sampler-host jaeger-sampler-param jaeger-sampler-port jaeger-sampler-type
+		jaeger-service-name jaeger-trace-baggage-header-prefix jaeger-trace-context-header-name`},
+}
+
+var inertFlags = []inert{
+	{NotNeeded, "No tenant text reaches nginx.conf, so there is nothing to look for.", "deep-inspect"},
+	{NotNeeded, "Annotations are always parsed, and never copied into nginx.conf.", "enable-annotation-validation"},
+	{NotNeeded, "Admission compiles only the hosts that an Ingress names.", "disable-full-test"},
+	{NotNeeded, "A failed push is retried until it succeeds.", "dynamic-configuration-retries"},
+	{NotNeeded, "The default 404 is answered in place, with no inner server.", "default-server-port"},
+	{NotNeeded, "Genkan and NGINX talk over Unix sockets.", "internal-logger-address ssl-passthrough-proxy-port stream-port"},
+	{NotNeeded, "Metrics are added up in the workers, not sent request by request.", "monitor-max-batch-size"},
+	{NotNeeded, "Watches miss nothing, and list again by themselves when they must.", "sync-period"},
+}
