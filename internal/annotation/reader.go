@@ -1,0 +1,178 @@
+package annotation
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// MaxLength is the longest value, in bytes. It has room for an allowlist of 3,000 ranges.
+const MaxLength = 64 << 10
+
+// defaultPrefix is what --annotations-prefix replaces.
+const defaultPrefix = "nginx.ingress.kubernetes.io/"
+
+// Reader reads the annotations of one Ingress, and collects what is wrong with them.
+type Reader struct {
+	Config *settings.Config
+	// Scope holds the variables that values may read.
+	Scope       value.Scope
+	Diagnostics []diagnostic.Diagnostic
+	// Closed says that a protection cannot be applied.
+	Closed bool
+
+	ingress *store.Ingress
+	prefix  string
+	values  map[string]string
+	read    map[string]bool
+}
+
+// NewReader screens an Ingress's annotations. permitted names those that may be
+// used whatever their risk.
+func NewReader(ingress *store.Ingress, prefix string, config *settings.Config, permitted func(*Declaration) bool) *Reader {
+	in := &Reader{Config: config, ingress: ingress, prefix: prefix + "/", values: map[string]string{}, read: map[string]bool{}}
+	for _, key := range slices.Sorted(maps.Keys(ingress.Annotations)) {
+		name, ours := strings.CutPrefix(key, in.prefix)
+		switch {
+		case ours || strings.HasPrefix(key, OwnPrefix):
+			in.screen(name, strings.TrimSpace(ingress.Annotations[key]), permitted)
+		case strings.HasPrefix(key, defaultPrefix):
+			in.Warn(key, diagnostic.NoEffect, "has no effect; this controller reads the prefix %s.", in.prefix)
+		}
+	}
+	return in
+}
+
+func (in *Reader) screen(name, text string, permitted func(*Declaration) bool) {
+	d := declared[name]
+	blocked := slices.IndexFunc(in.Config.WordBlocklist, func(word string) bool { return strings.Contains(text, word) })
+	switch {
+	case blocked >= 0:
+		in.Close(name, diagnostic.Forbidden, "holds %q, which annotation-value-word-blocklist forbids; remove it.", in.Config.WordBlocklist[blocked])
+	case d == nil:
+		names := slices.Sorted(maps.Keys(declared))
+		in.Warn(name, diagnostic.Unknown, "unknown annotation; did you mean %s?%s", value.Nearest(name, names), keyHint(name))
+	case text == "" && d.Protects && d.Type == rangesType:
+		in.Close(name, diagnostic.BadValue, "is empty; list the addresses, or remove it.")
+	case text == "":
+	case len(text) > MaxLength:
+		in.Close(name, diagnostic.BadValue, "is %d bytes long; the limit is %d.", len(text), MaxLength)
+	case d.State == settings.NotNeeded:
+		in.Warn(name, diagnostic.NoEffect, "has no effect. %s", d.Help)
+	case d.State == settings.Unsupported:
+		in.Warn(name, diagnostic.Unsupported, "is not supported. %s", d.Help)
+	case int(d.Risk) > slices.Index(riskNames, in.Config.AnnotationsRiskLevel) && !permitted(d):
+		in.Close(name, diagnostic.Forbidden, "is of %s risk, above the ConfigMap's annotations-risk-level of %s; remove it, or ask the administrator.",
+			d.Risk, in.Config.AnnotationsRiskLevel)
+	default:
+		in.values[name] = text
+	}
+}
+
+func keyHint(name string) string {
+	if slices.ContainsFunc(settings.Keys(), func(key settings.Declaration) bool { return key.Name == name }) {
+		return " The controller's ConfigMap has a key of that name."
+	}
+	return ""
+}
+
+// Report adds a diagnostic about an annotation or another field.
+func (in *Reader) Report(field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
+	d := diagnostic.New(&in.ingress.Metadata, field, severity, reason, format, args...)
+	if origin := in.ingress.Origin; origin != nil {
+		d.Line = cmp.Or(origin.Fields[in.prefix+field], d.Line)
+	}
+	if at := slices.Index(in.Diagnostics, d); at >= 0 {
+		return &in.Diagnostics[at]
+	}
+	in.Diagnostics = append(in.Diagnostics, d)
+	return &in.Diagnostics[len(in.Diagnostics)-1]
+}
+
+// Warn reports something that leaves the routes open.
+func (in *Reader) Warn(field string, reason diagnostic.Reason, format string, args ...any) {
+	in.Report(field, diagnostic.Warning, reason, format, args...)
+}
+
+// Close reports something that makes the Ingress's paths answer 503. What may
+// mend by itself, such as a missing Secret, is only a warning.
+func (in *Reader) Close(field string, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
+	severity := diagnostic.Error
+	if reason == diagnostic.Missing {
+		severity = diagnostic.Warning
+	}
+	d := in.Report(field, severity, reason, format+" The Ingress is closed.", args...)
+	d.Closes, in.Closed = true, true
+	return d
+}
+
+// Finish warns of the annotations that no feature read, as they depend on one that is off.
+func (in *Reader) Finish() {
+	if in.Closed {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(in.values)) {
+		if !in.read[name] {
+			in.Warn(name, diagnostic.NoEffect, "has no effect, because the feature that it belongs to is off on this Ingress.")
+		}
+	}
+}
+
+// Has reports whether the Ingress sets the annotation, readable or not.
+func (a *Annotation[T]) Has(in *Reader) bool {
+	return in.values[a.Name] != "" || in.values[a.alias] != ""
+}
+
+// Get returns the annotation's value, or its default.
+func (a *Annotation[T]) Get(in *Reader) T {
+	if parsed, ok := a.Lookup(in); ok {
+		return parsed
+	}
+	return a.fallback(in.Config)
+}
+
+// Lookup returns the annotation's value, if it has a readable one.
+func (a *Annotation[T]) Lookup(in *Reader) (parsed T, ok bool) {
+	name := a.Name
+	if in.values[name] == "" {
+		name = a.alias
+	} else if in.values[a.alias] != "" {
+		in.read[a.alias] = true
+		in.Warn(a.alias, diagnostic.NoEffect, "has no effect beside %s; remove it.", a.Name)
+	}
+	text := in.values[name]
+	if text == "" {
+		return parsed, false
+	}
+	in.read[name] = true
+	parsed, err := a.parse(in.Scope, text)
+	switch {
+	case err != nil && a.Declaration.Protects:
+		in.Close(name, diagnostic.BadValue, "%s %v.", value.Quote(text), err)
+	case err != nil:
+		in.Warn(name, diagnostic.BadValue, "%s %v. %s", value.Quote(text), err, a.consequence(in))
+	case a.original != nil && !a.original.MatchString(text):
+		in.Report(name, diagnostic.Note, diagnostic.Differs, "%s is honoured; ingress-nginx ignores or refuses it.", value.Quote(text))
+	}
+	return parsed, err == nil
+}
+
+func (a *Annotation[T]) consequence(in *Reader) string {
+	text := a.Declaration.Default
+	for _, key := range settings.Keys() {
+		if key.Name == a.Key {
+			text = cmp.Or(in.Config.Data[key.Name], key.Default)
+		}
+	}
+	if text == "" {
+		return "It is ignored."
+	}
+	return fmt.Sprintf("The default, %s, applies.", text)
+}
