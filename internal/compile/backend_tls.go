@@ -1,0 +1,163 @@
+package compile
+
+import (
+	"cmp"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// TLS to a backend. lua/pools.lua keeps each identity's connections apart.
+var (
+	proxySSLSecret     = annotation.Ref("proxy-ssl-secret", "Secret", annotation.Medium, "A client certificate for the backend (tls.crt, tls.key), and the CA to verify it by (ca.crt).").Protects()
+	proxySSLVerify     = annotation.OnOff("proxy-ssl-verify", annotation.Low, "Verify the backend's certificate.").Protects()
+	proxySSLDepth      = annotation.Int("proxy-ssl-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates.").Default("1")
+	proxySSLName       = annotation.Template("proxy-ssl-name", annotation.High, "The name to verify, and to send as SNI.").Protects()
+	proxySSLServerName = annotation.OnOff("proxy-ssl-server-name", annotation.Low, "Send that name as SNI.")
+	proxySSLProtocols  = annotation.New("proxy-ssl-protocols", "TLS versions", annotation.Low, value.ParseTLSVersions, "The versions to offer the backend.").Default("TLSv1.2 TLSv1.3")
+	proxySSLCiphers    = annotation.New("proxy-ssl-ciphers", "cipher list", annotation.Medium, parseKnownCiphers, "The ciphers to offer it, up to TLS 1.2.").Default("DEFAULT")
+)
+
+// backendTLSRule is the two halves of a backend's TLS.
+type backendTLSRule struct {
+	identity *model.BackendTLS
+	profile  *model.ProfileTLS
+	// spreads says that the host's other Ingresses inherit it.
+	spreads bool
+}
+
+// cipherWords are all that a cipher list in nginx.conf may be made of.
+var cipherWords = strings.Fields(`ALL DEFAULT COMPLEMENTOFALL COMPLEMENTOFDEFAULT HIGH MEDIUM LOW EXP EXPORT EXPORT40 EXPORT56 NULL
+	aNULL eNULL RSA aRSA kRSA DH aDH kDH ADH DHE kDHE EDH kEDH ECDH aECDH kECDH AECDH ECDHE kECDHE EECDH kEECDH ECDSA aECDSA DSS aDSS
+	PSK aPSK kPSK SRP KRB5 AES AES128 AES256 AESGCM AESCCM AESCCM8 GCM CCM CCM8 CBC CBC3 EDE CHACHA20 POLY1305 ARIA ARIA128 ARIA256
+	CAMELLIA CAMELLIA128 CAMELLIA256 SEED IDEA DES 3DES RC2 RC4 MD5 SHA SHA1 SHA256 SHA384 128 256 SSLv2 SSLv3 TLSv1 TLSv1.0 TLSv1.2
+	TLS_AES_128_GCM_SHA256 TLS_AES_256_GCM_SHA384 TLS_CHACHA20_POLY1305_SHA256
+	@STRENGTH @SECLEVEL=0 @SECLEVEL=1 @SECLEVEL=2 @SECLEVEL=3 @SECLEVEL=4 @SECLEVEL=5`)
+
+func parseKnownCiphers(text string) (string, error) {
+	items := value.Fields(strings.ReplaceAll(strings.ReplaceAll(text, "@", ":@"), ":", " "))
+	for _, item := range items {
+		for word := range strings.SplitSeq(strings.ReplaceAll(strings.TrimLeft(item[:1], "!+-")+item[1:], "+", "-"), "-") {
+			if !slices.Contains(cipherWords, word) {
+				return "", fmt.Errorf("has %s, which is not one of OpenSSL's ciphers; write for example HIGH:!aNULL", value.Quote(item))
+			}
+		}
+	}
+	if len(items) == 0 {
+		return "", errors.New("names no cipher; write for example HIGH:!aNULL")
+	}
+	return strings.Join(items, ":"), nil
+}
+
+func speaksTLS(policy *model.Policy) bool {
+	return slices.Contains([]string{"https", "grpcs", "auto"}, policy.Upstream.Scheme)
+}
+
+func readBackendTLS(in *reader) {
+	if !speaksTLS(in.policy) && !proxySSLSecret.Has(in.Reader) {
+		return
+	}
+	identity := model.BackendTLS{}
+	usual := model.ProfileTLS{Protocols: proxySSLProtocols.Declaration.Default, Ciphers: proxySSLCiphers.Declaration.Default}
+	fixed := model.ProfileTLS{Protocols: proxySSLProtocols.Get(in.Reader), Ciphers: proxySSLCiphers.Get(in.Reader)}
+	ca := readBackendSecret(in, &identity)
+	verify, sendName := proxySSLVerify.Get(in.Reader), proxySSLServerName.Get(in.Reader)
+	switch {
+	case verify && !proxySSLSecret.Has(in.Reader):
+		in.Warn(proxySSLVerify.Name, diagnostic.NoEffect, "has no effect without a CA in proxy-ssl-secret. The backend is not verified.")
+	case verify && ca == "" && !in.Closed && !in.view.waiting:
+		in.Close(proxySSLVerify.Name, diagnostic.Missing, "needs a CA's certificate as ca.crt in the Secret of proxy-ssl-secret.")
+	case verify:
+		fixed.CA, fixed.Depth, fixed.NoSNI = ca, max(1, proxySSLDepth.Get(in.Reader)), !sendName
+	}
+	if fixed.CA != "" || sendName {
+		if identity.Name = proxySSLName.Get(in.Reader); identity.Name == nil {
+			identity.Name = model.Literal("upstream_balancer")
+			in.Warn(proxySSLName.Name, diagnostic.Missing, "is not set, so the backend's name is taken to be upstream_balancer, as in ingress-nginx; set it to the name in the backend's certificate.")
+		}
+	}
+	rule := &backendTLSRule{identity: &identity, spreads: ca != "" && !in.Config.ProxySSLLocationOnly}
+	if fixed != usual {
+		rule.profile = &fixed
+	} else if identity.Name == nil && identity.Chain == "" && ca == "" {
+		return
+	}
+	identity.ID = model.Digest(strings.Join(identity.Name, "\n"), identity.Chain, fmt.Sprint(fixed))
+	in.hostWide().backendTLS = rule
+	if speaksTLS(in.policy) {
+		in.policy.BackendTLS, in.profile.TLS = rule.identity, rule.profile
+	}
+}
+
+// readBackendSecret fills in the client certificate, and returns the CA.
+func readBackendSecret(in *reader, identity *model.BackendTLS) (ca string) {
+	ref, set := proxySSLSecret.Lookup(in.Reader)
+	if !set {
+		return ""
+	}
+	secret := in.object(proxySSLSecret.Name, store.KindSecret, ref)
+	if secret == nil {
+		return ""
+	}
+	if secret.Values["tls.crt"] != "" {
+		pair := in.view.keyPair(value.Ref{Namespace: secret.Namespace, Name: secret.Name})
+		if pair == nil || pair.err != nil {
+			in.Close(proxySSLSecret.Name, diagnostic.Missing, "%s %v; replace it.", secret.Key, cmp.Or(pair, &keyPair{err: errors.New("is gone")}).err)
+			return ""
+		}
+		identity.Chain, identity.Key = pair.certificate.Chain, pair.certificate.Key
+	}
+	return authorities(secret.Values["ca.crt"])
+}
+
+// authorities returns the certificates in PEM text, encoded anew, or "" if there are none.
+func authorities(text string) string {
+	blocks := slices.DeleteFunc(decodePEM(text, "CERTIFICATE"), func(der []byte) bool {
+		_, err := x509.ParseCertificate(der)
+		return err != nil
+	})
+	return encodePEM("CERTIFICATE", blocks...)
+}
+
+func decodePEM(text, kind string) (blocks [][]byte) {
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == kind {
+			blocks = append(blocks, block.Bytes)
+		}
+	}
+	return blocks
+}
+
+// inheritBackendTLS gives a route the proxy-ssl settings of its host's oldest
+// Ingress that has some, as ingress-nginx does, but never another namespace's key.
+func (b *hostBuilder) inheritBackendTLS(ing *ingress, policy *model.Policy, profile *model.Profile) *model.Profile {
+	if !speaksTLS(policy) || ing.hostWide.backendTLS != nil {
+		return profile
+	}
+	at := slices.IndexFunc(b.members, func(other *ingress) bool {
+		rule := other.hostWide.backendTLS
+		return rule != nil && rule.spreads && !other.closed() && (other.Namespace == ing.Namespace || b.config.AllowCrossNamespace)
+	})
+	if at < 0 {
+		return profile
+	}
+	rule, inherited := b.members[at].hostWide.backendTLS, *profile
+	policy.BackendTLS, inherited.TLS = rule.identity, rule.profile
+	sealed, err := b.seal(inherited)
+	if err != nil {
+		b.report(ing, backendProtocol.Name, diagnostic.Error, diagnostic.BadValue,
+			"NGINX refuses the proxy-ssl settings that it inherits from Ingress %s: %v. The Ingress is closed.", b.members[at].Path(), err).Closes = true
+		policy.Closed = 503
+		return b.shared.bare
+	}
+	return sealed
+}

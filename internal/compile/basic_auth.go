@@ -1,0 +1,112 @@
+package compile
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Basic authentication. Passwords are checked in lua/filters/basic_auth.lua.
+var (
+	authType = annotation.Enum("auth-type", annotation.Low, []string{"basic", "digest"},
+		"basic asks for a password. digest is not supported, as Debian's NGINX has no module for it, and closes the Ingress.").Protects()
+	authSecret     = annotation.Ref("auth-secret", "Secret", annotation.Medium, "The users and their password hashes.").Protects()
+	authSecretType = annotation.Enum("auth-secret-type", annotation.Low, []string{"auth-file", "auth-map"},
+		"Whether the Secret holds an htpasswd file as auth, or a key for each user.").Default("auth-file").Protects()
+	authRealm = annotation.Template("auth-realm", annotation.Medium, "The realm that browsers show.")
+)
+
+// The most work that one hash may ask for.
+const (
+	MaxBcryptCost  = 15
+	MaxCryptRounds = 20000
+)
+
+func readBasicAuth(in *reader) *model.BasicAuth {
+	switch authType.Get(in.Reader) {
+	case "":
+		return nil
+	case "digest":
+		in.Close(authType.Name, diagnostic.Unsupported, "digest is not supported, as Debian's NGINX has no module for it; use basic over HTTPS, or auth-url.")
+		return nil
+	}
+	if !authSecret.Has(in.Reader) {
+		in.Close(authType.Name, diagnostic.BadValue, "needs auth-secret, the name of a Secret with the users.")
+	}
+	auth := &model.BasicAuth{Realm: authRealm.Get(in.Reader)}
+	layout := authSecretType.Get(in.Reader)
+	if ref, set := authSecret.Lookup(in.Reader); set {
+		if secret := in.object(authSecret.Name, store.KindSecret, ref); secret != nil {
+			auth.Users = readUsers(in, secret, layout)
+		}
+	}
+	return auth
+}
+
+func readUsers(in *reader, secret *store.Data, layout string) map[string]model.Confidential {
+	file, hasFile := secret.Values["auth"]
+	lines := strings.Split(file, "\n")
+	if layout == "auth-map" {
+		lines = nil
+		for _, user := range slices.Sorted(maps.Keys(secret.Values)) {
+			lines = append(lines, user+":"+secret.Values[user])
+		}
+	} else if !hasFile {
+		in.Close(authSecret.Name, diagnostic.Missing, "%s has no key auth; add an htpasswd file under it, or set auth-secret-type to auth-map.", secret.Key)
+		return nil
+	}
+	users := map[string]model.Confidential{}
+	for _, line := range lines {
+		user, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		hash, _, _ := strings.Cut(rest, ":")
+		if _, taken := users[user]; taken || hash == "" || strings.HasPrefix(user, "#") {
+			continue
+		}
+		if problem := hashProblem(hash); problem != "" {
+			in.Warn(authSecret.Name, diagnostic.BadValue, "the password hash of %s in %s %s; make it anew with `htpasswd -B`. That user cannot sign in.", value.Quote(user), secret.Key, problem)
+			continue
+		}
+		users[user] = model.Confidential(hash)
+	}
+	if len(users) == 0 {
+		in.Warn(authSecret.Name, diagnostic.BadValue, "%s holds no user, so nobody can sign in; write lines of USER:HASH.", secret.Key)
+	}
+	return users
+}
+
+var (
+	bcryptHash = regexp.MustCompile(`^\$2[abxy]\$(\d\d)\$[./A-Za-z0-9]{53}$`)
+	roundsHash = regexp.MustCompile(`^\$[56]\$rounds=(\d+)\$[!-~]+$`)
+	quickHash  = regexp.MustCompile(`^(?:\$(?:apr1|1|5|6|y\$j9T)\$[!-~]+|\{S?SHA\}[!-~]+|\{PLAIN\}[^\x00]+|[./A-Za-z0-9]{13})$`)
+)
+
+// hashProblem refuses what could tie a worker up.
+func hashProblem(hash string) string {
+	if m := bcryptHash.FindStringSubmatch(hash); m != nil {
+		if cost, _ := strconv.Atoi(m[1]); cost > MaxBcryptCost {
+			return fmt.Sprintf("has a cost above %d", MaxBcryptCost)
+		}
+		return ""
+	}
+	if strings.Contains(hash, "$rounds=") {
+		if m := roundsHash.FindStringSubmatch(hash); m != nil {
+			if rounds, err := strconv.Atoi(m[1]); err == nil && rounds <= MaxCryptRounds {
+				return ""
+			}
+		}
+		return fmt.Sprintf("has more than %d rounds", MaxCryptRounds)
+	}
+	if !quickHash.MatchString(hash) {
+		return "is of an unknown kind"
+	}
+	return ""
+}

@@ -1,0 +1,207 @@
+package compile
+
+import (
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+var (
+	sslCiphers       = annotation.New("ssl-ciphers", "cipher list", annotation.Low, value.ParseCiphers, "The host's ciphers up to TLS 1.2.").Protects()
+	sslPreferCiphers = annotation.Bool("ssl-prefer-server-ciphers", annotation.Low, "Choose a cipher by the server's order, not the client's.").Default("true")
+)
+
+// MaxCertificateSize bounds a certificate chain with its key, in bytes.
+const MaxCertificateSize = 128 << 10
+
+// keyPair is a TLS Secret, parsed.
+type keyPair struct {
+	certificate *model.Certificate
+	err         error
+}
+
+func parseKeyPair(secret *store.Data) *keyPair {
+	chain, key := secret.Values["tls.crt"], secret.Values["tls.key"]
+	if chain == "" || key == "" {
+		return &keyPair{err: errors.New("lacks tls.crt or tls.key")}
+	}
+	if len(chain)+len(key) > MaxCertificateSize {
+		return &keyPair{err: fmt.Errorf("holds more than %d KiB of certificates", MaxCertificateSize>>10)}
+	}
+	pair, err := tls.X509KeyPair([]byte(chain), []byte(key))
+	if err != nil {
+		return &keyPair{err: fmt.Errorf("holds no certificate with its key (%s)", strings.TrimPrefix(err.Error(), "tls: "))}
+	}
+	leaf := pair.Leaf
+	if public, isRSA := leaf.PublicKey.(*rsa.PublicKey); isRSA && public.N.BitLen() < 2048 {
+		return &keyPair{err: errors.New("has an RSA key below 2048 bits, which OpenSSL refuses")}
+	}
+	der, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
+	if err != nil {
+		return &keyPair{err: fmt.Errorf("has a key of an unknown kind (%w)", err)}
+	}
+	certificate := &model.Certificate{
+		Name: secret.Path(), Chain: encodePEM("CERTIFICATE", pair.Certificate...), Key: model.Confidential(encodePEM("PRIVATE KEY", der)),
+		Subject: leaf.Subject.CommonName, Issuer: leaf.Issuer.CommonName, Serial: leaf.SerialNumber.String(),
+		Hosts: leaf.DNSNames, NotAfter: leaf.NotAfter.Unix(),
+	}
+	if len(certificate.Hosts) == 0 {
+		certificate.Hosts = []string{leaf.Subject.CommonName}
+	}
+	return &keyPair{certificate: certificate}
+}
+
+// encodePEM writes blocks anew, so that nothing that stood around them is passed on.
+func encodePEM(kind string, blocks ...[]byte) string {
+	var text strings.Builder
+	for _, der := range blocks {
+		text.Write(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
+	}
+	return text.String()
+}
+
+// keyPair returns a Secret's certificate, parsed once, or nil if there is no such Secret.
+func (v *view) keyPair(ref value.Ref) *keyPair {
+	secret := v.data(store.KindSecret, ref)
+	if secret == nil {
+		return nil
+	}
+	pair := v.keyPairs[secret.Key]
+	if pair == nil {
+		if pair = parseKeyPair(secret); v.candidate == nil {
+			v.keyPairs[secret.Key] = pair
+		}
+	}
+	return pair
+}
+
+func covers(certificate *model.Certificate, host string) bool {
+	return certificate != nil && slices.ContainsFunc(certificate.Hosts, func(name string) bool {
+		name = strings.TrimSuffix(strings.ToLower(name), ".")
+		return name == host || name == wildcardOver(host)
+	})
+}
+
+func (b *hostBuilder) addCertificate() {
+	name := b.host.Name
+	switch {
+	case name == model.DefaultHost:
+		if ref := b.options.DefaultSSLCertificate; ref.Name != "" {
+			if pair := b.keyPair(ref); pair != nil {
+				b.record.certificate = pair.certificate
+			}
+		}
+	case name == b.ruleHost:
+		b.host.TLS, b.record.certificate = b.findCertificate()
+	default: // an alias has TLS only if the certificate covers it
+		if _, certificate := b.peek(b.ruleHost).findCertificate(); covers(certificate, name) {
+			b.host.TLS, b.record.certificate = true, certificate
+		}
+	}
+	if !b.host.TLS && name != model.DefaultHost { // as in ingress-nginx, a wildcard host lends its certificate
+		b.host.TLS, b.record.certificate = b.peek(wildcardOver(name)).findCertificate()
+	}
+	if b.record.certificate != nil {
+		b.host.Certificate = b.record.certificate.Name
+	}
+}
+
+// findCertificate asks the oldest Ingress that has a tls section at all.
+func (b *hostBuilder) findCertificate() (hasTLS bool, certificate *model.Certificate) {
+	owner := b.first("spec.tls", func(ing *ingress) bool { return len(ing.Spec.TLS) > 0 }, func(older, ing *ingress) bool {
+		ours, theirs := tlsEntryFor(ing, b.ruleHost), tlsEntryFor(older, b.ruleHost)
+		return ours < 0 || theirs >= 0 && ing.Namespace == older.Namespace && ing.Spec.TLS[ours].SecretName == older.Spec.TLS[theirs].SecretName
+	})
+	if owner == nil {
+		return false, nil
+	}
+	if i := tlsEntryFor(owner, b.ruleHost); i >= 0 {
+		return true, b.namedCertificate(owner, i)
+	}
+	for _, entry := range owner.Spec.TLS {
+		if pair := b.keyPair(value.Ref{Namespace: owner.Namespace, Name: entry.SecretName}); pair != nil && covers(pair.certificate, b.ruleHost) {
+			return true, pair.certificate
+		}
+	}
+	if b.options.DefaultSSLCertificate.Name == "" {
+		b.report(owner, "spec.tls", diagnostic.Warning, diagnostic.Certificate,
+			"has no certificate for %s; add the host to an entry. The default certificate is used.", b.ruleHost)
+	}
+	return true, nil
+}
+
+func tlsEntryFor(ing *ingress, host string) int {
+	return slices.IndexFunc(ing.Spec.TLS, func(entry networkingv1.IngressTLS) bool {
+		return slices.ContainsFunc(entry.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
+	})
+}
+
+func (b *hostBuilder) namedCertificate(ing *ingress, entry int) *model.Certificate {
+	ref := value.Ref{Namespace: ing.Namespace, Name: ing.Spec.TLS[entry].SecretName}
+	if ref.Name == "" {
+		return nil
+	}
+	loading := len(b.wanted)
+	pair := b.keyPair(ref)
+	warn := func(reason diagnostic.Reason, problem string) {
+		b.report(ing, fmt.Sprintf("spec.tls[%d]", entry), diagnostic.Warning, reason, "Secret %s %s. The default certificate is used.", ref, problem)
+	}
+	switch {
+	case pair == nil && len(b.wanted) > loading:
+	case pair == nil:
+		warn(diagnostic.Missing, "does not exist; create it")
+	case pair.err != nil:
+		warn(diagnostic.Certificate, pair.err.Error()+"; replace it")
+	case !covers(pair.certificate, b.ruleHost):
+		warn(diagnostic.Certificate, fmt.Sprintf("is for %s, not for %s; issue it for that name", value.Quote(strings.Join(pair.certificate.Hosts, ", ")), b.ruleHost))
+	default:
+		return pair.certificate
+	}
+	return nil
+}
+
+func (c *Compiler) useCertificate(old, current *model.Certificate) {
+	if current != nil {
+		c.certificates[current.Name]++
+		c.delta.Certificates[current.Name] = current
+	}
+	if old != nil {
+		if c.certificates[old.Name]--; c.certificates[old.Name] == 0 {
+			delete(c.certificates, old.Name)
+			c.delta.Certificates[old.Name] = nil
+		}
+	}
+}
+
+func readCiphers(in *reader) {
+	ciphers := model.Ciphers{List: sslCiphers.Get(in.Reader)}
+	if prefer, set := sslPreferCiphers.Lookup(in.Reader); set {
+		ciphers.PreferServer = &prefer
+	}
+	if ciphers.List != "" && in.view.verdict(CiphersSubject, ciphers.List) != nil {
+		in.Close(sslCiphers.Name, diagnostic.BadValue, "%s names no cipher that OpenSSL has; try it with `openssl ciphers`.", value.Quote(ciphers.List))
+	} else if ciphers != (model.Ciphers{}) {
+		in.hostWide().ciphers = &ciphers
+	}
+}
+
+func (b *hostBuilder) addCiphers() {
+	owner := b.first(sslCiphers.Name, func(ing *ingress) bool { return ing.hostWide.ciphers != nil },
+		func(x, y *ingress) bool { return x.hostWide.ciphers.List == y.hostWide.ciphers.List })
+	if owner != nil {
+		b.host.Ciphers = owner.hostWide.ciphers
+	}
+}

@@ -1,0 +1,46 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+const legacyClassAnnotation = "kubernetes.io/ingress.class"
+
+// isOurs reports whether this controller serves the Ingress.
+func (v *view) isOurs(object *store.Ingress) bool {
+	o := &v.options
+	if o.WatchNamespace != "" && object.Namespace != o.WatchNamespace {
+		return false
+	}
+	// The store holds only the namespaces that the selector matches.
+	if o.WatchNamespaceSelector != "" && read[*store.Namespace](v, store.Key{Kind: store.KindNamespace, Name: object.Namespace}) == nil {
+		return false
+	}
+	if name := object.Spec.IngressClassName; name != nil {
+		class := read[*store.Class](v, store.Key{Kind: store.KindClass, Name: *name})
+		if class == nil {
+			return (o.Folder || o.NoClasses) && *name == o.IngressClass
+		}
+		return v.isOurClass(class)
+	}
+	if name, found := object.Annotations[legacyClassAnnotation]; found {
+		return name == o.IngressClass
+	}
+	return o.WatchIngressWithoutClass || o.Folder && v.isDefaultInFolder()
+}
+
+func (v *view) isOurClass(class *store.Class) bool {
+	return class.Controller == v.options.ControllerClass || v.options.IngressClassByName && class.Name == v.options.IngressClass
+}
+
+// isDefaultInFolder does what the API server would, which gives a class-less
+// Ingress the default class. A folder with no class at all is meant for us.
+func (v *view) isDefaultInFolder() bool {
+	keys := v.store.Keys(store.KindClass)
+	return len(keys) == 0 || slices.ContainsFunc(keys, func(key store.Key) bool {
+		class := store.Get[*store.Class](v.store, key)
+		return class != nil && class.Default && v.isOurClass(class)
+	})
+}

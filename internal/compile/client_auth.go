@@ -1,0 +1,114 @@
+package compile
+
+import (
+	"crypto/x509"
+	"slices"
+	"strconv"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Client certificates, which bind a whole host. lua/tls asks for them, and lua/filters/client_auth.lua judges.
+var (
+	authTLSSecret = annotation.Ref("auth-tls-secret", "Secret", annotation.Medium, "The CA of client certificates (ca.crt), and perhaps its revocation list (ca.crl).").Protects()
+	authTLSMode   = annotation.Enum("auth-tls-verify-client", annotation.Medium, []string{"on", "off", "optional", "optional_no_ca"},
+		"Whether a certificate is required, only checked if sent, or not even checked against the CA.").Default("on")
+	authTLSDepth     = annotation.Int("auth-tls-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates.").Default("1")
+	authTLSMatch     = annotation.Text("auth-tls-match-cn", annotation.High, "A regex that the certificate's subject must match, such as CN=(ann|bob).").Protects()
+	authTLSErrorPage = annotation.Link("auth-tls-error-page", annotation.High, "Where to send a client whose certificate is missing or bad.")
+	authTLSForward   = annotation.Bool("auth-tls-pass-certificate-to-upstream", annotation.Low, "Send the certificate to the backend as ssl-client-cert.")
+)
+
+// clientAuthRule has no config if it cannot be applied.
+type clientAuthRule struct{ config *model.ClientAuth }
+
+func readClientAuth(in *reader) {
+	// The raw annotation counts too: one that the risk level forbids must not leave its host open.
+	if !authTLSSecret.Has(in.Reader) && (!in.Closed || in.out.Annotations[in.view.options.AnnotationsPrefix+"/"+authTLSSecret.Name] == "") {
+		if mode, set := authTLSMode.Lookup(in.Reader); set && mode != "off" {
+			in.Warn(authTLSMode.Name, diagnostic.NoEffect, "has no effect without auth-tls-secret, so no client certificate is asked for.")
+		}
+		return
+	}
+	wasClosed := in.Closed
+	in.Closed = false
+	config := readClientAuthConfig(in)
+	if in.Closed {
+		config = nil
+	}
+	in.Closed = in.Closed || wasClosed
+	in.hostWide().clientAuth = &clientAuthRule{config}
+	if config != nil && config.Mode == "on" && config.Subject == "" && (in.policy.HTTPSRedirect == nil || len(in.out.Spec.TLS) == 0 && !in.out.alwaysHTTPS) {
+		in.Warn(authTLSSecret.Name, diagnostic.NoEffect, "does not guard plain HTTP, which this Ingress does not redirect; set force-ssl-redirect.")
+	}
+}
+
+func readClientAuthConfig(in *reader) *model.ClientAuth {
+	config := &model.ClientAuth{
+		Mode: authTLSMode.Get(in.Reader), Depth: max(1, authTLSDepth.Get(in.Reader)), Subject: authTLSMatch.Get(in.Reader),
+		ErrorPage: authTLSErrorPage.Get(in.Reader), Forward: authTLSForward.Get(in.Reader),
+	}
+	if config.Subject != "" {
+		if err := in.view.checkRegex(config.Subject); err != nil {
+			in.Close(authTLSMatch.Name, diagnostic.BadValue, "%s is not a regex: %v.", value.Quote(config.Subject), err)
+		}
+	} else if in.out.Annotations[in.view.options.AnnotationsPrefix+"/"+authTLSMatch.Name] != "" && !authTLSMatch.Has(in.Reader) {
+		return nil
+	}
+	ref, set := authTLSSecret.Lookup(in.Reader)
+	if !set {
+		return nil
+	}
+	secret := in.object(authTLSSecret.Name, store.KindSecret, ref)
+	if secret == nil {
+		return nil
+	}
+	if config.CA = authorities(secret.Values["ca.crt"]); config.CA == "" {
+		in.Close(authTLSSecret.Name, diagnostic.Missing, "%s has no certificate as ca.crt; add the CA's.", secret.Key)
+	}
+	if text := secret.Values["ca.crl"]; text != "" {
+		lists := decodePEM(text, "X509 CRL")
+		if lists == nil {
+			lists = [][]byte{[]byte(text)} // CAs publish them as DER
+		}
+		if slices.ContainsFunc(lists, func(der []byte) bool { _, err := x509.ParseDERCRL(der); return err != nil }) { //nolint:staticcheck // its successor refuses the version 1 lists that `openssl ca` writes
+			in.Close(authTLSSecret.Name, diagnostic.Missing, "ca.crl of %s is not a revocation list; replace it.", secret.Key)
+		}
+		config.CRL = encodePEM("X509 CRL", lists...)
+	}
+	config.ID = model.Digest(config.CA, config.CRL, config.Mode, strconv.Itoa(config.Depth))
+	return config
+}
+
+func (b *hostBuilder) addClientAuth() {
+	owner := b.first(authTLSSecret.Name, func(ing *ingress) bool { return ing.hostWide.clientAuth != nil }, func(x, y *ingress) bool {
+		theirs, ours := x.hostWide.clientAuth.config, y.hostWide.clientAuth.config
+		return theirs == nil || ours == nil || theirs.ID == ours.ID && theirs.Subject == ours.Subject
+	})
+	if owner == nil {
+		return
+	}
+	config := owner.hostWide.clientAuth.config
+	if config == nil {
+		b.screen().Closed = 403
+		return
+	}
+	forHost := *config
+	forHost.ID = model.Digest(b.host.Name, config.ID)
+	b.screen().ClientAuth = &forHost
+	for _, ing := range b.members {
+		switch rule := ing.hostWide.clientAuth; {
+		case rule == nil:
+		case rule.config == nil:
+			b.closeHere(ing, 403)
+		case rule.config.Mode == "on" && config.Mode != "on":
+			b.report(ing, authTLSMode.Name, diagnostic.Warning, diagnostic.Conflict,
+				"requires certificates, but the older Ingress %s has set %s for all of %s; make them agree. The Ingress is closed there.", owner.Path(), config.Mode, b.label()).Closes = true
+			b.closeHere(ing, 403)
+		}
+	}
+}

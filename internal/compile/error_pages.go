@@ -1,0 +1,44 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Error pages. The profile catches the codes; lua/error_page.lua fetches the page.
+var (
+	customErrors   = annotation.New("custom-http-errors", "status codes", annotation.Low, value.ParseStatusCodes, "Have the default backend write the pages for these statuses.").Inherits()
+	noInterception = annotation.Bool("disable-proxy-intercept-errors", annotation.Low, "Do so only for NGINX's own errors, not for the backend's.").Inherits()
+	defaultBackend = annotation.New("default-backend", "Service name", annotation.Low, value.Matching(`[a-z0-9-]{1,63}`, "the name of a Service in the Ingress's namespace"),
+		"The Service for those pages, and for requests while a backend has no pods.")
+
+	_ = annotation.Inert("http2-push-preload", annotation.Low, settings.Unsupported, "NGINX and browsers have dropped HTTP/2 push, so it did nothing in ingress-nginx either.")
+)
+
+func readErrorPages(in *reader) {
+	if name := defaultBackend.Get(in.Reader); name != "" {
+		ref := backendRef{namespace: in.out.Namespace, service: name}
+		if problem := in.view.checkBackend(ref); problem != nil {
+			in.Warn(defaultBackend.Name, problem.reason, "%s", problem.message)
+		}
+		in.out.helpers = append(in.out.helpers, ref.key())
+		in.policy.Fallback = ref.key().Name
+	}
+	codes := slices.Compact(slices.Sorted(slices.Values(customErrors.Get(in.Reader))))
+	if len(codes) == 0 {
+		return
+	}
+	in.policy.Errors = &model.Errors{Codes: codes}
+	in.profile.Catch, in.profile.Intercept = codes, in.profile.Protocol == model.HTTP && !noInterception.Get(in.Reader)
+	if customErrors.Has(in.Reader) {
+		in.policy.Errors.Backend = in.policy.Fallback
+		if _, exists := in.view.options.defaultBackend(); !exists && in.policy.Fallback == "" {
+			in.Warn(customErrors.Name, diagnostic.Missing, "has no Service to write the pages, so these statuses turn into a plain 404; set default-backend.")
+		}
+	}
+}

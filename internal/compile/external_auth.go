@@ -1,0 +1,177 @@
+package compile
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginxconf"
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/snippet"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// External authentication. lua/filters/external_auth.lua makes the call.
+var (
+	authURL             = annotation.URL("auth-url", annotation.High, "Ask this service about each request: 2xx admits, 401 and 403 refuse.").Protects()
+	authMethod          = annotation.New("auth-method", "method", annotation.Low, value.ParseMethod, "The method of that call.")
+	authSignin          = annotation.Link("auth-signin", annotation.High, "Where to send a client that gets a 401.")
+	authSigninParam     = annotation.New("auth-signin-redirect-param", "name", annotation.Medium, value.ParseToken, "The parameter of auth-signin that carries the way back.").Default("rd")
+	authResponseHeaders = annotation.New("auth-response-headers", "headers", annotation.Medium, value.ParseHeaderNames, "The headers of the service's answer that the backend gets, in place of the client's.").Protects()
+	authRequestRedirect = annotation.Template("auth-request-redirect", annotation.Medium, "The X-Auth-Request-Redirect that the service gets.")
+	authProxySetHeaders = annotation.Ref("auth-proxy-set-headers", "ConfigMap", annotation.Medium, "More headers for the service.").Protects()
+	authAlwaysSetCookie = annotation.Bool("auth-always-set-cookie", annotation.Low, "Pass the service's cookies on with error responses too.")
+	authCacheKey        = annotation.Template("auth-cache-key", annotation.Medium, "Remember the service's answers under this key.")
+	authCacheDuration   = annotation.New("auth-cache-duration", "codes and times", annotation.Medium, value.ParseCacheTimes, "For how long, by status.").Default("200 202 401 5m")
+	authKeepalive       = annotation.Int("auth-keepalive", annotation.Low, 0, 65536, "Idle connections to the service, for each worker.")
+	authKeepaliveUses   = annotation.Int("auth-keepalive-requests", annotation.Low, 1, math.MaxInt32, "Calls on one such connection.").Default("1000")
+	authKeepaliveIdle   = annotation.Timeout("auth-keepalive-timeout", annotation.Low, "How long it may be idle.").Default("60")
+	enableGlobalAuth    = annotation.Bool("enable-global-auth", annotation.Low, "Apply the ConfigMap's global-auth-url where there is no auth-url.").Default("true")
+
+	authPassRefusal = annotation.Bool(annotation.OwnPrefix+"auth-pass-refusal", annotation.Medium, "Give the client the auth service's own refusal: its status, content type and body.")
+	authRefusalSize = annotation.New(annotation.OwnPrefix+"auth-refusal-max-size", "size", annotation.Low, value.ParseSize, "The longest such body, up to 1m; a longer one is dropped.").Default("16k")
+
+	_ = annotation.Inert("auth-keepalive-share-vars", annotation.Low, settings.NotNeeded, "The call to the auth service always shares the request's variables.")
+)
+
+func readExternalAuth(in *reader) *model.ExternalAuth {
+	global := enableGlobalAuth.Get(in.Reader)
+	var auth *model.ExternalAuth
+	switch {
+	case authURL.Has(in.Reader):
+		auth = readOwnAuth(in)
+	case global && in.Config.GlobalAuthURL != "":
+		auth = readGlobalAuth(in)
+	default:
+		return nil
+	}
+	auth.Keep = in.out.snippets.locationBlock().Keep
+	if authPassRefusal.Get(in.Reader) {
+		auth.RefusalBytes = int64(min(max(authRefusalSize.Get(in.Reader), 1), value.MiB))
+	}
+	if auth.Cache != nil {
+		question, _ := json.Marshal(auth) // plain fields cannot fail
+		auth.Cache.ID = model.Digest(in.out.Path(), string(question))
+	}
+	return auth
+}
+
+// target refuses what is known to be local. Other names are checked as they are resolved.
+func (in *reader) target(url value.URL) (target model.Target, allowed bool) {
+	return model.Target{URL: url.Template, Trusted: in.view.mayBeLocal()}, in.view.mayBeLocal() || !value.IsLocalName(url.Host)
+}
+
+func readOwnAuth(in *reader) *model.ExternalAuth {
+	url := authURL.Get(in.Reader)
+	target, allowed := in.target(url)
+	if !allowed {
+		in.Close(authURL.Name, diagnostic.Forbidden, "%s is %s", value.Quote(url.Host), localAdvice)
+	}
+	auth := newAuth(target, authMethod.Get(in.Reader), authRequestRedirect.Get(in.Reader))
+	auth.Pass, auth.AlwaysSetCookie = authResponseHeaders.Get(in.Reader), authAlwaysSetCookie.Get(in.Reader)
+	if signIn := authSignin.Get(in.Reader); signIn != nil {
+		auth.SignIn = withWayBack(signIn, authSigninParam.Get(in.Reader))
+	}
+	if key := authCacheKey.Get(in.Reader); key != nil {
+		auth.Cache = &model.AuthCache{Key: key, Seconds: authCacheDuration.Get(in.Reader)}
+	}
+	if connections := authKeepalive.Get(in.Reader); connections > 0 {
+		auth.KeepAlive = &model.AuthKeepAlive{Connections: connections, Requests: authKeepaliveUses.Get(in.Reader), Idle: authKeepaliveIdle.Get(in.Reader).Milliseconds()}
+	}
+	auth.Headers = append(auth.Headers, readAuthHeaders(in)...)
+	if list := in.snippet(authSnippet); list != nil {
+		addAuthSnippet(in, auth, list, in.Scope, in.view.allowsRaw())
+	}
+	return auth
+}
+
+// readGlobalAuth reads keys that were checked as the ConfigMap was parsed.
+func readGlobalAuth(in *reader) *model.ExternalAuth {
+	config := in.Config
+	optional := func(text string) (template model.Template) {
+		if text != "" {
+			template, _ = trusted.Line(text)
+		}
+		return template
+	}
+	auth := newAuth(model.Target{URL: optional(config.GlobalAuthURL), Trusted: true}, config.GlobalAuthMethod, optional(config.GlobalAuthRequestRedirect))
+	auth.Pass, auth.AlwaysSetCookie = config.GlobalAuthResponseHeaders, config.GlobalAuthAlwaysSetCookie
+	if signIn := optional(config.GlobalAuthSignin); signIn != nil {
+		auth.SignIn = withWayBack(signIn, config.GlobalAuthRedirectParam)
+	}
+	if key := optional(config.GlobalAuthCacheKey); key != nil {
+		auth.Cache = &model.AuthCache{Key: key}
+		auth.Cache.Seconds, _ = value.ParseCacheTimes(config.GlobalAuthCacheDuration)
+	}
+	if list, _ := nginxconf.Parse(config.GlobalAuthSnippet); list != nil {
+		scope := trusted
+		scope.Own = snippet.Variables(list)
+		addAuthSnippet(in, auth, list, scope, true)
+	}
+	return auth
+}
+
+func newAuth(target model.Target, method string, requestRedirect model.Template) *model.ExternalAuth {
+	uri := model.Template{"", "request_uri", ""}
+	if requestRedirect == nil {
+		requestRedirect = uri
+	}
+	auth := &model.ExternalAuth{Target: target, Method: cmp.Or(method, "GET"), Headers: []model.Header{{Name: "X-Auth-Request-Redirect", Value: requestRedirect}}}
+	if method != "" { // ingress-nginx sends these two only with a method
+		auth.Headers = append(auth.Headers, model.Header{Name: "X-Original-URI", Value: uri}, model.Header{Name: "X-Scheme", Value: model.Template{"", "pass_access_scheme", ""}})
+	}
+	return auth
+}
+
+// withWayBack adds the request's URL to a sign-in URL that does not set the parameter itself.
+func withWayBack(signIn model.Template, param string) model.Template {
+	_, query, hasQuery := strings.Cut(strings.Join(signIn, "\x00"), "?")
+	if slices.ContainsFunc(strings.Split(query, "&"), func(pair string) bool { return len(pair) > len(param)+1 && strings.HasPrefix(pair, param+"=") }) {
+		return signIn
+	}
+	signIn = slices.Clone(signIn)
+	signIn[len(signIn)-1] += map[bool]string{true: "&", false: "?"}[hasQuery] + param + "="
+	return append(signIn, "pass_access_scheme", "://", "http_host", "", "escaped_request_uri", "")
+}
+
+func readAuthHeaders(in *reader) (headers []model.Header) {
+	ref, set := authProxySetHeaders.Lookup(in.Reader)
+	if !set {
+		return nil
+	}
+	configMap := in.object(authProxySetHeaders.Name, store.KindConfigMap, ref)
+	if configMap == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(configMap.Values)) {
+		header, err := parseHeader(in.Scope, name, configMap.Values[name])
+		if err != nil {
+			in.Close(authProxySetHeaders.Name, diagnostic.BadValue, "%s of %s %v.", value.Quote(name), configMap.Key, err)
+		}
+		headers = append(headers, header)
+	}
+	return headers
+}
+
+func addAuthSnippet(in *reader, auth *model.ExternalAuth, list []nginxconf.Directive, scope value.Scope, mayBeRaw bool) {
+	block, err := snippet.Compiler{Scope: scope, CheckRegex: in.view.checkRegex}.Compile(list, snippet.Auth)
+	switch {
+	case err == nil:
+		auth.Script, auth.Headers = block.Script, append(auth.Headers, block.RequestHeaders...)
+	case !mayBeRaw:
+		in.refuseSnippet(authSnippet.Name, err)
+	default:
+		in.noteRaw(authSnippet.Name, err)
+		if in.out.relay, err = in.view.seal(model.Profile{Protocol: model.Relay, Snippet: nginxconf.Format(list)}); err != nil {
+			in.Close(authSnippet.Name, diagnostic.BadValue, "NGINX refuses it: %v.", err)
+		}
+		auth.Relay = in.out.relay.ID
+	}
+}

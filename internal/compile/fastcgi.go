@@ -1,0 +1,57 @@
+package compile
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// FastCGI. The parameters' names are part of the profile; lua/filters/fastcgi.lua sets their values.
+var (
+	fastCGIIndex  = annotation.Text("fastcgi-index", annotation.Medium, "The file name that SCRIPT_NAME gets after a final slash.")
+	fastCGIParams = annotation.Ref("fastcgi-params-configmap", "ConfigMap", annotation.Medium, "More parameters, such as SCRIPT_FILENAME.").Protects()
+)
+
+// MaxFastCGIParams bounds the variables that nginx.conf declares for them.
+const MaxFastCGIParams = 64
+
+var paramName = regexp.MustCompile(`^[A-Z0-9_]{1,64}$`)
+
+func readFastCGI(in *reader) {
+	if in.profile.Protocol != model.FCGI {
+		return
+	}
+	in.policy.FastCGI = &model.FastCGI{Index: fastCGIIndex.Get(in.Reader)}
+	ref, set := fastCGIParams.Lookup(in.Reader)
+	if !set {
+		return
+	}
+	params := in.object(fastCGIParams.Name, store.KindConfigMap, ref)
+	if params == nil {
+		return
+	}
+	if len(params.Values) > MaxFastCGIParams {
+		in.Close(fastCGIParams.Name, diagnostic.BadValue, "%s has more than %d parameters.", params.Key, MaxFastCGIParams)
+		return
+	}
+	scope := in.Scope
+	scope.Native = slices.Concat(scope.Native, []string{"fastcgi_script_name", "fastcgi_path_info", "document_root"})
+	for _, name := range slices.Sorted(maps.Keys(params.Values)) {
+		template, err := scope.Text(params.Values[name])
+		switch {
+		case !paramName.MatchString(name):
+			in.Close(fastCGIParams.Name, diagnostic.BadValue, "%s has the key %s; name parameters with A to Z, digits and underscores.", params.Key, value.Quote(name))
+		case err != nil:
+			in.Close(fastCGIParams.Name, diagnostic.BadValue, "%s of %s %v.", name, params.Key, err)
+		default:
+			in.profile.Params = append(in.profile.Params, name)
+			in.policy.FastCGI.Params = append(in.policy.FastCGI.Params, template)
+		}
+	}
+}

@@ -1,0 +1,261 @@
+package compile
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginxconf"
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/snippet"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Global is what belongs to no host.
+type Global struct {
+	Config   *settings.Config
+	Settings model.Settings
+	// Profiles are worth declaring before any route needs them. The first is that of an Ingress with no annotations.
+	Profiles       []*model.Profile
+	DHParam        string
+	Streams        []model.Stream
+	StreamSnippets []model.Raw
+}
+
+var (
+	configUnit   = store.Key{Kind: kindGlobal, Name: "config"}
+	settingsUnit = store.Key{Kind: kindGlobal, Name: "settings"}
+	streamsUnit  = store.Key{Kind: kindGlobal, Name: "streams"}
+)
+
+// globalParts is Global with what the compiler remembers of it.
+type globalParts struct {
+	Global
+	configFindings, settingsFindings, streamFindings []diagnostic.Diagnostic
+	settingsBackends, streamBackends                 []store.Key
+	streamSnippets                                   map[store.Key]*ingress
+}
+
+// shared is derived from the ConfigMap once, for every Ingress to use.
+type shared struct {
+	// variables are those that the administrator's snippets declare.
+	variables []string
+	// locations are those of the administrator's server-snippet.
+	locations []model.Route
+	// bare is the profile of routes that need nothing special.
+	bare *model.Profile
+	// nobody is an Ingress with no annotations, for what no Ingress serves.
+	nobody *ingress
+	// profiles holds one copy of each common profile.
+	profiles map[string]*model.Profile
+}
+
+var trusted = value.Scope{Trusted: true}
+
+// KeepConfig makes the current ConfigMap the one that bad values fall back to. Call it once NGINX has taken it.
+func (c *Compiler) KeepConfig() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastGood = c.config
+}
+
+func (c *Compiler) updateConfig() {
+	v := &view{Compiler: c}
+	var configMap *store.Data
+	rejected := map[string]string{}
+	if c.options.ConfigMap.Name != "" {
+		configMap = v.data(store.KindConfigMap, c.options.ConfigMap)
+	}
+	if configMap != nil {
+		for name := range configMap.Values {
+			if err := v.verdict(KeySubject, name); err != nil {
+				rejected[name] = err.Error()
+			}
+		}
+	}
+	if !c.finish(configUnit, v) {
+		return
+	}
+	config, findings := settings.Parse(configMap, c.lastGood, rejected)
+	c.replaceFindings(&c.global.configFindings, findings)
+	if c.config != nil && len(config.Diff(c.config)) == 0 && config.Unguarded == c.config.Unguarded {
+		return
+	}
+	c.config = config
+	c.share()
+	c.dirtyAll()
+}
+
+func (c *Compiler) replaceFindings(kept *[]diagnostic.Diagnostic, findings []diagnostic.Diagnostic) {
+	for _, d := range slices.Concat(*kept, findings) {
+		c.delta.Diagnosed[d.Object] = struct{}{}
+	}
+	*kept = findings
+}
+
+func (c *Compiler) share() {
+	config := c.config
+	declarations, _ := nginxconf.Parse(config.HTTPSnippet + "\n" + config.ServerSnippet + "\n" + config.LocationSnippet)
+	server, _ := nginxconf.Parse(config.ServerSnippet)
+	c.shared = shared{variables: snippet.Variables(declarations), locations: nativeRoutes(server), bare: baseProfile().Seal()}
+
+	// The default host has no client to authenticate or to turn away: it only says 404.
+	unguarded := *config
+	unguarded.GlobalAuthURL, unguarded.WhitelistSourceRange, unguarded.DenylistSourceRange, unguarded.Unguarded = "", nil, nil, ""
+	unguarded.ForceSSLRedirect = false
+	c.config = &unguarded
+	c.shared.nobody = parseIngress(&view{Compiler: c}, &store.Ingress{})
+	c.shared.nobody.policy.Quiet = !config.LogDefaultBackend
+	c.config = config
+
+	c.global.Config, c.global.Profiles = config, commonProfiles(c.shared.nobody.profile)
+	c.shared.profiles = map[string]*model.Profile{}
+	for _, profile := range c.global.Profiles {
+		c.shared.profiles[profile.ID] = profile
+	}
+}
+
+func (c *Compiler) updateGlobal() {
+	if c.dirty.has(settingsUnit) {
+		c.updateSettings()
+	}
+	if c.dirty.has(streamsUnit) {
+		c.updateStreams()
+	}
+	if len(c.dirty[kindGlobal]) > 0 {
+		c.delta.Global = new(c.global.Global)
+	}
+}
+
+func (c *Compiler) updateSettings() {
+	v := &globalReader{view: &view{Compiler: c}}
+	config := c.config
+	s := model.Settings{
+		HSTS: hstsHeader(config), Forwarded: forwarded(config, c.options.EnableSSLPassthrough),
+		BlockAddresses: config.BlockCIDRs, BlockAgents: config.BlockUserAgents, BlockReferers: config.BlockReferers,
+		RequestHeaders: v.headers("proxy-set-headers", config.ProxySetHeaders), ResponseHeaders: v.headers("add-headers", config.AddHeaders),
+		StatusClients:    slices.Concat(config.StatusIPv4Clients, config.StatusIPv6Clients),
+		LimitRequestCode: config.LimitReqStatusCode, LimitConnectionCode: config.LimitConnStatusCode,
+		RejectHandshake: config.SSLRejectHandshake, Staple: config.EnableOCSP,
+	}
+	s.RedirectCode, _ = strconv.Atoi(config.HTTPRedirectCode)
+	s.LimitKey, _ = trusted.Line(config.LimitKey)
+	var backends []store.Key
+	if key, exists := c.options.defaultBackend(); exists {
+		s.DefaultBackend, backends = key.Name, []store.Key{key}
+	}
+	dhParam := v.dhParam()
+	v.checkFlags()
+	if c.finish(settingsUnit, v.view) {
+		c.useBackends(c.global.settingsBackends, backends)
+		c.replaceFindings(&c.global.settingsFindings, v.findings)
+		c.global.Settings, c.global.DHParam, c.global.settingsBackends = s, dhParam, backends
+	}
+}
+
+func hstsHeader(config *settings.Config) string {
+	if !config.HSTS {
+		return ""
+	}
+	header := fmt.Sprint("max-age=", int64(config.HSTSMaxAge.Seconds()))
+	if config.HSTSIncludeSubdomains {
+		header += "; includeSubDomains"
+	}
+	if config.HSTSPreload {
+		header += "; preload"
+	}
+	return header
+}
+
+func forwarded(config *settings.Config, passthrough bool) *model.Forwarded {
+	f := &model.Forwarded{Trusted: config.Balancers(), Origin: config.UseForwardedHeaders}
+	if config.UseForwardedHeaders && config.UseProxyProtocol || passthrough && !config.UseProxyProtocol && (config.UseForwardedHeaders || config.EnableRealIP) {
+		f.ClientHeader = config.ForwardedForHeader
+	}
+	if config.UseForwardedHeaders && config.ComputeFullForwardedFor {
+		f.ChainHeader = "X-Forwarded-For"
+	}
+	if !f.Origin && f.ClientHeader == "" {
+		return nil
+	}
+	return f
+}
+
+// globalReader reads the objects that the ConfigMap and the flags name.
+type globalReader struct {
+	*view
+	findings []diagnostic.Diagnostic
+}
+
+func (v *globalReader) warn(object *store.Metadata, field string, reason diagnostic.Reason, format string, args ...any) {
+	v.findings = append(v.findings, diagnostic.New(object, field, diagnostic.Warning, reason, format, args...))
+}
+
+// named returns the object that a ConfigMap key names, and warns on that key if there is none.
+func (v *globalReader) named(key string, kind store.Kind, ref value.Ref) *store.Data {
+	if ref.Name == "" {
+		return nil
+	}
+	data := v.data(kind, ref)
+	if configMap := v.data(store.KindConfigMap, v.options.ConfigMap); data == nil && configMap != nil {
+		v.warn(&configMap.Metadata, key, diagnostic.Missing, "%s %s does not exist; create it.", kind, ref)
+	}
+	return data
+}
+
+func (v *globalReader) headers(key string, ref value.Ref) (headers []model.Header) {
+	configMap := v.named(key, store.KindConfigMap, ref)
+	if configMap == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(configMap.Values)) {
+		header, err := parseHeader(trusted, name, configMap.Values[name])
+		if err != nil {
+			v.warn(&configMap.Metadata, name, diagnostic.BadValue, "%s %v. The header is left out.", value.Quote(configMap.Values[name]), err)
+			continue
+		}
+		headers = append(headers, header)
+	}
+	return headers
+}
+
+func parseHeader(scope value.Scope, name, text string) (header model.Header, err error) {
+	if header.Name, err = value.ParseHeaderName(name); err == nil {
+		header.Value, err = scope.Line(strings.TrimSpace(text))
+	}
+	return header, err
+}
+
+func (v *globalReader) dhParam() string {
+	secret := v.named("ssl-dh-param", store.KindSecret, v.config.SSLDHParam)
+	if secret == nil {
+		return ""
+	}
+	blocks := decodePEM(secret.Values["dhparam.pem"], "DH PARAMETERS")
+	if len(blocks) == 0 {
+		v.warn(&secret.Metadata, "dhparam.pem", diagnostic.BadValue, "holds no DH parameters; make them with `openssl dhparam 2048`.")
+	}
+	return encodePEM("DH PARAMETERS", blocks...)
+}
+
+// checkFlags warns of what the flags name and is not there.
+func (v *globalReader) checkFlags() {
+	if ref := v.options.DefaultSSLCertificate; ref.Name != "" {
+		secret := &store.Metadata{Key: store.Key{Kind: store.KindSecret, Namespace: ref.Namespace, Name: ref.Name}}
+		if pair := v.keyPair(ref); pair == nil {
+			v.warn(secret, "--default-ssl-certificate", diagnostic.Missing, "the Secret does not exist; create it. A self-signed certificate is used.")
+		} else if pair.err != nil {
+			v.warn(secret, "--default-ssl-certificate", diagnostic.Certificate, "the Secret %v; replace it. A self-signed certificate is used.", pair.err)
+		}
+	}
+	if key, exists := v.options.defaultBackend(); exists {
+		if problem := v.checkBackend(refOf(key)); problem != nil {
+			v.warn(&store.Metadata{Key: refOf(key).serviceKey()}, "--default-backend-service", problem.reason, "%s", problem.message)
+		}
+	}
+}

@@ -1,0 +1,196 @@
+package compile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// hostRecord is what the compiler remembers of a host.
+type hostRecord struct {
+	backends    []store.Key
+	certificate *model.Certificate
+	findings    map[store.Key][]diagnostic.Diagnostic
+}
+
+// hostBuilder merges the Ingresses of one host.
+type hostBuilder struct {
+	*view
+	host   *model.Host
+	record *hostRecord
+	// ruleHost is the host of the rules: the host's own name, unless it is an alias.
+	ruleHost string
+	// members have rules for it; canaries only borrow from theirs. Both are oldest first.
+	members, canaries []*ingress
+	// server is the Ingress whose server-snippet applies.
+	server *ingress
+	// shut holds the statuses of the Ingresses that are closed on this host only.
+	shut     map[*ingress]int
+	policies map[variant]int
+	nested   map[int][]model.Route
+}
+
+func hostKey(name string) store.Key { return store.Key{Kind: kindHost, Name: name} }
+
+func (c *Compiler) updateHost(name string) {
+	v := &view{Compiler: c}
+	host, record := buildHost(v, name)
+	if !c.finish(hostKey(name), v) {
+		return // it stays as it was, rather than be served half-known
+	}
+	old := cmp.Or(c.hosts[name], &hostRecord{})
+	if delete(c.hosts, name); record != nil {
+		c.hosts[name] = record
+	}
+	record = cmp.Or(record, &hostRecord{})
+	c.delta.Hosts[name] = host
+	c.useBackends(old.backends, record.backends)
+	c.useCertificate(old.certificate, record.certificate)
+	for _, findings := range []map[store.Key][]diagnostic.Diagnostic{old.findings, record.findings} {
+		for key := range findings {
+			c.delta.Diagnosed[key] = struct{}{}
+		}
+	}
+}
+
+// buildHost returns nil for a name that nothing serves, and no record if there is nothing to say of it either.
+func buildHost(v *view, name string) (*model.Host, *hostRecord) {
+	claimants := v.claimants(name)
+	if len(claimants) == 0 && name != model.DefaultHost {
+		return nil, nil
+	}
+	b := &hostBuilder{view: v, host: &model.Host{Name: name}, record: &hostRecord{}, policies: map[variant]int{}}
+	if name == model.PatternHost {
+		b.addPatterns(claimants)
+		return b.host, b.record
+	}
+	claimants = b.admitted(name, claimants)
+	b.gather(name, claimants)
+	switch {
+	case len(b.members) > 0 || name == model.DefaultHost:
+		b.warnOfTakenAlias(claimants)
+		b.build()
+	case b.gatherForAlias(claimants):
+		b.build()
+	case !b.buildWWWRedirect(claimants):
+		b.addCanaries(nil)
+		return nil, b.record
+	}
+	return b.host, b.record
+}
+
+// gather finds the Ingresses with rules for a host.
+func (b *hostBuilder) gather(ruleHost string, claimants []*ingress) {
+	b.ruleHost, b.members, b.canaries = ruleHost, nil, nil
+	for _, ing := range claimants {
+		b.waiting = b.waiting || ing.waiting
+		switch {
+		case !ing.rulesFor(ruleHost):
+		case ing.canary != nil:
+			b.canaries = append(b.canaries, ing)
+		default:
+			b.members = append(b.members, ing)
+		}
+	}
+}
+
+func (b *hostBuilder) build() {
+	b.addCertificate()
+	b.addCiphers()
+	b.addClientAuth()
+	b.addServerSnippet()
+	b.addAppRoot()
+	entries := b.mergePaths()
+	b.addCanaries(entries)
+	b.addSnippetLocations()
+	b.addRoutes(entries)
+	b.addPassthrough(entries)
+	if b.host.Name == model.DefaultHost {
+		own := b.ownPolicy(&model.Policy{Quiet: true})
+		b.host.Routes = append(b.host.Routes,
+			model.Route{Prefix: b.options.HealthPath, Final: true, Policy: own, Action: model.Health},
+			model.Route{Prefix: "/nginx_status", Policy: own, Action: model.Status})
+	}
+	slices.SortFunc(b.record.backends, func(x, y store.Key) int { return cmp.Compare(x.Name, y.Name) })
+	b.record.backends = slices.Clone(slices.Compact(b.record.backends))
+}
+
+// first returns the oldest member that has a host-wide setting, and warns the later ones that differ.
+func (b *hostBuilder) first(field string, has func(*ingress) bool, same func(a, b *ingress) bool) (winner *ingress) {
+	for _, ing := range b.members {
+		switch {
+		case !has(ing):
+		case winner == nil:
+			winner = ing
+		case !same(winner, ing):
+			b.report(ing, field, diagnostic.Warning, diagnostic.NoEffect,
+				"has no effect on %s, where the older Ingress %s has set it for the whole host.", b.label(), winner.Path())
+		}
+	}
+	return winner
+}
+
+// screen returns the policy that runs before a route is chosen, for writing.
+func (b *hostBuilder) screen() *model.Policy {
+	if b.host.Screen == nil {
+		b.host.Screen = &model.Policy{}
+	}
+	return b.host.Screen
+}
+
+func (b *hostBuilder) use(backend store.Key) string {
+	if backend.Name != "" {
+		b.record.backends = append(b.record.backends, backend)
+	}
+	return backend.Name
+}
+
+// label names the host in messages.
+func (b *hostBuilder) label() string {
+	if b.ruleHost == model.DefaultHost {
+		return "the default host"
+	}
+	return b.ruleHost
+}
+
+func (b *hostBuilder) report(ing *ingress, field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
+	d := diagnostic.New(&ing.Metadata, field, severity, reason, format, args...)
+	if ing.Origin != nil {
+		d.Line = cmp.Or(ing.Origin.Fields[b.options.AnnotationsPrefix+"/"+field], d.Line)
+	}
+	if b.record.findings == nil {
+		b.record.findings = map[store.Key][]diagnostic.Diagnostic{}
+	}
+	findings := append(b.record.findings[ing.Key], d)
+	b.record.findings[ing.Key] = findings
+	return &findings[len(findings)-1]
+}
+
+// closeHere closes an Ingress on this host alone.
+func (b *hostBuilder) closeHere(ing *ingress, status int) {
+	if b.shut == nil {
+		b.shut = map[*ingress]int{}
+	}
+	b.shut[ing] = status
+}
+
+// wildcardOver returns the wildcard host that would serve the name in its absence, or "".
+func wildcardOver(name string) string {
+	if label, parent, found := strings.Cut(name, "."); found && label != "*" && aliasPattern(name) == "" {
+		return "*." + parent
+	}
+	return ""
+}
+
+// peek gathers another host's Ingresses, and keeps no diagnostics about it.
+func (b *hostBuilder) peek(name string) *hostBuilder {
+	other := &hostBuilder{view: b.view, host: &model.Host{Name: name}, record: &hostRecord{}}
+	if name != "" {
+		other.gather(name, other.admitted(name, b.claimantsOfOther(name)))
+	}
+	return other
+}

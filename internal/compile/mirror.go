@@ -1,0 +1,30 @@
+package compile
+
+import (
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Mirroring. The profile makes the copy; lua/mirror.lua addresses it.
+var (
+	mirrorTarget = annotation.URL("mirror-target", annotation.High, "Send a copy of each request here, and ignore the answer.")
+	mirrorHost   = annotation.Template("mirror-host", annotation.High, "The Host of the copy, if not the target's.")
+	mirrorBody   = annotation.OnOff("mirror-request-body", annotation.Low, "Copy the body too.").Default("on")
+)
+
+func readMirror(in *reader) {
+	url, set := mirrorTarget.Lookup(in.Reader)
+	if !set {
+		return
+	}
+	target, allowed := in.target(url)
+	if !allowed {
+		in.Warn(mirrorTarget.Name, diagnostic.Forbidden, "%s is %s Nothing is mirrored.", value.Quote(url.Host), localAdvice)
+		return
+	}
+	_, constant := url.Template.Constant()
+	in.policy.Mirror = &model.Mirror{Target: target, Host: mirrorHost.Get(in.Reader), AddQuery: constant, AddPath: url.Bare, NoBody: !mirrorBody.Get(in.Reader)}
+	in.profile.Mirror, in.profile.MirrorNoBody = true, in.policy.Mirror.NoBody
+}

@@ -1,0 +1,49 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+var shareHostWith = annotation.New(annotation.OwnPrefix+"share-host-with", "namespaces", annotation.Low,
+	func(text string) ([]string, error) { return value.Each(value.Fields(text), parseNamespace) },
+	"Under host-ownership, the other namespaces that may add to this Ingress's hosts; * is all.")
+
+var parseNamespace = value.Matching(`\*|[a-z0-9-]{1,63}`, "a list of namespaces, or *")
+
+func readSharing(in *reader) {
+	if in.Config.HostOwnership {
+		if names := shareHostWith.Get(in.Reader); names != nil {
+			in.hostWide().sharedWith = names
+		}
+	}
+}
+
+// admitted returns the claimants that may add to a host: under host-ownership, those
+// of the oldest one's namespace, and of the namespaces that its Ingresses name.
+func (b *hostBuilder) admitted(name string, claimants []*ingress) []*ingress {
+	at := slices.IndexFunc(claimants, func(ing *ingress) bool { return ing.canary == nil })
+	if !b.config.HostOwnership || at < 0 {
+		return claimants
+	}
+	owner := claimants[at]
+	welcome := []string{owner.Namespace}
+	for _, ing := range claimants {
+		if ing.Namespace == owner.Namespace {
+			welcome = append(welcome, ing.hostWide.sharedWith...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(claimants), func(ing *ingress) bool {
+		if slices.Contains(welcome, ing.Namespace) || slices.Contains(welcome, "*") {
+			return false
+		}
+		d := b.report(ing, "spec.rules", diagnostic.Error, diagnostic.Forbidden,
+			"the host %s belongs to the namespace %s; ask for %s in the annotation %s of Ingress %s. Nothing of this Ingress is served on it.",
+			name, owner.Namespace, ing.Namespace, shareHostWith.Name, owner.Path())
+		d.Closes, d.Other = true, owner.Key
+		return true
+	})
+}

@@ -1,0 +1,67 @@
+package compile
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Redirects. The one to HTTPS is lua/filters/https_redirect.lua; the others are steps of the script.
+var (
+	sslRedirect      = annotation.Bool("ssl-redirect", annotation.Low, "Redirect HTTP to HTTPS where the host has TLS.").Inherits()
+	forceSSLRedirect = annotation.Bool("force-ssl-redirect", annotation.Medium, "Redirect even where it has none, as behind a balancer that ends TLS.").Inherits()
+	keepSlash        = annotation.Bool("preserve-trailing-slash", annotation.Medium, "Keep a final slash in that redirect.").Inherits()
+	portInRedirects  = annotation.Bool("use-port-in-redirects", annotation.Low, "Put the controller's own port into redirects.").Inherits()
+	relativeRedirect = annotation.Bool("relative-redirects", annotation.Low, "Leave the scheme and host out of redirects to a path.").Inherits()
+
+	permanentRedirect = annotation.Link("permanent-redirect", annotation.Medium, "Redirect every request here.").Protects()
+	permanentCode     = annotation.Int("permanent-redirect-code", annotation.Low, 300, 308, "The status of that redirect.").Default("301")
+	temporalRedirect  = annotation.Link("temporal-redirect", annotation.Medium, "Redirect every request here for now. It wins over permanent-redirect.").Protects()
+	temporalCode      = annotation.Int("temporal-redirect-code", annotation.Low, 300, 307, "The status of that redirect.").Default("302")
+
+	appRoot = annotation.Scoped("app-root", "path", annotation.Medium, parseAppRoot, "Redirect the host's / to this path.")
+)
+
+func parseAppRoot(scope value.Scope, text string) (model.Template, error) {
+	if !strings.HasPrefix(text, "/") || text == "/" {
+		return nil, errors.New("is not a path below the root; write for example /app")
+	}
+	return scope.Line("$scheme://$http_host" + text)
+}
+
+func readRedirects(in *reader) {
+	policy := in.policy
+	in.out.alwaysHTTPS = forceSSLRedirect.Get(in.Reader)
+	if sslRedirect.Get(in.Reader) || in.out.alwaysHTTPS {
+		policy.HTTPSRedirect = &model.HTTPSRedirect{KeepSlash: keepSlash.Get(in.Reader)}
+	}
+	policy.PortInRedirects, policy.RelativeRedirects = portInRedirects.Get(in.Reader), relativeRedirect.Get(in.Reader)
+
+	if location, set := temporalRedirect.Lookup(in.Reader); set {
+		policy.Script = append(policy.Script, model.Step{Return: &model.Return{Code: temporalCode.Get(in.Reader), Location: location}})
+	} else if location, set := permanentRedirect.Lookup(in.Reader); set {
+		policy.Script = append(policy.Script, model.Step{Return: &model.Return{Code: permanentCode.Get(in.Reader), Location: location}})
+	}
+	if root := appRoot.Get(in.Reader); root != nil {
+		in.hostWide().appRoot = root
+	}
+}
+
+func (b *hostBuilder) addAppRoot() {
+	owner := b.first(appRoot.Name, func(ing *ingress) bool { return ing.hostWide.appRoot != nil && !ing.closed() },
+		func(x, y *ingress) bool { return slices.Equal(x.hostWide.appRoot, y.hostWide.appRoot) })
+	if owner == nil {
+		return
+	}
+	screen := b.screen()
+	screen.Namespace, screen.Ingress = cmp.Or(screen.Namespace, owner.Namespace), cmp.Or(screen.Ingress, owner.Name)
+	screen.Script = append(slices.Clone(screen.Script), model.Step{If: &model.If{
+		Subject: model.Template{"", "uri", ""}, Equals: model.Literal("/"),
+		Steps: []model.Step{{Return: &model.Return{Code: 302, Location: owner.hostWide.appRoot}}},
+	}})
+}

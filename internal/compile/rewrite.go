@@ -1,0 +1,53 @@
+package compile
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/snippet"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Regex paths and rewriting. lua/filters/script.lua runs the rewrite.
+var (
+	useRegex      = annotation.Bool("use-regex", annotation.Low, "Read the paths as PCRE regexes, in any case.")
+	rewriteTarget = annotation.Scoped("rewrite-target", "path or URL with variables", annotation.Medium, parseRewriteTarget,
+		"The path that the backend gets, with $1 and so on from the Ingress's path. It makes the paths regexes.").Protects()
+	forwardedPrefix = annotation.Template("x-forwarded-prefix", annotation.Medium, "With rewrite-target, the X-Forwarded-Prefix that the backend gets.")
+	rewriteLog      = annotation.Bool("enable-rewrite-log", annotation.Low, "Note each rewrite in the error log.")
+)
+
+type rewriteRule struct {
+	target string
+	step   *model.Rewrite
+	prefix model.Template
+}
+
+func parseRewriteTarget(scope value.Scope, text string) (*rewriteRule, error) {
+	step, err := snippet.Rewrite(scope, text, "break")
+	return &rewriteRule{target: text, step: step}, err
+}
+
+func readRewrite(in *reader) {
+	in.out.useRegex, in.policy.LogRewrites = useRegex.Get(in.Reader), rewriteLog.Get(in.Reader)
+	if rule, set := rewriteTarget.Lookup(in.Reader); set {
+		rule.prefix = forwardedPrefix.Get(in.Reader)
+		in.out.rewrite = rule
+	} else if in.Closed {
+		// A closed Ingress must still match what it was meant to, even if its target was unreadable or forbidden.
+		if target := in.out.Annotations[in.view.options.AnnotationsPrefix+"/"+rewriteTarget.Name]; target != "" {
+			in.out.rewrite = &rewriteRule{target: target}
+		}
+	}
+}
+
+func (r *rewriteRule) apply(policy *model.Policy) {
+	policy.Script = append(slices.Clone(policy.Script), model.Step{Rewrite: r.step})
+	if r.prefix != nil {
+		request := *cmp.Or(policy.Request, &model.Request{})
+		request.Headers = append(slices.Clone(request.Headers), model.Header{Name: "X-Forwarded-Prefix", Value: r.prefix})
+		policy.Request = &request
+	}
+}

@@ -1,0 +1,132 @@
+package compile
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+var serviceUpstream = annotation.Bool("service-upstream", annotation.Low, "Send requests to the Service's cluster IP rather than to its pods.").Inherits()
+
+// rule is a host with its paths.
+type rule struct {
+	host  string
+	paths []path
+}
+
+// path is one path of a rule, or a default backend.
+type path struct {
+	text          string
+	exact         bool
+	service, port string
+	backend       store.Key
+	// rule and index are its place in the spec; rule is -1 for the default backend.
+	rule, index int
+}
+
+func (p path) field() string {
+	if p.rule < 0 {
+		return "spec.defaultBackend"
+	}
+	return fmt.Sprintf("spec.rules[%d].http.paths[%d]", p.rule, p.index)
+}
+
+func readRules(in *reader) {
+	spec := &in.out.Spec
+	if spec.DefaultBackend != nil {
+		if in.view.options.DisableCatchAll {
+			in.Report("spec.defaultBackend", diagnostic.Error, diagnostic.Forbidden,
+				"is forbidden by --disable-catch-all; use a rule with a host and the path /. The Ingress is not served.").Closes = true
+			return
+		}
+		if p, ok := readBackend(in, path{text: "/", rule: -1}, *spec.DefaultBackend); ok {
+			in.out.defaultBackend = &p
+		}
+	}
+	for i, r := range spec.Rules {
+		if r.Host != "" && !isHostName(r.Host) {
+			in.Report(fmt.Sprintf("spec.rules[%d].host", i), diagnostic.Error, diagnostic.BadValue,
+				"%s is not a lower-case DNS name such as shop.example.com or *.example.com. The rule is not served.", value.Quote(r.Host)).Closes = true
+			continue
+		}
+		parsed := rule{host: cmp.Or(r.Host, model.DefaultHost)}
+		for j, source := range cmp.Or(r.HTTP, &networkingv1.HTTPIngressRuleValue{}).Paths {
+			p := path{text: cmp.Or(source.Path, "/"), rule: i, index: j}
+			p.exact = source.PathType != nil && *source.PathType == networkingv1.PathTypeExact
+			checkPathType(in, p, source.PathType)
+			if p, ok := readBackend(in, p, source.Backend); ok {
+				parsed.paths = append(parsed.paths, p)
+			}
+		}
+		in.out.rules = append(in.out.rules, parsed)
+	}
+}
+
+func isHostName(name string) bool {
+	return len(validation.IsDNS1123Subdomain(strings.TrimPrefix(name, "*."))) == 0
+}
+
+var plainPath = regexp.MustCompile(`^/[[:alnum:]._/-]*$`)
+
+// checkPathType refuses at admission what ingress-nginx refuses there. Once stored, the path is served.
+func checkPathType(in *reader, p path, pathType *networkingv1.PathType) {
+	if in.Config.StrictValidatePathType && pathType != nil && *pathType != networkingv1.PathTypeImplementationSpecific && !plainPath.MatchString(p.text) {
+		in.Report(p.field(), diagnostic.Error, diagnostic.Forbidden,
+			"%s is not a plain path, so strict-validate-path-type forbids it with pathType %s; use ImplementationSpecific.", value.Quote(p.text), *pathType)
+	}
+}
+
+func readBackend(in *reader, p path, backend networkingv1.IngressBackend) (path, bool) {
+	if backend.Service == nil {
+		in.Warn(p.field(), diagnostic.Unsupported, "names no Service, and other kinds of backend are not supported. The path is not served.")
+		return p, false
+	}
+	p.service, p.port = backend.Service.Name, cmp.Or(backend.Service.Port.Name, strconv.Itoa(int(backend.Service.Port.Number)))
+	ref := backendRef{namespace: in.out.Namespace, service: p.service, port: p.port, viaClusterIP: serviceUpstream.Get(in.Reader)}
+	p.backend = ref.key()
+	if problem := in.view.checkBackend(ref); problem != nil {
+		severity := map[bool]diagnostic.Severity{true: diagnostic.Warning, false: diagnostic.Error}[problem.reason == diagnostic.Missing]
+		in.Report(p.field(), severity, problem.reason, "%s The path answers 503.", problem.message).Closes = severity == diagnostic.Error
+	}
+	return p, true
+}
+
+// isCatchAll reports whether the Ingress serves every request that no rule matches.
+func (ing *ingress) isCatchAll() bool { return ing.defaultBackend != nil && len(ing.Spec.Rules) == 0 }
+
+// rulesFor reports whether the Ingress has a rule for the host.
+func (ing *ingress) rulesFor(name string) bool {
+	return slices.ContainsFunc(ing.rules, func(r rule) bool { return r.host == name }) || name == model.DefaultHost && ing.isCatchAll()
+}
+
+// names lists the hosts that the Ingress bears on.
+func (ing *ingress) names() (names []string) {
+	if ing.isCatchAll() {
+		names = append(names, model.DefaultHost)
+	}
+	for _, r := range ing.rules {
+		names = append(names, r.host)
+		if other := wwwCounterpart(r.host); ing.hostWide.www && other != "" {
+			names = append(names, other)
+		}
+	}
+	for _, alias := range ing.hostWide.aliases {
+		if names = append(names, alias); aliasPattern(alias) != "" {
+			names = append(names, model.PatternHost)
+		}
+	}
+	slices.Sort(names)
+	return slices.Clip(slices.Compact(names))
+}

@@ -1,0 +1,190 @@
+package compile
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginxconf"
+	"github.com/genkan-ingress/genkan/internal/snippet"
+)
+
+type snippetAnnotation = annotation.Annotation[[]nginxconf.Directive]
+
+// Snippets. What compiles becomes part of the policy; the rest, where allowed, part of nginx.conf.
+var (
+	configurationSnippet = declareSnippet("configuration-snippet", "NGINX directives for each of the Ingress's paths.")
+	serverSnippet        = declareSnippet("server-snippet", "NGINX directives for the whole host.")
+	authSnippet          = declareSnippet("auth-snippet", "NGINX directives for the call to auth-url.")
+	streamSnippet        = declareSnippet("stream-snippet", "NGINX directives for the stream block. It is always raw.")
+)
+
+func declareSnippet(name, help string) *snippetAnnotation {
+	return annotation.New(name, "snippet", annotation.Critical, nginxconf.Parse, help).Protects()
+}
+
+// snippets is what an Ingress's snippets come to, besides their part of its policy and profile.
+type snippets struct {
+	location, server *snippet.Block
+	// rawServer is a server-snippet that does not compile, and nativeRoutes are its locations.
+	rawServer    string
+	nativeRoutes []model.Route
+	stream       *model.Raw
+}
+
+func (s *snippets) locationBlock() *snippet.Block {
+	if s == nil || s.location == nil {
+		return &snippet.Block{}
+	}
+	return s.location
+}
+
+func (v *view) allowsRaw() bool {
+	return v.config.AllowSnippetAnnotations && v.config.AnnotationsRiskLevel == annotation.Critical.String()
+}
+
+// permitsAtAnyRisk leaves snippets to reader.snippet, which knows all three switches.
+func (v *view) permitsAtAnyRisk(d *annotation.Declaration) bool { return d.Type == "snippet" }
+
+// snippet returns a snippet's directives, if it has any and the administrator allows snippets.
+func (in *reader) snippet(a *snippetAnnotation) []nginxconf.Directive {
+	switch {
+	case !a.Has(in.Reader) || in.view.allowsRaw() || in.Config.AllowSafeSnippets:
+		return a.Get(in.Reader)
+	case in.Config.AllowSnippetAnnotations:
+		in.Close(a.Name, diagnostic.Forbidden, "is of Critical risk, above the ConfigMap's annotations-risk-level of %s; have the administrator raise it, or set allow-safe-snippets.",
+			in.Config.AnnotationsRiskLevel)
+	default:
+		in.Close(a.Name, diagnostic.Forbidden, "snippets are off; have the administrator set allow-safe-snippets, or allow-snippet-annotations with annotations-risk-level: Critical.")
+	}
+	return nil
+}
+
+func (in *reader) refuseSnippet(name string, err error) {
+	d := in.Close(name, diagnostic.Forbidden, "%v, and the administrator allows only snippets that compile (allow-safe-snippets); remove it.", err)
+	if fault, ok := errors.AsType[*snippet.Error](err); ok && d.Line > 0 {
+		d.Line += fault.Line // a snippet is written as a block, from the line after its key
+	}
+}
+
+func (in *reader) noteRaw(name string, why error) {
+	in.Report(name, diagnostic.Note, diagnostic.Raw, "runs as raw NGINX configuration, so each change to it costs a reload: %v.", why)
+}
+
+func readSnippets(in *reader) {
+	location, server, stream := in.snippet(configurationSnippet), in.snippet(serverSnippet), in.snippet(streamSnippet)
+	var auth []nginxconf.Directive
+	if authURL.Has(in.Reader) {
+		auth = in.snippet(authSnippet)
+	}
+	if location == nil && server == nil && stream == nil && auth == nil {
+		return
+	}
+	in.out.snippets = &snippets{}
+	readStreamSnippet(in, stream)
+
+	notShared := func(names []string) []string {
+		return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(in.view.shared.variables, name) })
+	}
+	declared := notShared(snippet.Variables(slices.Concat(server, location)))
+	in.Scope.Own = slices.Concat(declared, notShared(snippet.Variables(auth)))
+	compiler := snippet.Compiler{Scope: in.Scope, CheckRegex: in.view.checkRegex}
+	locationBlock, locationErr := compiler.Compile(location, snippet.Location)
+	serverBlock, serverErr := compiler.Compile(server, snippet.Server)
+	if locationErr == nil && serverErr == nil {
+		useCompiled(in, locationBlock, serverBlock, server != nil)
+		return
+	}
+	for _, fault := range []struct {
+		name string
+		err  error
+	}{{configurationSnippet.Name, locationErr}, {serverSnippet.Name, serverErr}} {
+		if fault.err != nil && in.view.allowsRaw() {
+			in.noteRaw(fault.name, fault.err)
+		} else if fault.err != nil {
+			in.refuseSnippet(fault.name, fault.err)
+		}
+	}
+	if in.view.allowsRaw() {
+		// The two share variables and inherit from each other, so they go raw together.
+		in.Scope.Own, in.Scope.Native = in.Scope.Own[len(declared):], slices.Concat(in.Scope.Native, declared)
+		useRaw(in, location, server)
+	}
+}
+
+func useCompiled(in *reader, location, server *snippet.Block, hasServer bool) {
+	for _, block := range []*snippet.Block{location, server} {
+		if block.ServerTokens == "off" && in.Config.ServerTokens {
+			block.Response.Set = append(block.Response.Set, model.HeaderEdit{Header: model.Header{Name: "Server", Value: model.Literal("nginx")}})
+		}
+	}
+	in.out.snippets.location = location
+	if hasServer {
+		in.out.snippets.server = server
+	}
+	if server.RequestHeaders != nil {
+		in.Warn(serverSnippet.Name, diagnostic.NoEffect, "proxy_set_header has no effect there, as in ingress-nginx, since each path sets its own headers; move it to configuration-snippet.")
+	}
+	policy := in.policy
+	policy.Script, policy.InputHeaders, policy.Quiet = slices.Clone(location.Script), location.InputHeaders, location.Quiet
+	policy.Response = snippet.Inherit(nil, &location.Response)
+	// NGINX's other protocols take no notice of proxy_set_header.
+	if protocol, _ := backendProtocol.Lookup(in.Reader); location.RequestHeaders != nil && !strings.Contains(protocol, "GRPC") && protocol != "FCGI" {
+		in.request().Headers = location.RequestHeaders
+	}
+}
+
+// useRaw hands the snippets to NGINX, but for the directives that work with Genkan's own access checks.
+func useRaw(in *reader, location, server []nginxconf.Directive) {
+	lift := []string{"auth_request_set", "allow", "deny", "satisfy"}
+	if slices.ContainsFunc(location, func(d nginxconf.Directive) bool { return d.Name == "auth_basic" || d.Name == "auth_request" }) {
+		lift = nil // the snippet does its own checking
+	}
+	compiler := snippet.Compiler{Scope: in.Scope, CheckRegex: in.view.checkRegex}
+	var lifted, raw []nginxconf.Directive
+	for _, d := range location {
+		if _, err := compiler.Compile([]nginxconf.Directive{d}, snippet.Location); err != nil || !slices.Contains(lift, d.Name) {
+			raw = append(raw, d)
+			continue
+		}
+		if lifted = append(lifted, d); d.Name == "auth_request_set" {
+			raw = append(raw, nginxconf.Directive{Name: "set", Args: []string{d.Args[0], ""}})
+		}
+	}
+	in.out.snippets.location, _ = compiler.Compile(lifted, snippet.Location)
+	in.profile.Snippet = nginxconf.Format(raw)
+	in.out.snippets.rawServer, in.out.snippets.nativeRoutes = nginxconf.Format(server), nativeRoutes(server)
+}
+
+func readStreamSnippet(in *reader, list []nginxconf.Directive) {
+	if list == nil {
+		return
+	}
+	if !in.view.allowsRaw() {
+		in.Close(streamSnippet.Name, diagnostic.Forbidden, "can only run raw, and the administrator allows only snippets that compile; use the TCP and UDP services' ConfigMaps.")
+		return
+	}
+	raw := &model.Raw{Text: nginxconf.Format(list)}
+	raw.ID = model.Digest("stream", in.out.Path(), raw.Text)
+	if err := in.view.verdict(BlockSubject, raw.ID); err != nil {
+		in.Close(streamSnippet.Name, diagnostic.BadValue, "NGINX refuses it: %v.", err)
+	}
+	in.out.snippets.stream = raw
+}
+
+// nativeRoutes lists the locations of a raw server-snippet, so that the router can weigh them against the host's paths.
+func nativeRoutes(list []nginxconf.Directive) (routes []model.Route) {
+	for _, d := range list {
+		if d.Name != "location" {
+			continue
+		}
+		if route, err := snippet.Match(d); err == nil {
+			route.Action = model.Native
+			routes = append(routes, route)
+		}
+	}
+	return routes
+}
