@@ -1,0 +1,70 @@
+package nginx
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/model"
+)
+
+// boot is what Lua must know of the nginx.conf that it runs under. See lua/genkan/boot.lua.
+type boot struct {
+	// Generation tells the workers of one configuration from those of the last.
+	Generation int    `json:"generation"`
+	Entry      string `json:"entry,omitempty"`
+	// Profiles holds the named locations, and Servers those of each host with a server block of its own.
+	Profiles map[string]bool            `json:"profiles"`
+	Servers  map[string]map[string]bool `json:"servers"`
+	// Reads holds the variables that cost something to provide and that nginx.conf does read.
+	Reads         map[string]bool `json:"reads"`
+	BodyTiers     []int64         `json:"bodyTiers"`
+	IdentityPools int             `json:"identityPools"`
+	HTTPSPort     int             `json:"httpsPort"`
+	Proxied       bool            `json:"proxied"`
+	DefaultType   string          `json:"defaultType"`
+	Agent         string          `json:"agent"`
+	Relay         string          `json:"relay"`
+}
+
+func idsOf(profiles []*model.Profile) map[string]bool {
+	ids := map[string]bool{}
+	for _, profile := range profiles {
+		ids[profile.ID] = true
+	}
+	return ids
+}
+
+var (
+	variableUse = regexp.MustCompile(`(?:\$\{?|\bvar\.|\bvar\[.)(\w+)`)
+	// ownUse matches the lines of the built-in template that mention such variables without Lua having to set them first.
+	ownUse = regexp.MustCompile(`^\s*(?:map "" \$(?:genkan_\w+ |\w+ \{ default ""; \})|proxy_set_header X-(?:Namespace \$namespace|Ingress-Name \$ingress_name|Service-Name \$service_name|Service-Port \$service_port);)`)
+)
+
+func newBoot(plan *Plan, data *Data, text string) boot {
+	b := boot{
+		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{},
+		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
+		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay,
+	}
+	if entry := plan.entry(); entry != nil {
+		b.Entry = entry.ID
+	}
+	for _, own := range plan.Servers {
+		b.Servers[own.Host] = idsOf(own.Profiles)
+	}
+	for line := range strings.Lines(text) {
+		if ownUse.MatchString(line) {
+			continue
+		}
+		for _, m := range variableUse.FindAllStringSubmatch(line, -1) {
+			switch name := strings.ToLower(m[1]); {
+			case slices.Contains(routeVariables, name):
+				b.Reads["route"] = true
+			case name == "request_id" || name == "server_name" || name == "escaped_request_uri":
+				b.Reads[name] = true
+			}
+		}
+	}
+	return b
+}

@@ -1,0 +1,348 @@
+package nginx
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginxconf"
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Plan is everything that shapes nginx.conf and can change while Genkan runs.
+type Plan struct {
+	Template *Template
+	Config   *settings.Config
+	DHParam  string
+	DictSize value.Size
+	// Entry is the profile that the entry location serves by itself.
+	Entry          *model.Profile
+	Profiles       []*model.Profile
+	Servers        []OwnServer
+	Streams        []model.Stream
+	StreamSnippets []model.Raw
+}
+
+// OwnServer is a host's own server block, with the profiles that the host uses.
+type OwnServer struct {
+	*model.Server
+	Profiles []*model.Profile
+}
+
+// Data is what a template gets. docs/template.md lists its fields and methods, which later releases keep.
+type Data struct {
+	Config  *settings.Config
+	Paths   Paths
+	Servers []Server
+	// Relays are the locations of raw auth-snippets.
+	Relays         []Location
+	Streams        []Stream
+	StreamSnippets []model.Raw
+	// Passthrough holds the addresses of the TLS listener, when it comes before HTTP's.
+	Passthrough []string
+
+	User                            string
+	Workers, OpenFiles, Connections int
+	HTTPPort, HTTPSPort             int
+	DictSize                        value.Size
+	DHParam                         string
+	Nameservers                     []string
+	StreamResolver                  string
+	GeoIP2                          []GeoIP2Database
+	// CountsRequests says that every request needs the log phase.
+	CountsRequests bool
+	// HTTP2Directive says that this NGINX switches HTTP/2 on by a directive rather than in `listen`.
+	HTTP2Directive bool
+
+	stdoutBuffer value.Size
+	params       int
+}
+
+// Server is a server block. The first is the default, which serves every host without a raw server-snippet.
+type Server struct {
+	Root      *Data
+	Name      string
+	Listen    []string
+	Snippet   string
+	Entry     *Location
+	Locations []Location
+}
+
+// Location is a profile in a server.
+type Location struct {
+	*model.Profile
+	Root *Data
+	// BesideSnippet says that the location cannot rely on inheriting the server's headers.
+	BesideSnippet bool
+}
+
+// Stream is a TCP or UDP service with its addresses.
+type Stream struct {
+	model.Stream
+	Listen []string
+}
+
+// Pool is an upstream block; Idle is the number of connections that it keeps.
+type Pool struct {
+	Name string
+	Idle int
+}
+
+// Log is the target of an access_log.
+type Log struct{ Path, Parameters string }
+
+// GeoIP2Database is a MaxMind database with the variables that it defines.
+type GeoIP2Database struct {
+	File      string
+	Variables []string
+}
+
+// identityPools is the number of TLS identities whose connections a worker can keep.
+const identityPools = 32
+
+// bodyTiers are the limits under which bodies of unknown length are read; 0 is none.
+var bodyTiers = []int64{64 << 10, 1 << 20, 4 << 20, 16 << 20, 64 << 20, 256 << 20, 1 << 30, 4 << 30, 16 << 30, 64 << 30, 0}
+
+func (n *NGINX) data(plan *Plan) *Data {
+	config, machine := plan.Config, n.machine
+	d := &Data{
+		Config: config, Paths: n.folder.Paths, StreamSnippets: plan.StreamSnippets, User: n.folder.user,
+		HTTPPort: n.options.HTTPPort, HTTPSPort: n.options.HTTPSPort, DictSize: plan.DictSize, DHParam: plan.DHParam,
+		Nameservers: machine.nameservers, StreamResolver: n.options.StreamResolver, CountsRequests: n.options.CountsRequests,
+		HTTP2Directive: config.UseHTTP2 && n.Install.atLeast([3]int{1, 25, 1}), stdoutBuffer: machine.stdoutBuffer,
+		Workers: machine.cpus, OpenFiles: min(cmp.Or(config.MaxWorkerOpenFiles, machine.openFiles), machine.openFiles),
+	}
+	if workers, err := strconv.Atoi(config.WorkerProcesses); err == nil {
+		d.Workers = workers
+	}
+	d.Connections = min(cmp.Or(config.MaxWorkerConnections, d.OpenFiles*3/4), d.OpenFiles)
+	if config.UseGeoIP2 {
+		d.GeoIP2 = n.options.GeoIP2
+	}
+	for _, profile := range plan.Profiles {
+		if d.params = max(d.params, len(profile.Params)); profile.Protocol == model.Relay {
+			d.Relays = append(d.Relays, Location{Profile: profile, Root: d})
+		}
+	}
+	d.Servers = []Server{n.server(d, plan, OwnServer{&model.Server{Host: "_"}, plan.Profiles})}
+	for _, own := range plan.Servers {
+		d.Servers = append(d.Servers, n.server(d, plan, own))
+	}
+	for _, stream := range plan.Streams {
+		parameters := when(stream.UDP, " udp reuseport") + when(stream.AcceptProxy, " proxy_protocol")
+		d.Streams = append(d.Streams, Stream{stream, n.listen(config, stream.Port, parameters)})
+	}
+	if n.options.Passthrough {
+		d.Passthrough = n.listen(config, d.HTTPSPort, when(config.UseProxyProtocol, " proxy_protocol")+n.socketOptions(config))
+	}
+	return d
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func (n *NGINX) socketOptions(config *settings.Config) string {
+	return when(config.ReusePort, " reuseport") + fmt.Sprint(" backlog=", n.machine.backlog)
+}
+
+func (n *NGINX) listen(config *settings.Config, port int, parameters string) (lines []string) {
+	addresses := config.BindAddress
+	if addresses == nil {
+		addresses = []string{"0.0.0.0", "::"}
+	}
+	for _, address := range addresses {
+		if !strings.Contains(address, ":") || n.machine.ipv6 && !config.DisableIPv6 {
+			lines = append(lines, net.JoinHostPort(address, strconv.Itoa(port))+parameters)
+		}
+	}
+	return lines
+}
+
+func (n *NGINX) server(d *Data, plan *Plan, own OwnServer) Server {
+	config := plan.Config
+	s := Server{Root: d, Name: own.Host, Snippet: own.Snippet}
+	if parent, isWildcard := strings.CutPrefix(own.Host, "*"); isWildcard { // one label, unlike NGINX's own wildcards
+		s.Name = "~^[^.]+" + strings.ReplaceAll(parent, ".", "[.]") + "$"
+	}
+	isDefault := own.ID == ""
+	common := when(config.UseProxyProtocol, " proxy_protocol") + when(isDefault, " default_server"+n.socketOptions(config))
+	secure := " ssl" + when(config.UseHTTP2 && !d.HTTP2Directive, " http2")
+	s.Listen = n.listen(config, d.HTTPPort, common)
+	if n.options.Passthrough {
+		s.Listen = append(s.Listen, nginxconf.Quote("unix:"+d.Paths.Terminate)+secure+" proxy_protocol"+when(isDefault, " default_server"))
+	} else {
+		s.Listen = append(s.Listen, n.listen(config, d.HTTPSPort, secure+common)...)
+	}
+	for _, profile := range own.Profiles {
+		if profile.Protocol != model.Relay {
+			s.Locations = append(s.Locations, Location{profile, d, s.HasSnippet() || config.LocationSnippet != "" || profile.Snippet != ""})
+		}
+	}
+	if entry := plan.entry(); entry != nil {
+		s.Entry = &Location{entry, d, s.HasSnippet()}
+	}
+	return s
+}
+
+// entry is nil under a location-snippet, which must not run before the route is known.
+func (p *Plan) entry() *model.Profile {
+	if p.Config.LocationSnippet != "" {
+		return nil
+	}
+	return p.Entry
+}
+
+// HasSnippet reports whether the server holds raw directives.
+func (s Server) HasSnippet() bool { return s.Snippet != "" || s.Root.Config.ServerSnippet != "" }
+
+// Defaults returns a location of the protocol with nothing set.
+func (s Server) Defaults(protocol model.Protocol) Location {
+	return Location{Profile: &model.Profile{Protocol: protocol}, Root: s.Root}
+}
+
+// ErrorCodes lists the statuses that any of the server's locations catches.
+func (s Server) ErrorCodes() (codes []int) {
+	for _, location := range s.Locations {
+		codes = append(codes, location.Catch...)
+	}
+	slices.Sort(codes)
+	return slices.Compact(codes)
+}
+
+// Sets reports whether a snippet in the location has a directive whose name starts so.
+func (l Location) Sets(name string) bool {
+	list, _ := nginxconf.Parse(l.Snippet + l.Root.Config.LocationSnippet)
+	return slices.ContainsFunc(list, func(d nginxconf.Directive) bool { return strings.HasPrefix(d.Name, name) })
+}
+
+// CGIParams lists the parameters of RFC 3875, and those that PHP expects, that the profile does not set itself.
+func (l Location) CGIParams() []string {
+	params := []string{
+		"GATEWAY_INTERFACE CGI/1.1", "SERVER_SOFTWARE nginx", "SERVER_PROTOCOL $server_protocol", "SERVER_NAME $host",
+		"SERVER_ADDR $server_addr", "SERVER_PORT $server_port", "REMOTE_ADDR $remote_addr", "REMOTE_PORT $remote_port",
+		"REQUEST_METHOD $request_method", "REQUEST_SCHEME $scheme", "REQUEST_URI $request_uri", "QUERY_STRING $query_string",
+		"SCRIPT_NAME $genkan_script_name", "DOCUMENT_URI $document_uri", "DOCUMENT_ROOT $document_root",
+		"CONTENT_TYPE $content_type", "CONTENT_LENGTH $content_length", "HTTPS $https if_not_empty",
+		"REDIRECT_STATUS 200", `HTTP_PROXY "" if_not_empty`,
+	}
+	return slices.DeleteFunc(params, func(param string) bool { return slices.Contains(l.Params, strings.Fields(param)[0]) })
+}
+
+// HasServerSnippets reports whether any server holds raw directives.
+func (d *Data) HasServerSnippets() bool { return slices.ContainsFunc(d.Servers, Server.HasSnippet) }
+
+// HasStreams reports whether there is a stream block.
+func (d *Data) HasStreams() bool {
+	return len(d.Streams)+len(d.StreamSnippets)+len(d.Passthrough) > 0 || d.Config.StreamSnippet != ""
+}
+
+// Proxied reports whether clients' addresses come in PROXY headers.
+func (d *Data) Proxied() bool { return d.Config.UseProxyProtocol || d.Passthrough != nil }
+
+// Balancers lists the ranges of proxy-real-ip-cidr.
+func (d *Data) Balancers() []string { return d.Config.Balancers() }
+
+// TrustedPeers lists the peers that may say who the client is.
+func (d *Data) TrustedPeers() []string {
+	if d.Passthrough != nil {
+		return append(slices.Clone(d.Balancers()), "unix:")
+	}
+	return d.Balancers()
+}
+
+// BodyTiers lists the limits under which bodies of unknown length are read.
+func (d *Data) BodyTiers() []int64 { return bodyTiers }
+
+// routeVariables are set by Lua only if nginx.conf reads one of them.
+var routeVariables = []string{"namespace", "ingress_name", "service_name", "service_port", "location_path"}
+
+// BlankVariables lists the variables that are empty until Lua sets them.
+func (d *Data) BlankVariables() []string {
+	names := slices.Concat(routeVariables, strings.Fields(`proxy_alternative_upstream_name escaped_request_uri
+		genkan_state genkan_scratch genkan_nothing genkan_unbroken genkan_repeated_headers genkan_added_type
+		genkan_ssl_name genkan_ssl_certificate genkan_ssl_key genkan_error_length genkan_script_name
+		genkan_mirror_url genkan_mirror_name genkan_mirror_host genkan_mirror_length`))
+	for i := range d.params {
+		names = append(names, fmt.Sprint("genkan_param_", i))
+	}
+	return names
+}
+
+// Pools lists the upstream blocks.
+func (d *Data) Pools() []Pool {
+	idle := d.Config.UpstreamKeepaliveConnections
+	pools := []Pool{{"upstream_balancer", idle}, {"genkan_https", idle}, {"genkan_grpc", idle}, {"genkan_grpcs", idle}, {"genkan_unpooled", 0}}
+	for i := range identityPools {
+		pools = append(pools, Pool{fmt.Sprint("genkan_identity_", i+1), min(idle, 64)})
+	}
+	return pools
+}
+
+// TicketKey returns the bytes of ssl-session-ticket-key.
+func (d *Data) TicketKey() string {
+	key, _ := base64.StdEncoding.DecodeString(d.Config.SSLSessionTicketKey)
+	return string(key)
+}
+
+// LogEscape returns the escape parameter of log_format.
+func (d *Data) LogEscape() string {
+	return "escape=" + cmp.Or(when(d.Config.LogFormatEscapeNone, "none"), when(d.Config.LogFormatEscapeJSON, "json"), "default")
+}
+
+func (d *Data) syslog() string {
+	if !d.Config.EnableSyslog {
+		return ""
+	}
+	host := d.Config.SyslogHost
+	if addr, err := netip.ParseAddr(host); err == nil && addr.Is6() {
+		host = "[" + host + "]"
+	}
+	return fmt.Sprintf("syslog:server=%s:%d", host, d.Config.SyslogPort)
+}
+
+// ErrorLog returns the target of error_log.
+func (d *Data) ErrorLog() string {
+	path := d.Config.ErrorLogPath
+	return cmp.Or(d.syslog(), when(path == "/var/log/nginx/error.log" || path == "/dev/stderr", "stderr"), path)
+}
+
+// AccessLog returns the HTTP access log, or nil.
+func (d *Data) AccessLog() *Log {
+	if d.Config.DisableAccessLog || d.Config.DisableHTTPAccessLog {
+		return nil
+	}
+	return d.log(cmp.Or(d.syslog(), d.Config.HTTPAccessLogPath))
+}
+
+// StreamLog returns the TCP and UDP access log, or nil.
+func (d *Data) StreamLog() *Log {
+	if d.Config.DisableAccessLog || d.Config.DisableStreamAccessLog {
+		return nil
+	}
+	return d.log(d.Config.StreamAccessLogPath)
+}
+
+func (d *Data) log(path string) *Log {
+	log := &Log{Path: cmp.Or(path, d.Config.AccessLogPath), Parameters: d.Config.AccessLogParams}
+	if log.Path == "/var/log/nginx/access.log" { // a link to standard output in ingress-nginx's image
+		log.Path = "/dev/stdout"
+	}
+	switch {
+	case strings.HasPrefix(log.Path, "syslog:"):
+		log.Parameters = ""
+	case log.Parameters == "" && log.Path == "/dev/stdout":
+		log.Parameters = fmt.Sprintf("buffer=%s flush=200ms", d.stdoutBuffer)
+	}
+	return log
+}

@@ -1,0 +1,62 @@
+-- The first steps of every request: who the client is, which host it wants, and
+-- whether that host will speak to it.
+local address = require("genkan.address")
+local boot = require("genkan.boot")
+local forwarded = require("genkan.forwarded")
+local hosts = require("genkan.hosts")
+local next_request_id = require("genkan.request_id").next
+local settings = require("genkan.settings")
+local store = require("genkan.store")
+local vars = require("genkan.vars")
+
+local var = ngx.var
+
+local _M = {}
+
+--- Finds the host, in the newest model.
+---@param state State
+function _M.find_host(state)
+  state.settings = settings.get()
+  state.host = hosts.named(var.host) or hosts.default()
+end
+
+--- Fills in a new request's state.
+---@param state State
+function _M.begin(state)
+  store.sync()
+  _M.find_host(state)
+  if not boot.reads.request_id then -- else both must be NGINX's, to be the same
+    var.genkan_request_id = next_request_id()
+  end
+  if boot.reads.server_name then
+    vars.override("server_name", state.host.name)
+  end
+  if state.settings.forwarded then
+    forwarded.apply(state.settings.forwarded)
+  end
+end
+
+local function listed(patterns, value)
+  for _, pattern in ipairs(patterns or {}) do
+    if pattern.regex then
+      local from, _, err = ngx.re.find(value, pattern.regex, "jo")
+      if from or err then
+        return true
+      end
+    elseif value:lower() == (pattern.text or "") then
+      return true
+    end
+  end
+end
+
+--- Reports whether the administrator's block lists name the client.
+---@param state State
+---@return boolean?
+function _M.blocked(state)
+  local config = state.settings
+  return config.blockAddresses and address.holds(config.blockAddresses, var.binary_remote_addr)
+    or listed(config.blockAgents, var.http_user_agent or "")
+    or listed(config.blockReferers, var.http_referer or "")
+end
+
+return _M

@@ -1,0 +1,45 @@
+-- Answers a request from Lua, as NGINX's `return` would.
+local var = ngx.var
+
+local _M = {}
+
+--- Makes a redirect to a path absolute, unless the policy wants it relative.
+---@param state State
+---@param location string
+---@return string
+function _M.absolute(state, location)
+  local policy = state.policy
+  if location:sub(1, 1) ~= "/" or policy.relativeRedirects then
+    return location
+  end
+  local scheme, port = var.scheme, policy.portInRedirects and var.pass_server_port
+  local usual = not port or port == (scheme == "https" and "443" or "80")
+  return scheme .. "://" .. var.host .. (usual and "" or ":" .. port) .. location
+end
+
+--- Ends the request. An error with no body gets NGINX's own page, or the route's.
+---@param state State
+---@param status integer
+---@param location string?
+---@param body string?
+function _M.send(state, status, location, body)
+  if location then
+    ngx.header["Location"] = _M.absolute(state, location)
+    return ngx.exit(status)
+  elseif not body and status >= 400 then
+    return ngx.exit(status)
+  end
+  ngx.req.discard_body()
+  state.answered = true
+  ngx.status = status
+  if status ~= 204 and status ~= 304 then
+    ngx.header["Content-Length"] = #(body or "")
+  end
+  ngx.send_headers()
+  if body then
+    ngx.print(body)
+  end
+  return ngx.exit(ngx.HTTP_OK)
+end
+
+return _M

@@ -1,0 +1,132 @@
+-- Gives NGINX an endpoint for each attempt at a backend.
+local backends = require("genkan.backends")
+local balancer = require("ngx.balancer")
+local ejection = require("genkan.balancer.ejection")
+local request = require("genkan.request")
+local round_robin = require("genkan.balancer.round_robin")
+local store = require("genkan.store")
+local template = require("genkan.template")
+
+local set_current_peer, set_more_tries, set_timeouts =
+  balancer.set_current_peer, balancer.set_more_tries, balancer.set_timeouts
+
+local MAX_TRIES = 100
+
+--- A way to choose. pick returns an endpoint that `usable` accepts, or nil if there is
+--- none; `usable` is nil when all are. done hears how each attempt ended.
+---@class Picker
+---@field description string
+---@field pick fun(backend: table, usable: (fun(endpoint: table): boolean)?, state: State): table?
+---@field done (fun(backend: table, endpoint: table, failed: boolean, state: State))?
+
+local PICKERS = {
+  ewma = require("genkan.balancer.ewma"),
+  hash = require("genkan.balancer.hash"),
+  least_connections = require("genkan.balancer.least_connections"),
+  sticky = require("genkan.balancer.sticky"),
+}
+
+local _M = {}
+
+--- Prepares a route's or a canary's way of choosing, at its first use.
+---@param balancing table?
+---@return table?
+function _M.prepare(balancing)
+  if balancing and not balancing.picker then
+    local name = balancing.sticky and "sticky" or balancing.hashBy and "hash" or balancing.algorithm
+    balancing.picker, balancing.hashBy = PICKERS[name] or round_robin, template.text(balancing.hashBy)
+    balancing.description = balancing.picker.description .. (balancing.eject and ", resting pods that fail" or "")
+  end
+  return balancing
+end
+
+local function attempt_ended(state, failed)
+  local attempt = state.attempt
+  state.attempt = nil
+  if attempt.balancing.picker.done then
+    attempt.balancing.picker.done(attempt.backend, attempt.endpoint, failed, state)
+  end
+  if attempt.balancing.eject then
+    ejection.record(attempt.backend, attempt.endpoint, attempt.balancing.eject, failed)
+  end
+end
+
+local function request_ended(state)
+  if state.attempt then
+    attempt_ended(state, (tonumber((ngx.var.upstream_status or ""):match("(%d+)$")) or 0) >= 500)
+  end
+end
+
+-- Prefers the endpoints that have not been tried and are not resting, then those not tried, then any.
+local function pick(state, backend, balancing, tried)
+  local picker = balancing and balancing.picker or round_robin
+  local untried = tried and function(endpoint)
+    return not tried[endpoint.peer]
+  end
+  local healthy = balancing and balancing.eject and function(endpoint)
+    return not (tried and tried[endpoint.peer]) and not ejection.resting(backend, endpoint)
+  end
+  return healthy and picker.pick(backend, healthy, state)
+    or untried and picker.pick(backend, untried, state)
+    or picker.pick(backend, nil, state)
+end
+
+local function first_attempt(state, backend)
+  local upstream = state.policy and state.policy.upstream or {}
+  local tries = upstream.tries or math.min(#backend.endpoints, MAX_TRIES)
+  if tries > 1 then
+    set_more_tries(tries - 1)
+  end
+  if upstream.connect then
+    set_timeouts(upstream.connect / 1000, upstream.send / 1000, upstream.read / 1000)
+  end
+end
+
+-- Time may have passed since routing: an upload, an auth call, a failed attempt.
+local function newest(backend)
+  store.sync()
+  local current = backends.get(backend.name)
+  return current and current.endpoints[1] and current or backend
+end
+
+local function balance_otherwise(state)
+  -- A raw snippet's own location can name a backend in $proxy_upstream_name.
+  local backend = state and (state.backend or backends.labelled(state.host, ngx.var.proxy_upstream_name))
+  if not backend or not backend.endpoints[1] then
+    return ngx.exit(ngx.ERROR)
+  end
+  backend = newest(backend)
+  if state.attempt then
+    attempt_ended(state, true)
+  end
+  local balancing, last = state.balancing, state.endpoint
+  if last then
+    state.tried = state.tried or {}
+    state.tried[last.peer] = true
+  else
+    state.tried = nil
+    first_attempt(state, backend)
+  end
+  local endpoint = pick(state, backend, balancing, state.tried)
+  if balancing and (balancing.eject or balancing.picker.done) then
+    state.attempt = { backend = backend, endpoint = endpoint, balancing = balancing }
+    request.defer(state, request_ended)
+  end
+  state.endpoint = endpoint
+  set_current_peer(endpoint.host, endpoint.port)
+end
+
+--- The balancer phase of every pool.
+function _M.balance()
+  local state = request.current()
+  if not state or state.endpoint or state.balancing or not state.backend then
+    return balance_otherwise(state)
+  end
+  local backend = newest(state.backend)
+  local endpoint = round_robin.pick(backend)
+  first_attempt(state, backend)
+  state.endpoint = endpoint
+  set_current_peer(endpoint.host, endpoint.port)
+end
+
+return _M

@@ -1,0 +1,101 @@
+-- Keeps a client on its endpoint with a cookie. The cookie is KEY|BACKEND, in the
+-- form that ingress-nginx gives it, so sessions outlive a migration.
+local ring = require("genkan.balancer.ring")
+local round_robin = require("genkan.balancer.round_robin")
+local tls = require("genkan.tls.openssl")
+
+local md5, var = ngx.md5, ngx.var
+
+-- The browsers that drop a cookie with SameSite=None, or take it for Strict.
+local OLD_BROWSERS = [[Chrom(?:e|ium)/(?:5[1-9]|6[0-6])\.|\(iP.+; CPU .*OS 12[_ ]|]]
+  .. [[\(Macintosh;.*Mac OS X 10_14.*Version/.*Safari|UCBrowser/(?:\d|1[01]|12\.(?:\d|1[0-2]))\.]]
+
+local MAX_KEYS_TRIED = 50
+
+---@type Picker
+local _M = { description = "sticky sessions" }
+
+local function mark_of(backend)
+  backend.mark = backend.mark or md5(md5(backend.label) .. backend.label)
+  return backend.mark
+end
+
+local function read_cookie(config)
+  return (var["cookie_" .. config.name] or ""):match("^([^|]+)|?(.*)$")
+end
+
+--- Reports whether the request's cookie ties it to this backend.
+---@param backend table
+---@param config table
+---@return boolean
+function _M.belongs(backend, config)
+  local _, mark = read_cookie(config)
+  return mark == mark_of(backend)
+end
+
+local function key_of(backend, endpoint)
+  return md5(backend.label .. endpoint.address .. ":" .. endpoint.port)
+end
+
+local function named_by(backend, key, drain)
+  if not backend.by_key then
+    backend.by_key = {}
+    for _, endpoint in ipairs(backend.draining or {}) do
+      backend.by_key[key_of(backend, endpoint)], endpoint.terminating = endpoint, true
+    end
+    for _, endpoint in ipairs(backend.endpoints) do
+      backend.by_key[key_of(backend, endpoint)] = endpoint
+    end
+  end
+  local endpoint = backend.by_key[key]
+  return endpoint and (drain or not endpoint.terminating) and endpoint or nil
+end
+
+-- A key on the ring lets new pods take sessions over; a key that names its pod does not.
+local function choose(backend, usable, names_pod)
+  if not names_pod then
+    for _ = 1, MAX_KEYS_TRIED do
+      local key = ("%d.%d"):format(ngx.time(), math.random(0x7fffffff))
+      local endpoint = ring.find(ring.of(backend), backend.endpoints, key)
+      if not usable or usable(endpoint) then
+        return endpoint, key
+      end
+    end
+  end
+  local endpoint = round_robin.pick(backend, usable)
+  return endpoint, endpoint and key_of(backend, endpoint)
+end
+
+local function cookie(state, config, value)
+  local parts = { config.name .. "=" .. value }
+  parts[#parts + 1] = config.expires and "Expires=" .. ngx.cookie_time(ngx.time() + config.expires)
+  parts[#parts + 1] = config.maxAge and ("Max-Age=%d"):format(config.maxAge)
+  parts[#parts + 1] = config.domain and "Domain=" .. config.domain
+  parts[#parts + 1] = "Path=" .. (config.path or state.route.path:match("^[^;%c]*"))
+  parts[#parts + 1] = (config.secure or tls.is_on()) and "Secure" or nil
+  parts[#parts + 1] = "HttpOnly"
+  local spared = config.spareOldBrowsers and config.sameSite == "None"
+    and ngx.re.find(var.http_user_agent or "", OLD_BROWSERS, "jo")
+  parts[#parts + 1] = config.sameSite and not spared and "SameSite=" .. config.sameSite or nil
+  return table.concat(parts, "; ")
+end
+
+function _M.pick(backend, usable, state)
+  local config = state.balancing.sticky
+  local names_pod = config.persistent or config.drain
+  local key = read_cookie(config)
+  local endpoint = key and (named_by(backend, key, config.drain)
+    or not names_pod and ring.find(ring.of(backend), backend.endpoints, key))
+  local stays = not config.changeOnFailure and not state.balancing.eject
+  if endpoint and (stays or not usable or usable(endpoint)) then
+    state.cookie = nil
+    return endpoint
+  end
+  endpoint, key = choose(backend, usable, names_pod)
+  if endpoint then
+    state.cookie = cookie(state, config, key .. "|" .. mark_of(backend))
+  end
+  return endpoint
+end
+
+return _M

@@ -1,0 +1,181 @@
+-- Takes a request from the entry location to its backend, or to its answer.
+local admit = require("genkan.admit")
+local answer = require("genkan.answer")
+local backends = require("genkan.backends")
+local boot = require("genkan.boot")
+local headers = require("genkan.headers")
+local policies = require("genkan.policy")
+local request = require("genkan.request")
+local router = require("genkan.router")
+local script = require("genkan.filters.script")
+local store = require("genkan.store")
+local tls = require("genkan.tls")
+local vars = require("genkan.vars")
+
+local is_internal = ngx.req.is_internal
+local var = ngx.var
+
+local MAX_REROUTES = 10
+
+local _M = {}
+
+local NOBODY = {}
+policies.prepare_screen(NOBODY)
+
+-- Answers that come before a route's own location go through one that only answers.
+local function answer_later(state, status, location, body)
+  state.policy = state.policy or NOBODY
+  state.answer = { status, location, body }
+  return request.hop(state, "@genkan_answer")
+end
+
+-- Sets the variables that nginx.conf reads, and only those.
+local function label(route, policy, backend)
+  local reads = boot.reads
+  var.proxy_upstream_name = route.service and backend and backend.label or "upstream-default-backend"
+  if reads.route then
+    var.namespace, var.ingress_name = policy.namespace or "", policy.ingress or ""
+    var.service_name, var.service_port, var.location_path = route.service or "", route.port or "", route.path or ""
+  end
+  if reads.escaped_request_uri then
+    var.escaped_request_uri = ngx.escape_uri(var.request_uri)
+  end
+end
+
+--- Chooses the route for the request's current path.
+---@param state State
+---@return integer? status if there is none to go on with
+function _M.route(state)
+  local uri = var.uri
+  local route, err = router.match(state.host.router, uri)
+  local backend = route and route.backend and backends.get(route.backend)
+  -- The backend is gone if the host changed just now, and then the newer host names another.
+  if route and route.backend and not backend and store.sync() then
+    admit.find_host(state)
+    return _M.route(state)
+  end
+  if err then
+    ngx.log(ngx.ERR, "the regex path ", route.path, " of ", state.host.name, " failed: ", err)
+    return 503
+  elseif not route then
+    return 404
+  end
+  state.uri, state.route, state.policy, state.backend = uri, route, route.policy, backend
+  if route.regex then
+    state.captures = nil
+  end
+  label(route, route.policy, backend)
+end
+
+local function hop_to_route(state)
+  return request.hop(state, state.policy.location)
+end
+
+local function reroute(state)
+  state.reroutes = (state.reroutes or 0) + 1
+  local status = state.reroutes > MAX_REROUTES and 500 or _M.route(state)
+  if status then
+    return answer_later(state, status)
+  end
+  return hop_to_route(state)
+end
+
+-- A body of unknown length is read in a location whose own limit is the next tier up, and then measured.
+local function body_location(limit)
+  for _, tier in ipairs(boot.bodyTiers) do
+    if tier >= limit then
+      return "@genkan_body_" .. ("%d"):format(tier)
+    end
+  end
+  return "@genkan_body_0"
+end
+
+local function serve(state)
+  local status, location, body = policies.run(state, state.policy)
+  if status == script.REROUTE then
+    return reroute(state)
+  elseif status == "@genkan_status" then
+    return request.hop(state, status)
+  elseif status then
+    return answer.send(state, status, location, body)
+  elseif state.unmeasured then
+    return request.hop(state, body_location(state.policy.maxBody))
+  end
+end
+
+--- Runs the checks that come before a route is chosen.
+---@param state State
+---@return integer? status, string? location, string? body
+function _M.screen(state)
+  if state.settings.blocks and admit.blocked(state) then
+    return 403
+  end
+  local screen = state.host.screen
+  if screen then
+    state.policy = screen
+    local status, location, body = policies.run(state, screen)
+    if status and status ~= script.REROUTE then
+      return status, location, body
+    end
+    state.response = nil
+  end
+end
+
+--- The entry location's rewrite phase.
+function _M.enter()
+  -- A request comes back here after X-Accel-Redirect, or a raw snippet's rewrite or error page.
+  local again = is_internal()
+  local state = again and request.current()
+  if not state then
+    state = request.begin()
+    admit.begin(state)
+  end
+  if again then
+    headers.forget(state)
+  end
+
+  local status, location, body = _M.screen(state)
+  status = status or _M.route(state)
+  if status then
+    return answer_later(state, status, location, body)
+  end
+  local settings = state.settings
+  if again or not state.policy.inline or settings.responseHeaders or state.route.canaries then
+    return hop_to_route(state)
+  end
+  if settings.hsts and tls.is_on() then
+    var.genkan_hsts = settings.hsts
+  end
+  return serve(state)
+end
+
+--- The rewrite phase of the named locations.
+function _M.resume()
+  local state = request.arrive()
+  if not state then
+    return ngx.exit(ngx.HTTP_NOT_FOUND)
+  end
+  local pending, through = state.answer, state.through
+  state.answer, state.through = nil, nil
+  if pending then
+    return answer.send(state, pending[1], pending[2], pending[3])
+  elseif not through then
+    return serve(state)
+  end
+end
+
+--- The rewrite phase of the locations that read a body of unknown length.
+function _M.measure_body()
+  local state = request.arrive()
+  if not state then
+    return ngx.exit(ngx.HTTP_NOT_FOUND)
+  end
+  ngx.req.read_body()
+  state.unmeasured, state.through = nil, true
+  if (vars.body_length() or 0) > state.policy.maxBody then
+    state.answer = { 413 }
+  end
+  return hop_to_route(state)
+end
+
+return _M

@@ -1,0 +1,75 @@
+-- Puts the address rules, basic and external authentication together, as NGINX's `satisfy` does.
+local address = require("genkan.address")
+local basic_auth = require("genkan.filters.basic_auth")
+local external_auth = require("genkan.filters.external_auth")
+
+---@type Filter
+local _M = { name = "access" }
+
+function _M.prepare(config, policy)
+  for _, rule in ipairs(config.rules or {}) do
+    rule.ranges = address.set(rule.ranges)
+  end
+  config.basic = config.basic and basic_auth.prepare(config.basic)
+  config.external = config.external and external_auth.prepare(config.external, policy)
+  return config
+end
+
+function _M.needs_location(config)
+  return config.external ~= nil -- for the service's cookies
+end
+
+-- Each check returns true to admit, a status to refuse, or nil to abstain.
+local function check_address(_, rules)
+  local client = ngx.var.binary_remote_addr
+  for i = 1, #rules do
+    if address.holds(rules[i].ranges, client) then
+      return rules[i].allow or 403
+    end
+  end
+end
+
+local CHECKS = {
+  { field = "rules", run = check_address },
+  { field = "basic", run = basic_auth.check },
+  { field = "external", run = external_auth.check },
+}
+
+local function decide(state, config)
+  local refusal
+  for i = 1, #CHECKS do
+    local own = config[CHECKS[i].field]
+    local verdict = own and CHECKS[i].run(state, own)
+    if verdict == true then
+      if config.any then
+        return nil
+      end
+    elseif verdict and config.any and (verdict == 401 or verdict == 403) then
+      refusal = refusal == 401 and 401 or verdict
+    elseif verdict then
+      return verdict
+    end
+  end
+  return refusal
+end
+
+function _M.request(state, config)
+  local status = decide(state, config)
+  if status then
+    if config.external then
+      return external_auth.refuse(state, config.external, status)
+    end
+    return status
+  end
+  if config.any then
+    ngx.header["WWW-Authenticate"] = nil
+  end
+  if config.basic then
+    ngx.req.set_header("Authorization", nil)
+  end
+  if config.external then
+    external_auth.admit(state, config.external)
+  end
+end
+
+return _M

@@ -1,0 +1,120 @@
+-- Settles which backend gets the request: the route's own, a canary's or the fallback.
+-- A route with no backend is answered by the last filter, once the client has passed the checks.
+local address = require("genkan.address")
+local backends = require("genkan.backends")
+local balancer = require("genkan.balancer")
+local headers = require("genkan.headers")
+local sticky = require("genkan.balancer.sticky")
+
+local var = ngx.var
+
+---@type Filter
+local _M = { name = "backend", always = true }
+
+local ALWAYS = { always = true, never = false }
+
+-- Returns true if the request asks for the canary, false if it asks not to get it, and else nil.
+local function asks_for(canary)
+  local header = canary.header and var["http_" .. canary.header:gsub("-", "_")]
+  if header and canary.headerValue then
+    if header == canary.headerValue then
+      return true
+    end
+  elseif header and canary.headerPattern then
+    if ngx.re.find(header, canary.headerPattern, "jo") then
+      return true
+    end
+  elseif ALWAYS[header] ~= nil then
+    return ALWAYS[header]
+  end
+  return canary.cookie and ALWAYS[var["cookie_" .. canary.cookie]]
+end
+
+local function stuck_to(backend, balancing)
+  return backend and balancing and balancing.sticky and sticky.belongs(backend, balancing.sticky)
+end
+
+-- Sessions come first, then headers and cookies, and last the weights, which add up.
+local function choose_canary(state, own)
+  if stuck_to(own, state.policy.balancing) then
+    return nil
+  end
+  local canaries, ready = state.route.canaries, {}
+  for i, canary in ipairs(canaries) do
+    ready[i] = backends.ready(backends.get(canary.backend))
+    if stuck_to(ready[i], canary.balancing) then
+      return canary, ready[i]
+    end
+  end
+  local roll, by_weight = math.random(), nil
+  for i, canary in ipairs(canaries) do
+    local asked = ready[i] and asks_for(canary)
+    if asked then
+      return canary, ready[i]
+    end
+    local share = canary.share or 0
+    by_weight = ready[i] and asked == nil and roll >= 0 and roll < share and i or by_weight
+    roll = roll - share
+  end
+  return canaries[by_weight], ready[by_weight]
+end
+
+local function fall_back(state)
+  local policy, route = state.policy, state.route
+  local backend = policy.fallback and backends.ready(backends.get(policy.fallback))
+  if not backend then
+    return 503
+  end
+  for name, value in pairs({
+    ["X-Code"] = "503", ["X-Format"] = var.http_accept or "", ["X-Namespace"] = policy.namespace,
+    ["X-Ingress-Name"] = policy.ingress, ["X-Service-Name"] = route.service or "", ["X-Service-Port"] = route.port or "",
+  }) do
+    headers.to_backend(state, name, name:lower(), value)
+  end
+  state.backend, var.proxy_upstream_name = backend, backend.label
+end
+
+local ACTIONS = {
+  addSlash = function()
+    return 301, ngx.escape_uri(var.uri, 0) .. "/" .. var.is_args .. (var.args or "")
+  end,
+  health = function(state)
+    return state.settings.draining and 503 or 200
+  end,
+  status = function(state)
+    state.through = true
+    return address.holds(state.settings.statusClients, var.binary_remote_addr) and "@genkan_status" or 403
+  end,
+  native = function()
+    return 404 -- only a worker that lacks the snippet gets here
+  end,
+}
+
+function _M.request(state)
+  local route, policy = state.route, state.policy
+  if route.action then
+    return ACTIONS[route.action](state)
+  elseif not route.backend then
+    return nil
+  end
+  local backend, balancing = state.backend, policy.balancing
+  if policy.raw and backend and var.proxy_upstream_name ~= backend.label then
+    backend = backends.labelled(state.host, var.proxy_upstream_name) or backend
+  end
+  backend = backends.ready(backend)
+  if route.canaries then
+    local canary, its_backend = choose_canary(state, backend)
+    if canary then
+      backend, balancing, var.proxy_alternative_upstream_name = its_backend, canary.balancing, its_backend.label
+    end
+  end
+  if not backend then
+    return fall_back(state)
+  end
+  state.backend = backend
+  if balancing then
+    state.balancing = balancer.prepare(balancing)
+  end
+end
+
+return _M

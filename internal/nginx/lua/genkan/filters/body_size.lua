@@ -1,0 +1,20 @@
+-- Refuses a body that says it is too large. One that does not say is measured once
+-- the request has passed every other check, or is bound by its profile.
+local body_length = require("genkan.vars").body_length
+
+---@type Filter
+local _M = { name = "maxBody" }
+
+function _M.request(state, limit)
+  local length = body_length()
+  if not length then
+    state.unmeasured = not state.policy.upstream.bounded
+  elseif length > limit then
+    if not state.trace then
+      ngx.log(ngx.ERR, "client intended to send too large body: ", length, " bytes")
+    end
+    return 413
+  end
+end
+
+return _M

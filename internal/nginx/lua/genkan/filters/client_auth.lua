@@ -1,0 +1,48 @@
+-- Judges the client's certificate. The handshake only asked for it.
+local openssl = require("genkan.tls.openssl")
+local template = require("genkan.template")
+
+local set_header, var = ngx.req.set_header, ngx.var
+
+---@type Filter
+local _M = { name = "clientAuth", effects = true }
+
+function _M.prepare(config)
+  config.errorPage = template.line(config.errorPage)
+  return config
+end
+
+-- The failures that say only that the CA is not ours.
+local UNKNOWN_CA = [[^FAILED:(?:self.signed certificate|unable to get local issuer|unable to verify the first|certificate not trusted)]]
+
+local function passes(config, verdict)
+  return verdict == "SUCCESS"
+    or verdict == "NONE" and config.mode ~= "on"
+    or config.mode == "optional_no_ca" and ngx.re.find(verdict, UNKNOWN_CA, "jo")
+end
+
+function _M.request(state, config)
+  local verdict = var.ssl_client_verify
+  if verdict and config.mode ~= "off" then
+    -- The handshake was for another host, or under another CA, so its verdict says nothing here.
+    if openssl.session_context() ~= config.id then
+      ngx.header["Connection"] = "close"
+      return 421
+    elseif not passes(config, verdict) then
+      if config.errorPage then
+        return 302, config.errorPage(state)
+      end
+      return verdict == "NONE" and 496 or 495 -- NGINX's codes for its 400 pages about certificates
+    end
+  end
+  local subject = config.mode ~= "off" and var.ssl_client_s_dn or nil
+  if config.subject and not ngx.re.find(subject or "", config.subject, "jo") then
+    return 403, nil, "client certificate unauthorized"
+  end
+  set_header("ssl-client-verify", config.mode == "off" and verdict and "NONE" or verdict)
+  set_header("ssl-client-subject-dn", subject)
+  set_header("ssl-client-issuer-dn", subject and var.ssl_client_i_dn)
+  set_header("ssl-client-cert", config.forward and subject and var.ssl_client_escaped_cert or nil)
+end
+
+return _M

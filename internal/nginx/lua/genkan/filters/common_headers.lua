@@ -1,0 +1,27 @@
+-- The headers that any response may get: HSTS, the administrator's, and the cookies of sessions and auth services.
+local headers = require("genkan.headers")
+local openssl = require("genkan.tls.openssl")
+
+---@type Filter
+local _M = { name = "commonHeaders", always = true }
+
+function _M.response(state)
+  local settings = state.settings
+  if settings.hsts and openssl.is_on() then
+    ngx.header["Strict-Transport-Security"] = settings.hsts
+  end
+  local list = settings.responseHeaders
+  for i = 1, list and #list or 0 do
+    headers.set(list[i].name, list[i].key, list[i].value(state))
+  end
+  if state.cookie then
+    headers.add("Set-Cookie", "set-cookie", state.cookie)
+  end
+  if state.auth_cookies and (state.auth_cookies_always or headers.succeeded()) then
+    for _, cookie in ipairs(state.auth_cookies) do
+      headers.add("Set-Cookie", "set-cookie", cookie)
+    end
+  end
+end
+
+return _M

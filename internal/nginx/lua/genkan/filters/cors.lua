@@ -1,0 +1,58 @@
+-- Answers preflights from allowed origins, and marks their responses.
+local template = require("genkan.template")
+
+local var = ngx.var
+
+---@type Filter
+local _M = { name = "cors" }
+
+function _M.prepare(config)
+  local origins = {}
+  for _, origin in ipairs(config.origins or {}) do
+    origins[origin] = true
+  end
+  return { anyOrigin = config.anyOrigin, origins = origins, headers = template.headers(config.headers) }
+end
+
+local function allowed_origin(config)
+  if config.anyOrigin then
+    return "*"
+  end
+  local origin = var.http_origin
+  if not origin or origin:find("*", 1, true) then
+    return nil
+  end
+  local lower = origin:lower()
+  return (config.origins[lower] or config.origins[lower:gsub("://[%w-]+%.", "://*.", 1)]) and origin
+end
+
+function _M.request(_, config)
+  if ngx.req.get_method() == "OPTIONS" and allowed_origin(config) then
+    return 204
+  end
+end
+
+local function vary_by_origin()
+  local vary = ngx.header["Vary"]
+  vary = type(vary) == "table" and table.concat(vary, ", ") or vary
+  if not vary then
+    ngx.header["Vary"] = "Origin"
+  elseif vary ~= "*" and not ngx.re.find(vary, [[(?:^|,)\s*origin\s*(?:,|$)]], "joi") then
+    ngx.header["Vary"] = vary .. ", Origin"
+  end
+end
+
+function _M.response(state, config)
+  local origin = allowed_origin(config)
+  if origin then
+    ngx.header["Access-Control-Allow-Origin"] = origin
+    for _, header in ipairs(config.headers) do
+      ngx.header[header.name] = header.value(state)
+    end
+  end
+  if not config.anyOrigin then
+    vary_by_origin()
+  end
+end
+
+return _M

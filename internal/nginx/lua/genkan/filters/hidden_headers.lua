@@ -1,0 +1,13 @@
+-- Drops a backend's headers, as proxy_hide_header does.
+local response_headers = require("genkan.filters.response_headers")
+
+---@type Filter
+local _M = { name = "response", prepare = response_headers.prepare, unnamed = true }
+
+function _M.response(state, config)
+  for _, name in ipairs(state.endpoint and config.hide or {}) do
+    ngx.header[name] = nil
+  end
+end
+
+return _M

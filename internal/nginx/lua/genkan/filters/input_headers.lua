@@ -1,0 +1,18 @@
+-- Changes the client's own headers, as more_set_input_headers does, so that authentication sees the change too.
+local template = require("genkan.template")
+
+---@type Filter
+local _M = { name = "inputHeaders" }
+
+function _M.prepare(list)
+  return template.headers(list)
+end
+
+function _M.request(state, list)
+  for _, header in ipairs(list) do
+    local value = header.value(state)
+    ngx.req.set_header(header.name, value ~= "" and value or nil)
+  end
+end
+
+return _M

@@ -1,0 +1,9 @@
+-- Keeps a request out of the access log.
+---@type Filter
+local _M = { name = "quiet" }
+
+function _M.request()
+  ngx.var.loggable = "0"
+end
+
+return _M

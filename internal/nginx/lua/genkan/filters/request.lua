@@ -1,0 +1,44 @@
+-- Shapes the request that the backend gets, once the client has passed every check.
+local headers = require("genkan.headers")
+local pools = require("genkan.pools")
+local template = require("genkan.template")
+
+local var = ngx.var
+
+---@type Filter
+local _M = { name = "request", always = true }
+
+function _M.prepare(config)
+  config.host = template.line(config.host)
+  template.headers(config.headers)
+  return config
+end
+
+local function apply(state, config)
+  if config.host then
+    headers.to_backend(state, "Host", "host", config.host(state))
+  end
+  if config.connection then
+    var.genkan_connection = config.connection
+  end
+  if config.headers then
+    headers.all_to_backend(state, config.headers)
+  end
+end
+
+function _M.request(state, config)
+  if not state.backend then
+    return 404
+  end
+  if state.settings.requestHeaders then
+    headers.all_to_backend(state, state.settings.requestHeaders)
+  end
+  if config then
+    apply(state, config)
+  end
+  if state.policy.upstream.scheme then
+    pools.choose(state)
+  end
+end
+
+return _M

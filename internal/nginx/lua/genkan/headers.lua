@@ -1,0 +1,105 @@
+-- Sets headers on the request that a backend gets, and on the response.
+local add_request_header = require("ngx.req").add_header
+local add_response_header = require("ngx.resp").add_header
+
+local set_request_header = ngx.req.set_header
+local var = ngx.var
+
+local _M = {}
+
+-- nginx.conf sets these itself, and hides the request's own.
+local FIXED = {}
+for name in ([[
+  connection expect keep-alive proxy te upgrade x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-proto
+  x-forwarded-scheme x-original-forwarded-for x-original-forwarded-host x-original-uri x-real-ip x-request-id x-scheme
+]]):gmatch("%S+") do
+  FIXED[name] = true
+end
+
+local HTTP = { http = true, https = true, auto = true }
+
+--- Does what proxy_set_header would. Where nginx.conf sets the same header, the
+--- backend gets both, as from ingress-nginx; only Host is replaced.
+---@param state State
+---@param name string
+---@param key string the name in lower case
+---@param value string with no line break; empty to remove the client's
+---@param again boolean? add to an earlier value, rather than replace it
+function _M.to_backend(state, name, key, value, again)
+  if key == "host" then
+    var.genkan_upstream_host = value ~= "" and value or var.best_http_host
+  elseif FIXED[key] and HTTP[state.policy.upstream.scheme or "http"] then
+    if key == "x-original-uri" then -- fixed only under proxy-add-original-uri-header
+      set_request_header(name, nil)
+    end
+    if value ~= "" then
+      var.genkan_repeated_headers = var.genkan_repeated_headers .. "\r\n" .. name .. ": " .. value
+    end
+  elseif not again then
+    set_request_header(name, value ~= "" and value or nil)
+  elseif value ~= "" then
+    add_request_header(name, value)
+  end
+end
+
+--- Sets a list of prepared headers. All are expanded first, as one may read another's name.
+---@param state State
+---@param list table[]
+function _M.all_to_backend(state, list)
+  local values, seen = {}, {}
+  for i, header in ipairs(list) do
+    values[i] = header.value(state)
+  end
+  for i, header in ipairs(list) do
+    _M.to_backend(state, header.name, header.key, values[i], seen[header.key])
+    seen[header.key] = true
+  end
+end
+
+--- Undoes what one route set, before the request goes to another.
+---@param state State
+function _M.forget(state)
+  var.genkan_upstream_host, var.genkan_connection = var.best_http_host, var.connection_upgrade
+  var.genkan_repeated_headers, var.genkan_target = "", "http://upstream_balancer"
+  var.genkan_unbroken = ""
+  state.hop, state.endpoint, state.balancing, state.response = nil, nil, nil, nil
+end
+
+--- Replaces a header of the response; an empty value removes it.
+---@param name string
+---@param key string the name in lower case
+---@param value string
+function _M.set(name, key, value)
+  if key == "server" then -- nginx.conf has the last word on this one
+    var.genkan_server = value
+  else
+    ngx.header[name] = value ~= "" and value or nil
+  end
+end
+
+--- Adds a header to the response, beside any of the same name.
+---@param name string
+---@param key string the name in lower case
+---@param value string
+function _M.add(name, key, value)
+  if key == "content-type" then -- Lua would replace it
+    var.genkan_added_type = value
+  elseif key == "etag" or key == "last-modified" or key == "server" then
+    _M.set(name, key, value)
+  elseif value ~= "" then
+    add_response_header(name, value)
+  end
+end
+
+local SUCCESS = {}
+for _, status in ipairs({ 200, 201, 204, 206, 301, 302, 303, 304, 307, 308 }) do
+  SUCCESS[status] = true
+end
+
+--- Reports whether the response is one that add_header adds to.
+---@return boolean?
+function _M.succeeded()
+  return SUCCESS[ngx.status]
+end
+
+return _M

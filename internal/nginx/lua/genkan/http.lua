@@ -1,0 +1,168 @@
+-- A small HTTP/1.1 client on cosockets, for auth services and for the controller.
+-- Debian packages none, and a subrequest would give neither HTTP/2 nor the answer's body.
+local _M = {}
+
+local MAX_HEAD, PIECE = 128 * 1024, 16 * 1024
+
+---@class Reply
+---@field status integer
+---@field headers table<string, string[]> by lower-case name
+---@field body string? absent if it was longer than asked for
+
+-- Reads ahead in bounded pieces, since the peer may be anyone's.
+local Reader = {}
+Reader.__index = Reader
+
+function Reader:fill()
+  local piece, err = self.socket:receiveany(PIECE)
+  self.buffer, self.err = self.buffer .. (piece or ""), err
+  return piece
+end
+
+function Reader:take(count)
+  while #self.buffer < count do
+    if not self:fill() then
+      return nil
+    end
+  end
+  local text = self.buffer:sub(1, count)
+  self.buffer = self.buffer:sub(count + 1)
+  return text
+end
+
+function Reader:upto(pattern)
+  repeat
+    local _, last = self.buffer:find(pattern)
+    if last then
+      return self:take(last)
+    end
+  until #self.buffer > MAX_HEAD or not self:fill()
+end
+
+local function read_head(reader)
+  for _ = 1, 10 do -- past interim answers
+    local head = reader:upto("\n\r?\n")
+    local minor, status = (head or ""):match("^HTTP/1%.(%d) (%d%d%d)")
+    if not status then
+      break
+    elseif tonumber(status) >= 200 then
+      local headers = {}
+      for name, value in head:gmatch("\n([%w!#%%&'*+.^_`|~-]+):[ \t]*([^%z\r\n]*)") do
+        name = name:lower()
+        headers[name] = headers[name] or {}
+        table.insert(headers[name], value:match("^.*%S") or "")
+      end
+      local connection = (headers.connection and headers.connection[1] or ""):lower()
+      return { status = tonumber(status), headers = headers }, minor == "1" and connection ~= "close"
+    end
+  end
+end
+
+local function read_chunks(reader, limit)
+  local pieces, total = {}, 0
+  while true do
+    local size = tonumber((reader:upto("\n") or ""):match("^%x+") or "", 16)
+    total = total + (size or 0)
+    if not size or total > limit then
+      return nil
+    elseif size == 0 then
+      return reader:upto("\n") == "\r\n" and table.concat(pieces) or nil -- trailers are not worth a connection
+    end
+    local piece = reader:take(size + 2)
+    if not piece then
+      return nil
+    end
+    pieces[#pieces + 1] = piece:sub(1, -3)
+  end
+end
+
+-- Returns the body, and whether the connection is left ready for another request.
+local function read_body(reader, reply, call)
+  local length = reply.headers["content-length"] and tonumber(reply.headers["content-length"][1]:match("^%d+$"))
+  local body
+  if call.head_only or reply.status == 204 or reply.status == 304 then
+    body = ""
+  elseif reply.headers["transfer-encoding"] then
+    body = read_chunks(reader, call.max_body)
+  elseif length then
+    body = length <= call.max_body and reader:take(length) or nil
+  else
+    repeat until #reader.buffer > call.max_body or not reader:fill()
+    return reader.err == "closed" and reader.buffer or nil, false
+  end
+  return body, body and reader.buffer == ""
+end
+
+local function connect(call, host)
+  local socket = ngx.socket.tcp()
+  socket:settimeouts(call.connect_ms, call.wait_ms, call.wait_ms)
+  local options = { pool = call.pool and call.pool.name .. " " .. host or "unpooled" }
+  options.pool_size = call.pool and call.pool.size
+  local ok, err
+  if call.port then
+    ok, err = socket:connect(host, call.port, options)
+  else
+    ok, err = socket:connect(host, options)
+  end
+  if ok and call.sni and socket:getreusedtimes() == 0 then
+    ok, err = socket:sslhandshake(false, call.sni ~= "" and call.sni or nil, false)
+  end
+  return ok and socket, err
+end
+
+local function exchange(socket, call)
+  local reader = setmetatable({ socket = socket, buffer = "" }, Reader)
+  local sent, err = socket:send(call.text)
+  local reply, keeps = nil, false
+  if sent then
+    reply, keeps = read_head(reader)
+  end
+  if not reply then
+    socket:close()
+    return nil, err or reader.err or "the answer is not HTTP"
+  end
+  local clean = false
+  if call.pool or call.wants_body and call.wants_body(reply) then
+    reply.body, clean = read_body(reader, reply, call)
+  end
+  if call.pool and keeps and clean and socket:getreusedtimes() + 1 < call.pool.requests then
+    socket:setkeepalive(call.pool.idle_ms, call.pool.size)
+  else
+    socket:close()
+  end
+  return reply
+end
+
+---@class Call
+---@field hosts string[] addresses to try in turn, or one "unix:PATH"
+---@field port integer?
+---@field sni string? set for TLS; empty to send no name
+---@field text string|string[] the request
+---@field head_only boolean?
+---@field max_body integer
+---@field wants_body (fun(reply: Reply): boolean)? without a pool, the body is read only if this says so
+---@field connect_ms integer
+---@field wait_ms integer
+---@field pool { name: string, size: integer, requests: integer, idle_ms: integer }?
+
+--- Makes a call. It yields.
+---@param call Call
+---@return Reply?, string? err
+function _M.call(call)
+  local reply, socket, err
+  for _, host in ipairs(call.hosts) do
+    repeat -- the peer may have closed a pooled connection just now
+      socket, err = connect(call, host)
+      local reused = socket and socket:getreusedtimes() > 0
+      if socket then
+        reply, err = exchange(socket, call)
+      end
+    until reply or not reused or err == "timeout"
+    if reply or socket and err == "timeout" then
+      break
+    end
+  end
+  return reply, err
+end
+
+return _M

@@ -1,0 +1,49 @@
+-- What nginx.conf calls. Every module is loaded here, in the master, because
+-- workers may run as a user who cannot read the files.
+local boot = require("genkan.boot")
+local store = require("genkan.store")
+local ffi = require("ffi")
+
+ffi.cdef("int prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d);")
+
+local PR_SET_PDEATHSIG, SIGQUIT = 1, 3
+
+local _M = {}
+
+--- Runs in the master, at the start and at each reload.
+---@param dir string the runtime folder
+function _M.init(dir)
+  boot.load(dir .. "/boot.json")
+  store.load_snapshot("/proc/self/fd/4") -- the controller's file in memory
+  require("ngx.re").opt("jit_stack_size", 1024 * 1024)
+  require("jit.opt").start("maxtrace=8000", "maxrecord=16000", "maxmcode=16384", "maxside=200")
+
+  local dispatch = require("genkan.dispatch")
+  local native = require("genkan.native")
+  local response = require("genkan.response")
+  _M.enter, _M.resume, _M.measure_body = dispatch.enter, dispatch.resume, dispatch.measure_body
+  _M.screen, _M.contest, _M.reclaim = native.screen, native.contest, native.reclaim
+  _M.header_filter, _M.log = response.header_filter, response.log
+  _M.balance = require("genkan.balancer").balance
+  _M.error_page = require("genkan.error_page").fetch
+  _M.mirror = require("genkan.mirror").address
+  _M.relay = require("genkan.relay").enter
+  _M.client_hello = require("genkan.tls").client_hello
+  _M.certificate = require("genkan.tls").certificate
+  _M.control = require("genkan.control").serve
+
+  collectgarbage()
+  -- Most of the heap is decoded hosts, which the default would let double in garbage.
+  collectgarbage("setpause", 140)
+end
+
+--- Runs in each worker as it starts.
+function _M.init_worker()
+  -- A worker that outlived its master would hold the ports and never get another change.
+  ffi.C.prctl(PR_SET_PDEATHSIG, SIGQUIT, 0, 0, 0)
+  math.randomseed(ngx.now() * 1000 + ngx.worker.pid() * 7919)
+  require("genkan.counters").init_worker()
+  store.init_worker()
+end
+
+return _M

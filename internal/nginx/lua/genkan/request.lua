@@ -1,0 +1,86 @@
+-- The state of a request, which must outlast ngx.exec and error pages although ngx.ctx does not.
+local base = require("resty.core.base")
+local ffi = require("ffi")
+
+local C = ffi.C
+local get_ctx_table = require("resty.core.ctx").get_ctx_table
+local get_request = base.get_request
+local new_tab = base.new_tab
+local tonumber = tonumber
+local var = ngx.var
+
+-- A ctx table stays in here until its request ends, even once NGINX has forgotten it.
+local tables = debug.getregistry().ngx_lua_ctx_tables
+
+---@class State
+---@field settings table
+---@field host table
+---@field uri string the path that was routed
+---@field route table?
+---@field policy table?
+---@field backend table?
+---@field balancing table?
+---@field endpoint table? that of the last attempt
+---@field hop string? the named location that the request is on its way to
+---@field own table<string, string>? the variables of compiled snippets
+---@field captures table|false|nil those of the last regex
+---@field at_end (fun(state: State))[]?
+---@field trace table[]? set when the request is only being explained
+
+local _M = {}
+
+--- Returns the state of a new request.
+---@return State
+function _M.begin()
+  return get_ctx_table(new_tab(0, 8))
+end
+
+--- Returns the state of the current request, or nil if it never reached Genkan.
+---@return State?
+function _M.current()
+  local state = tables[C.ngx_http_lua_ffi_get_ctx_ref(get_request(), nil, nil)]
+  if state and state.host then
+    return state
+  end
+  return tables[tonumber(var.genkan_state) or -1]
+end
+
+--- Lets later locations find the state.
+---@param state State
+function _M.keep(state)
+  if not state.kept then
+    state.kept = true
+    var.genkan_state = C.ngx_http_lua_ffi_get_ctx_ref(get_request(), nil, nil)
+  end
+end
+
+--- Goes on in a named location.
+---@param state State
+---@param location string
+function _M.hop(state, location)
+  _M.keep(state)
+  state.hop = location
+  return ngx.exec(location)
+end
+
+--- Returns the state of a request that hop sent here. A backend can name any
+--- location in X-Accel-Redirect, and such a request gets nil.
+---@return State?
+function _M.arrive()
+  local state = _M.current()
+  if state and state.hop then
+    state.hop = nil
+    return state
+  end
+end
+
+--- Calls a function once the request has ended.
+---@param state State
+---@param callback fun(state: State)
+function _M.defer(state, callback)
+  local list = state.at_end or {}
+  list[#list + 1] = callback
+  state.at_end = list
+end
+
+return _M

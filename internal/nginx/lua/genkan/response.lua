@@ -1,0 +1,34 @@
+-- The phases after a backend has answered.
+local common_headers = require("genkan.filters.common_headers")
+local request = require("genkan.request")
+
+local _M = {}
+
+--- The header filter of the named locations.
+function _M.header_filter()
+  local state = not ngx.is_subrequest and request.current()
+  if not state then
+    return
+  end
+  local policy = state.policy
+  if not policy then -- a raw snippet's own location answered
+    return common_headers.response(state)
+  end
+  local filters = policy.response_filters
+  for i = 1, #filters do
+    filters[i].response(state, policy[filters[i].name])
+  end
+end
+
+--- The log phase.
+function _M.log()
+  local state = request.current()
+  local callbacks = state and state.at_end
+  if callbacks and not ngx.is_subrequest then
+    for i = 1, #callbacks do
+      callbacks[i](state)
+    end
+  end
+end
+
+return _M

@@ -1,0 +1,62 @@
+-- The handshake: which certificate to show, and which to ask for.
+local clienthello = require("ngx.ssl.clienthello")
+local certificates = require("genkan.tls.certificates")
+local hosts = require("genkan.hosts")
+local openssl = require("genkan.tls.openssl")
+local settings = require("genkan.settings")
+local ssl = require("ngx.ssl")
+local store = require("genkan.store")
+
+local _M = { is_on = openssl.is_on, knows_ciphers = openssl.knows_ciphers }
+
+local function host_for(name)
+  return name and hosts.named((name:lower():gsub("%.$", "")))
+end
+
+local function client_auth_of(host)
+  local config = host.screen and host.screen.clientAuth
+  return config and config.mode ~= "off" and config or nil
+end
+
+--- Runs for every handshake, resumed or not, and must not yield. It ties the session
+--- to the host's CA: a session keeps its verdict for as long as it is resumed, so it
+--- must not be resumed for another host, or after the CA has changed.
+function _M.client_hello()
+  store.sync()
+  local host = host_for((clienthello.get_client_hello_server_name()))
+  if not host and settings.get().rejectHandshake then
+    return ngx.exit(ngx.ERROR)
+  end
+  local config = client_auth_of(host or hosts.default())
+  if config then
+    openssl.set_session_context(config.id)
+  end
+end
+
+local function find(name)
+  local host = host_for(name) or hosts.default()
+  local wanted = host.certificate or hosts.default().certificate
+  local certificate = wanted and certificates.get(wanted)
+  -- The certificate is gone if the host changed just now, and then the newer host names another.
+  if wanted and not certificate and store.sync() then
+    return find(name)
+  end
+  return host, certificate
+end
+
+--- Runs for a full handshake.
+function _M.certificate()
+  local host, certificate = find((ssl.server_name()))
+  local config = client_auth_of(host)
+  if config and not (openssl.session_context() == config.id and openssl.ask_for_certificate(config)) then
+    return ngx.exit(ngx.ERROR)
+  end
+  if host.ciphers and not openssl.set_ciphers(host.ciphers) then
+    return ngx.exit(ngx.ERROR)
+  end
+  if certificate and not certificates.present(certificate) then
+    return ngx.exit(ngx.ERROR)
+  end
+end
+
+return _M

@@ -1,0 +1,248 @@
+package nginx
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Options is what stays the same for as long as Genkan runs.
+type Options struct {
+	Binary, RuntimeDir  string
+	HTTPPort, HTTPSPort int
+	Passthrough         bool
+	CountsRequests      bool
+	// StreamResolver is the address of the DNS server that lists streams' endpoints.
+	StreamResolver string
+	GeoIP2         []GeoIP2Database
+}
+
+// NGINX is one NGINX and its runtime folder. Client, Paths and PID are safe for concurrent use; the rest is not.
+type NGINX struct {
+	Install *Install
+	*Client
+	options Options
+	folder  *folder
+	machine machine
+	// snapshot is a file in memory that NGINX inherits, so keys never reach a disk and a full one stops nothing.
+	snapshot *os.File
+
+	supervisor
+	generation int
+	loaded     *Conf
+}
+
+// loadTimeout is how long NGINX may take to run a configuration that it has already accepted.
+const loadTimeout = 30 * time.Second
+
+// New prepares the runtime folder. It starts nothing.
+func New(ctx context.Context, options Options) (*NGINX, error) {
+	install, err := Find(ctx, options.Binary)
+	if err != nil {
+		return nil, err
+	}
+	fd, err := unix.MemfdCreate("genkan-snapshot", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("create a file in memory: %w", err)
+	}
+	n := &NGINX{Install: install, options: options, machine: inspectMachine(), snapshot: os.NewFile(uintptr(fd), "snapshot")}
+	if n.folder, err = openFolder(options.RuntimeDir); err != nil {
+		return nil, errors.Join(err, n.snapshot.Close())
+	}
+	if types := filepath.Join(install.confDir, "mime.types"); unix.Access(types, unix.R_OK) == nil {
+		n.folder.MIMETypes = types
+	}
+	n.Client = NewClient(n.folder.Control)
+	return n, nil
+}
+
+// Paths names NGINX's files.
+func (n *NGINX) Paths() Paths { return n.folder.Paths }
+
+// Close ends NGINX at once if it still runs, and clears the runtime folder of keys and sockets.
+func (n *NGINX) Close() {
+	n.kill()
+	_ = n.snapshot.Close()
+	n.folder.close()
+}
+
+// Render renders a plan. Its error is a *Refusal.
+func (n *NGINX) Render(plan *Plan) (*Conf, error) { return n.render("", plan) }
+
+func (n *NGINX) render(part string, plan *Plan) (*Conf, error) {
+	data := n.data(plan)
+	conf, err := plan.Template.render(part, data, n.Install, n.folder.filesDir())
+	switch {
+	case err != nil:
+		return nil, renderRefusal(err)
+	case len(data.Servers[0].Listen) == 0:
+		return nil, &Refusal{Reason: "there is no address to listen on"}
+	case !strings.Contains(conf.Text, n.folder.Control) || !strings.Contains(conf.Text, "genkan.init("):
+		return nil, &Refusal{Origin: plan.Template.Name, Reason: `the template must call {{ template "lua" . }} and {{ template "control" . }} in its http block`}
+	}
+	conf.boot = newBoot(plan, data, conf.Text)
+	return conf, nil
+}
+
+// Runs reports whether NGINX runs this very text.
+func (n *NGINX) Runs(conf *Conf) bool { return n.loaded != nil && n.loaded.Text == conf.Text }
+
+func (n *NGINX) arguments(conf string, more ...string) []string {
+	return append([]string{"-p", n.folder.Dir + "/", "-e", "stderr", "-c", conf}, more...)
+}
+
+// Test has NGINX check a configuration. If the fault is the configuration's, the error is a *Refusal.
+func (n *NGINX) Test(ctx context.Context, conf *Conf) error {
+	draft := n.folder.Conf + ".test"
+	defer os.Remove(draft) //nolint:errcheck // the next test overwrites it
+	err := os.WriteFile(draft, []byte(conf.Text), 0o600)
+	for path, content := range conf.files {
+		err = errors.Join(err, writeFile(path, []byte(content), 0o600))
+	}
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*loadTimeout)
+	defer cancel()
+	test := exec.CommandContext(ctx, n.Install.Binary, n.arguments(draft, "-t", "-q")...)
+	test.WaitDelay = time.Second
+	output, err := test.CombinedOutput()
+	if _, ran := errors.AsType[*exec.ExitError](err); ran && !errors.Is(ctx.Err(), context.Canceled) {
+		return conf.refusal(string(output) + when(len(output) == 0, "nginx -t ended with "+err.Error()))
+	}
+	return err
+}
+
+// Load starts NGINX on a tested configuration, or reloads it. It returns once only the
+// new workers accept connections. snapshot writes the whole model, and is needed at a
+// start and when the shared dict changes its size; otherwise it may be nil.
+func (n *NGINX) Load(ctx context.Context, conf *Conf, snapshot func(io.Writer) error) error {
+	running := n.Running()
+	if running || !n.Runs(conf) {
+		n.generation++
+	}
+	err := n.write(conf)
+	if err == nil && snapshot != nil {
+		defer n.snapshot.Truncate(0) //nolint:errcheck // it only frees memory
+		err = errors.Join(n.snapshot.Truncate(0), snapshot(io.NewOffsetWriter(n.snapshot, 0)))
+	}
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	if err == nil && running {
+		err = n.reload(ctx)
+	} else if err == nil {
+		err = n.start(ctx)
+	}
+	if err != nil {
+		if running {
+			_ = writeFile(n.folder.Conf, []byte(n.loaded.Text), 0o600) // so that `genkan conf` shows what runs
+		}
+		return err
+	}
+	n.loaded = conf
+	n.removeUnusedFiles()
+	return nil
+}
+
+func (n *NGINX) write(conf *Conf) error {
+	conf.boot.Generation = n.generation
+	text, err := json.Marshal(conf.boot)
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeFile(filepath.Join(n.folder.Dir, "boot.json"), text, 0o600), writeFile(n.folder.Conf, []byte(conf.Text), 0o600))
+}
+
+func (n *NGINX) removeUnusedFiles() {
+	paths, _ := filepath.Glob(filepath.Join(n.folder.filesDir(), "*"))
+	for _, path := range paths {
+		if _, used := n.loaded.files[path]; !used {
+			_ = os.Remove(path) // it is tried again at the next reload
+		}
+	}
+}
+
+func (n *NGINX) start(ctx context.Context) error {
+	for _, socket := range []string{n.folder.Control, n.folder.Relay, n.folder.Terminate, n.folder.Passthrough} {
+		_ = os.Remove(socket) // a killed NGINX leaves them behind
+	}
+	control, err := listenPrivately(n.folder.Control)
+	if err != nil {
+		return fmt.Errorf("open %s: %w", n.folder.Control, err)
+	}
+	cmd := exec.Command(n.Install.Binary, n.arguments(n.folder.Conf)...) //nolint:noctx // the supervisor ends it, in stages
+	cmd.ExtraFiles = []*os.File{control, n.snapshot}
+	cmd.Env = append(os.Environ(), "NGINX=3;") // NGINX takes the sockets that this variable lists
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	if !canReopenStdout() {
+		cmd.Stdout = struct{ io.Writer }{os.Stdout} // makes exec copy through a pipe of our own
+	}
+	if err := errors.Join(n.launch(cmd), control.Close()); err != nil {
+		return err
+	}
+	if err := n.await(ctx, n.answersAnew); err != nil {
+		n.kill()
+		return fmt.Errorf("NGINX did not start, and its own messages say why: %w", err)
+	}
+	return nil
+}
+
+// listenPrivately opens a socket for this user alone. NGINX would open it for everyone.
+func listenPrivately(path string) (*os.File, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	if err := errors.Join(unix.Fchmod(fd, 0o600), unix.Bind(fd, &unix.SockaddrUnix{Name: path}), unix.Listen(fd, 511), unix.SetNonblock(fd, true)); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func (n *NGINX) answersAnew(ctx context.Context) bool {
+	n.disconnect()
+	status, err := n.Status(ctx)
+	return err == nil && status.Generation == n.generation
+}
+
+func (n *NGINX) reload(ctx context.Context) error {
+	old := n.workers()
+	n.signal(syscall.SIGHUP)
+	if err := n.await(ctx, func(ctx context.Context) bool { return !anyAccepts(old) && n.answersAnew(ctx) }); err != nil {
+		return fmt.Errorf("NGINX did not reload, and its own messages say why: %w", err)
+	}
+	return nil
+}
+
+// Drain closes the public ports and lets the workers finish their connections, while
+// the control socket stays open so that they still get changes. It returns a channel
+// that is closed once they have. Call Quit after that.
+func (n *NGINX) Drain(ctx context.Context, plan *Plan) <-chan struct{} {
+	old, done := n.workers(), make(chan struct{})
+	builtin, _ := ParseTemplate("", "")
+	draining := *plan
+	draining.Template = builtin
+	conf, err := n.render("draining", &draining)
+	if err == nil {
+		err = n.Load(ctx, conf, nil)
+	}
+	if err != nil {
+		n.signal(syscall.SIGQUIT) // they drain all the same, only without changes
+	}
+	go func() {
+		defer close(done)
+		_ = n.await(ctx, func(context.Context) bool { return !anyRuns(old) })
+	}()
+	return done
+}
