@@ -1,0 +1,162 @@
+package agent
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/genkan-ingress/genkan/internal/model"
+)
+
+// maxRecords keeps an answer within what NGINX's resolver reads.
+const maxRecords = 100
+
+// Targets tells NGINX's stream module where connections go, with no reload. Each
+// port and passthrough host has a file, which stream.js reads for each connection.
+// NGINX tries another pod only among the addresses of one name, so a backend with
+// several is written as a name, which a small DNS server on loopback resolves.
+type Targets struct {
+	resolver *Resolver
+	socket   net.PacketConn
+
+	mu sync.Mutex
+	// groups holds what each name's second label stands for, and labels the labels of each file.
+	groups map[string]group
+	labels map[string][]string
+}
+
+// group is the endpoints of one port, or an ExternalName.
+type group struct {
+	addresses []netip.Addr
+	external  string
+	trusted   bool
+}
+
+// ListenForTargets starts the DNS server, on a port of the system's choice, until ctx ends.
+func (a *Agent) ListenForTargets(ctx context.Context) (*Targets, error) {
+	socket, err := (&net.ListenConfig{}).ListenPacket(ctx, "udp4", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = socket.Close() })
+	t := &Targets{resolver: a.Resolver, socket: socket, groups: map[string]group{}, labels: map[string][]string{}}
+	go func() {
+		for {
+			packet := make([]byte, 512)
+			n, from, err := socket.ReadFrom(packet)
+			if errors.Is(err, net.ErrClosed) {
+				return
+			}
+			go t.answer(ctx, packet[:n], from)
+		}
+	}()
+	return t, nil
+}
+
+// Address is that of the DNS server.
+func (t *Targets) Address() string { return t.socket.LocalAddr().String() }
+
+// PortFile names the file of a TCP or UDP service.
+func PortFile(stream model.Stream) string { return strings.Replace(stream.Address(), "/", ".", 1) }
+
+// HostFile names the file of a passthrough host.
+func HostFile(host string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(host))) }
+
+// Set points a file in dir at a backend, or removes it if that is nil.
+func (t *Targets) Set(dir, file string, backend *model.Backend) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, label := range t.labels[file] {
+		delete(t.groups, label)
+	}
+	delete(t.labels, file)
+	path := filepath.Join(dir, file)
+	if backend == nil {
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	text := strings.Join(append([]string{strings.Join(strings.Fields(backend.Label), " ")}, t.lines(file, backend)...), "\n")
+	if err := errors.Join(os.WriteFile(path+".new", []byte(text), 0o644), os.Chmod(path+".new", 0o644)); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+func (t *Targets) lines(file string, backend *model.Backend) (lines []string) {
+	groups := map[int32]group{}
+	if external := backend.External; external != nil {
+		groups[external.Port] = group{external: external.Address, trusted: backend.Trusted}
+	}
+	for _, endpoint := range backend.Endpoints {
+		if addr, err := netip.ParseAddr(endpoint.Address); err == nil {
+			groups[endpoint.Port] = group{addresses: append(groups[endpoint.Port].addresses, addr)}
+		}
+	}
+	for _, port := range slices.Sorted(maps.Keys(groups)) {
+		g, label := groups[port], model.Digest(file, fmt.Sprint(port))
+		t.groups[label], t.labels[file] = g, append(t.labels[file], label)
+		// The first label changes with the addresses, so NGINX never uses a cached answer for old ones.
+		line := fmt.Sprintf("%s.%s.genkan:%d", model.Digest(fmt.Sprint(g)), label, port)
+		if len(g.addresses) == 1 {
+			line = net.JoinHostPort(g.addresses[0].String(), fmt.Sprint(port))
+		}
+		weight := 1
+		if len(groups) > 1 {
+			weight = len(g.addresses)
+		}
+		lines = append(lines, slices.Repeat([]string{line}, weight)...)
+	}
+	return lines
+}
+
+func (t *Targets) answer(ctx context.Context, packet []byte, to net.Addr) {
+	var m dnsmessage.Message
+	if m.Unpack(packet) != nil || len(m.Questions) != 1 {
+		return
+	}
+	q := m.Questions[0]
+	_, label, _ := strings.Cut(strings.TrimSuffix(q.Name.String(), ".genkan."), ".")
+	t.mu.Lock()
+	g := t.groups[label]
+	t.mu.Unlock()
+	addresses := slices.Clone(g.addresses)
+	if g.external != "" {
+		resolved, _ := t.resolver.Resolve(ctx, g.external, g.trusted)
+		addresses = slices.Clone(resolved)
+	}
+	m.Response, m.Answers, m.Additionals = true, nil, nil
+	if len(addresses) == 0 {
+		m.RCode = dnsmessage.RCodeNameError
+	}
+	rand.Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
+	for _, addr := range addresses[:min(len(addresses), maxRecords)] {
+		record := dnsmessage.Resource{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class, TTL: 5}}
+		switch {
+		case addr.Is4() && q.Type == dnsmessage.TypeA:
+			record.Body = &dnsmessage.AResource{A: addr.As4()}
+		case addr.Is6() && q.Type == dnsmessage.TypeAAAA:
+			record.Body = &dnsmessage.AAAAResource{AAAA: addr.As16()}
+		default:
+			continue
+		}
+		m.Answers = append(m.Answers, record)
+	}
+	if reply, err := m.Pack(); err == nil {
+		_, _ = t.socket.WriteTo(reply, to) // NGINX asks again
+	}
+}
