@@ -1,0 +1,260 @@
+// Package manifest reads Kubernetes objects from YAML and JSON as people keep them,
+// and remembers the line of each field. It refuses what an API server would.
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// The limits of one file.
+const (
+	MaxSize  = 64 << 20
+	MaxDepth = 64
+	// MaxAliasGrowth is how many values YAML aliases may add to a document.
+	MaxAliasGrowth = 100000
+)
+
+type apiObject interface {
+	runtime.Object
+	metav1.Object
+}
+
+var kinds = map[store.Kind]struct {
+	apiVersion string
+	global     bool
+	make       func() apiObject
+}{
+	store.KindIngress:   {"networking.k8s.io/v1", false, func() apiObject { return &networkingv1.Ingress{} }},
+	store.KindClass:     {"networking.k8s.io/v1", true, func() apiObject { return &networkingv1.IngressClass{} }},
+	store.KindService:   {"v1", false, func() apiObject { return &corev1.Service{} }},
+	store.KindSlice:     {"discovery.k8s.io/v1", false, func() apiObject { return &discoveryv1.EndpointSlice{} }},
+	store.KindSecret:    {"v1", false, func() apiObject { return &corev1.Secret{} }},
+	store.KindConfigMap: {"v1", false, func() apiObject { return &corev1.ConfigMap{} }},
+	store.KindNamespace: {"v1", true, func() apiObject { return &corev1.Namespace{} }},
+}
+
+// File is the content of one file.
+type File struct {
+	Objects []store.Object
+	// Faults are all errors. An object with a fault is not among Objects.
+	Faults []diagnostic.Diagnostic
+
+	name, namespace string
+}
+
+// Read reads a file. Objects that name no namespace get this one. Other kinds are skipped.
+func Read(name string, content io.Reader, namespace string) *File {
+	f := &File{name: name, namespace: namespace}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), MaxSize+1))
+	switch {
+	case err != nil:
+		f.fault(store.Key{}, 0, "", "cannot be read: %v.", err)
+	case len(text) > MaxSize:
+		f.fault(store.Key{}, 0, "", "is larger than %d MiB; split it.", MaxSize>>20)
+	default:
+		f.readDocuments(text)
+	}
+	return f
+}
+
+func (f *File) fault(object store.Key, line int, field, format string, args ...any) {
+	f.Faults = append(f.Faults, diagnostic.Diagnostic{
+		Object: object, Field: field, Severity: diagnostic.Error, Reason: diagnostic.BadValue,
+		Message: fmt.Sprintf(format, args...), File: f.name, Line: line,
+	})
+}
+
+var syntaxLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
+
+func (f *File) readDocuments(text []byte) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return
+		} else if err != nil {
+			f.syntaxFault(text, err.Error())
+			return
+		}
+		for _, node := range document.Content {
+			f.readNode(node, nil)
+		}
+	}
+}
+
+func (f *File) syntaxFault(text []byte, message string) {
+	m := syntaxLine.FindStringSubmatch(message)
+	line, _ := strconv.Atoi(m[1])
+	line, message = max(line, 1), message[len(m[0]):]
+	for number, content := range strings.Split(string(text), "\n")[line-1:] { // the parser often names the line before
+		indent := content[:len(content)-len(strings.TrimLeft(content, " \t"))]
+		if number < 2 && strings.Contains(indent, "\t") {
+			line, message = line+number, "a tab is used for indentation; use spaces"
+			break
+		}
+	}
+	if bytes.Contains(text, []byte("{{")) {
+		message += "; if this is a Helm template, render it first"
+	}
+	f.fault(store.Key{}, line, "", "is not valid YAML or JSON: %s.", message)
+}
+
+// readNode reads a document or an item of a list. The items of a list such as IngressList may lack their own type.
+func (f *File) readNode(node *yaml.Node, list *metav1.TypeMeta) {
+	switch {
+	case node.Tag == "!!null":
+		return
+	case node.Kind == yaml.SequenceNode && list == nil:
+		for _, item := range node.Content {
+			f.readNode(item, &metav1.TypeMeta{})
+		}
+		return
+	case node.Kind == yaml.AliasNode:
+		node = node.Alias
+	}
+	if node.Kind != yaml.MappingNode {
+		if list == nil {
+			f.fault(store.Key{}, node.Line, "", "is not a Kubernetes object; it should start with apiVersion and kind.")
+		}
+		return
+	}
+	meta := *cmp.Or(list, &metav1.TypeMeta{})
+	meta.Kind, meta.APIVersion = cmp.Or(scalar(node, "kind"), meta.Kind), cmp.Or(scalar(node, "apiVersion"), meta.APIVersion)
+	if itemKind, isList := strings.CutSuffix(meta.Kind, "List"); isList && child(node, "items") != nil && list == nil {
+		for _, item := range child(node, "items").Content {
+			f.readNode(item, &metav1.TypeMeta{Kind: itemKind, APIVersion: meta.APIVersion})
+		}
+		return
+	}
+	f.readObject(node, meta)
+}
+
+func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
+	key := store.Key{Kind: store.Kind(meta.Kind), Name: scalar(child(node, "metadata"), "name")}
+	kind, known := kinds[key.Kind]
+	if !known {
+		f.skipUnlessMistaken(node, meta)
+		return
+	}
+	if !kind.global {
+		key.Namespace = cmp.Or(scalar(child(node, "metadata"), "namespace"), f.namespace)
+	}
+	group, _, _ := strings.Cut(meta.APIVersion, "/")
+	if meta.APIVersion != kind.apiVersion {
+		if group == "" || group == "extensions" || !strings.Contains(group, ".") || strings.HasPrefix(kind.apiVersion, group) {
+			f.fault(key, node.Line, "apiVersion", "%q is not served by Kubernetes; write %s, and the fields of that version.", meta.APIVersion, kind.apiVersion)
+		}
+		return // else it is another project's kind of the same name
+	}
+	faults, tree := len(f.Faults), &converter{file: f, key: key, lines: map[string]int{}}
+	plain := tree.convert(node, "", 0)
+	if len(f.Faults) > faults {
+		return
+	}
+	object := kind.make()
+	origin := &store.Origin{File: f.name, Line: node.Line, Fields: tree.lines}
+	f.decode(plain, object, key, origin)
+	object.SetNamespace(key.Namespace)
+	if len(f.Faults) == faults {
+		validate(object, func(field, message string) { f.fault(key, lineOf(origin, field), field, "%s", message) })
+	}
+	if len(f.Faults) == faults {
+		converted := store.Convert(object)
+		converted.Meta().Origin = origin
+		f.Objects = append(f.Objects, converted)
+	}
+}
+
+// skipUnlessMistaken lets other kinds and other YAML pass, but not one of ours that is misspelt or cut short.
+func (f *File) skipUnlessMistaken(node *yaml.Node, meta metav1.TypeMeta) {
+	hasMetadata := child(node, "metadata") != nil
+	if meta.Kind == "" && meta.APIVersion != "" && (hasMetadata || len(node.Content) <= 4 || child(node, "items") != nil) || meta.Kind == "" && hasMetadata && child(node, "spec") != nil {
+		f.fault(store.Key{}, node.Line, "kind", "is missing.")
+		return
+	}
+	for kind := range kinds {
+		if meta.Kind != "" && (strings.EqualFold(string(kind), meta.Kind) || !hasMetadata && strings.HasPrefix(string(kind), meta.Kind)) {
+			f.fault(store.Key{}, node.Line, "kind", "%q is not a kind; write it in full, with its capitals, as in Ingress.", meta.Kind)
+			return
+		}
+	}
+}
+
+var (
+	unknownField = regexp.MustCompile(`^unknown field "(.*)"$`)
+	wrongType    = regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field \w*\.(\S+) of type (\S+)`)
+)
+
+func (f *File) decode(plain any, object apiObject, key store.Key, origin *store.Origin) {
+	text, err := json.Marshal(plain)
+	var unknown []error
+	if err == nil {
+		unknown, err = strictjson.UnmarshalStrict(text, object, strictjson.DisallowUnknownFields)
+	}
+	if err != nil {
+		if m := wrongType.FindStringSubmatch(err.Error()); m != nil {
+			f.fault(key, lineOf(origin, m[2]), m[2], "is a %s, where %s is expected.", m[1], describeType(m[3]))
+		} else {
+			f.fault(key, origin.Line, "", "cannot be read: %v.", err)
+		}
+	}
+	// A misspelt field of an Ingress could drop a protection. Other kinds gain fields with each Kubernetes.
+	for _, err := range unknown {
+		if m := unknownField.FindStringSubmatch(err.Error()); m != nil && key.Kind == store.KindIngress && !strings.HasPrefix(m[1], "status") {
+			f.fault(key, lineOf(origin, m[1]), m[1], "is not a field of an Ingress; check its spelling and its indentation.")
+		}
+	}
+}
+
+func describeType(goType string) string {
+	switch {
+	case strings.HasPrefix(goType, "int"):
+		return "a number with no quotes"
+	case strings.HasPrefix(goType, "[]"):
+		return "a list"
+	case goType == "string" || strings.HasSuffix(goType, "Type"):
+		return "text in quotes"
+	case goType == "bool":
+		return "true or false"
+	}
+	return "a map"
+}
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+// lineOf returns the line of a field, or of the nearest thing around it. A path with no indexes matches any.
+func lineOf(origin *store.Origin, field string) int {
+	for ; field != ""; field = field[:max(0, strings.LastIndexAny(field, ".["))] {
+		line := origin.Fields[field]
+		for path, at := range origin.Fields {
+			if origin.Fields[field] == 0 && listIndex.ReplaceAllString(path, "") == field && (line == 0 || at < line) {
+				line = at
+			}
+		}
+		if line > 0 {
+			return line
+		}
+	}
+	return origin.Line
+}

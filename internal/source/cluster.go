@@ -1,0 +1,243 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// Cluster is an API server. Of Secrets and ConfigMaps it watches only the names, and
+// loads those that are asked for, so the rest cost next to nothing.
+type Cluster struct {
+	// OnStatus, if set before Start, hears of each Ingress's addresses; gone is set when it was deleted.
+	OnStatus func(key store.Key, addresses []networkingv1.IngressLoadBalancerIngress, gone bool)
+
+	client   kubernetes.Interface
+	names    metadata.Interface
+	store    *store.Store
+	scope    settings.Scope
+	toLoad   workqueue.TypedRateLimitingInterface[store.Key]
+	noAccess map[store.Kind]bool
+}
+
+// NewCluster returns a source for an API server.
+func NewCluster(config *rest.Config, objects *store.Store, scope settings.Scope) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // the number of loaders bounds the load
+	names, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	config.ContentType = runtime.ContentTypeProtobuf
+	client, err := kubernetes.NewForConfig(config)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[store.Key](100*time.Millisecond, 5*time.Second)
+	return &Cluster{
+		client: client, names: names, store: objects, scope: scope,
+		toLoad: workqueue.NewTypedRateLimitingQueue(backoff), noAccess: map[store.Kind]bool{},
+	}, err
+}
+
+// ReadsClasses reports, after Start, whether IngressClasses may be read. With only namespaced RBAC they may not.
+func (c *Cluster) ReadsClasses() bool { return !c.noAccess[store.KindClass] }
+
+// feed is one kind in one namespace, or in all.
+type feed struct {
+	kind      store.Kind
+	namespace string
+	// optional feeds are skipped if they are forbidden.
+	optional bool
+}
+
+func (c *Cluster) feeds() []feed {
+	scope := c.scope.WatchNamespace
+	feeds := []feed{{kind: store.KindClass, optional: true}}
+	for _, kind := range []store.Kind{store.KindIngress, store.KindService, store.KindSlice, store.KindSecret, store.KindConfigMap} {
+		feeds = append(feeds, feed{kind: kind, namespace: scope})
+	}
+	if c.scope.WatchNamespaceSelector != "" {
+		feeds = append(feeds, feed{kind: store.KindNamespace})
+	}
+	// What the flags name may lie outside the one watched namespace.
+	for _, extra := range []feed{
+		{store.KindConfigMap, c.scope.ConfigMap.Namespace, true}, {store.KindSecret, c.scope.DefaultSSLCertificate.Namespace, true},
+		{store.KindConfigMap, c.scope.TCPServices.Namespace, true}, {store.KindConfigMap, c.scope.UDPServices.Namespace, true},
+		{store.KindService, c.scope.DefaultBackendService.Namespace, true}, {store.KindSlice, c.scope.DefaultBackendService.Namespace, true},
+	} {
+		if scope != "" && extra.namespace != "" && extra.namespace != scope && !slices.Contains(feeds, extra) {
+			feeds = append(feeds, extra)
+		}
+	}
+	return feeds
+}
+
+type listWatcher[L runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (L, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+func listWatch[L runtime.Object](client listWatcher[L], labelSelector string) *cache.ListWatch {
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.LabelSelector = labelSelector
+			return client.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = labelSelector
+			return client.Watch(ctx, options)
+		},
+	}
+}
+
+func (c *Cluster) open(f feed) (*cache.ListWatch, runtime.Object) {
+	switch f.kind {
+	case store.KindIngress:
+		return listWatch(c.client.NetworkingV1().Ingresses(f.namespace), ""), &networkingv1.Ingress{}
+	case store.KindClass:
+		return listWatch(c.client.NetworkingV1().IngressClasses(), ""), &networkingv1.IngressClass{}
+	case store.KindService:
+		return listWatch(c.client.CoreV1().Services(f.namespace), ""), &corev1.Service{}
+	case store.KindSlice:
+		return listWatch(c.client.DiscoveryV1().EndpointSlices(f.namespace), ""), &discoveryv1.EndpointSlice{}
+	case store.KindNamespace:
+		return listWatch(c.client.CoreV1().Namespaces(), c.scope.WatchNamespaceSelector), &corev1.Namespace{}
+	}
+	resource := map[store.Kind]string{store.KindSecret: "secrets", store.KindConfigMap: "configmaps"}[f.kind]
+	return listWatch(c.names.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace(f.namespace), ""), &metav1.PartialObjectMetadata{}
+}
+
+// Start implements Source.
+func (c *Cluster) Start(ctx context.Context) error {
+	var listed []chan struct{}
+	for _, f := range c.feeds() {
+		source, example := c.open(f)
+		if _, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) && f.optional {
+			c.noAccess[f.kind] = true
+			slog.Warn("going on without what may not be listed", "kind", f.kind, "namespace", f.namespace)
+			continue
+		} else if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
+			return fmt.Errorf("%w; grant list and watch, or keep to one namespace with --watch-namespace", err)
+		}
+		target := &sink{Cluster: c, feed: f, listed: make(chan struct{})}
+		listed = append(listed, target.listed)
+		// client-go's own pause grows to a minute, which is long to be without endpoints.
+		backoff := &wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 5, Cap: 3 * time.Second}
+		go cache.NewReflectorWithOptions(source, example, target, cache.ReflectorOptions{Name: string(f.kind), Backoff: backoff}).RunWithContext(ctx)
+	}
+	context.AfterFunc(ctx, c.toLoad.ShutDown)
+	for range loaders {
+		go c.runLoader(ctx)
+	}
+	for _, done := range listed {
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// sink puts what a reflector sees straight into the store, so that no second copy is kept.
+type sink struct {
+	*Cluster
+	feed
+	listed chan struct{}
+	once   sync.Once
+}
+
+// trimmed is an object that is already cut down, as the reflector holds it during a listing.
+type trimmed struct {
+	object    store.Object
+	addresses []networkingv1.IngressLoadBalancerIngress
+}
+
+// GetObjectMeta lets the reflector make a key.
+func (t *trimmed) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{Namespace: t.object.Meta().Namespace, Name: t.object.Meta().Name}
+}
+
+func (s *sink) trim(item any) *trimmed {
+	switch o := item.(type) {
+	case *trimmed:
+		return o
+	case *metav1.PartialObjectMetadata:
+		return &trimmed{object: store.Unloaded(s.kind, o)}
+	case *networkingv1.Ingress:
+		return &trimmed{store.Convert(o), o.Status.LoadBalancer.Ingress}
+	}
+	return &trimmed{object: store.Convert(item.(runtime.Object))}
+}
+
+// Transformer implements cache.TransformingStore.
+func (s *sink) Transformer() cache.TransformFunc {
+	return func(item any) (any, error) { return s.trim(item), nil }
+}
+
+// Add implements cache.ReflectorStore, as do the methods below.
+func (s *sink) Add(item any) error {
+	t := s.trim(item)
+	key := t.object.Meta().Key
+	s.store.Update(key, func(old store.Object) store.Object {
+		if known, isData := old.(*store.Data); isData && known.UID == t.object.Meta().UID {
+			newer := *known // its content serves until the newer one is loaded
+			newer.Version = t.object.(*store.Data).Version
+			return &newer
+		}
+		return t.object
+	})
+	if s.kind == store.KindIngress && s.OnStatus != nil {
+		s.OnStatus(key, t.addresses, false)
+	}
+	return nil
+}
+
+func (s *sink) Update(item any) error { return s.Add(item) }
+
+func (s *sink) Delete(item any) error {
+	s.remove(s.trim(item).object.Meta().Key)
+	return nil
+}
+
+func (s *sink) remove(key store.Key) {
+	if s.store.Delete(key); s.kind == store.KindIngress && s.OnStatus != nil {
+		s.OnStatus(key, nil, true)
+	}
+}
+
+func (s *sink) Replace(items []any, _ string) error {
+	present := make(map[store.Key]bool, len(items))
+	for _, item := range items {
+		t := s.trim(item)
+		present[t.object.Meta().Key] = true
+		_ = s.Add(t)
+	}
+	for _, key := range s.store.Keys(s.kind) {
+		if !present[key] && (s.namespace == "" || key.Namespace == s.namespace) {
+			s.remove(key)
+		}
+	}
+	s.once.Do(func() { close(s.listed) })
+	return nil
+}
+
+func (s *sink) Resync() error { return nil }

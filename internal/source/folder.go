@@ -1,0 +1,165 @@
+// Package source fills a store, from a cluster or from a folder of manifests, and keeps it current.
+package source
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/genkan-ingress/genkan/internal/manifest"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// Source is where a store's objects come from.
+type Source interface {
+	// Start returns once the store holds every object, and follows changes until ctx ends.
+	Start(ctx context.Context) error
+	// Load brings the content of Secrets and ConfigMaps into the store, and Release drops it again.
+	Load(keys []store.Key)
+	Release(keys []store.Key)
+}
+
+// Folder is a folder of manifests, with the folders below it.
+type Folder struct {
+	dir      string
+	store    *store.Store
+	selector labels.Selector
+	files    map[string]*file
+	stored   map[store.Key]store.Object
+	// doubled holds what has been said of objects that are defined twice.
+	doubled map[string]bool
+}
+
+// file holds the last good objects of a file, and the digest of what was last read from it.
+type file struct {
+	digest  [sha256.Size]byte
+	objects []store.Object
+}
+
+// NewFolder returns a source for a folder. selector is that of --watch-namespace-selector.
+func NewFolder(dir string, objects *store.Store, selector labels.Selector) *Folder {
+	return &Folder{dir: dir, store: objects, selector: selector, files: map[string]*file{}}
+}
+
+// Load implements Source. Files are always loaded whole.
+func (f *Folder) Load([]store.Key) {}
+
+// Release implements Source.
+func (f *Folder) Release([]store.Key) {}
+
+// Start implements Source.
+func (f *Folder) Start(ctx context.Context) error {
+	if info, err := os.Stat(f.dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("--manifests: %s is not a folder", f.dir)
+	}
+	return Watch(ctx, f.scan)
+}
+
+// ListManifests returns the YAML and JSON files under a folder, in order, and the folders that it looked in.
+// Hidden names are left out: editors' drafts, and the inner workings of a mounted ConfigMap.
+func ListManifests(root string) (files, dirs []string, err error) {
+	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		path := filepath.Join(root, name)
+		hidden := err == nil && name != "." && strings.HasPrefix(entry.Name(), ".")
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && hidden:
+			return fs.SkipDir
+		case entry.IsDir():
+			dirs = append(dirs, path)
+		case !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+			files = append(files, path)
+		}
+		return nil
+	})
+	return files, dirs, err
+}
+
+func (f *Folder) scan() (dirs []string) {
+	paths, dirs, err := ListManifests(f.dir)
+	if err != nil {
+		slog.Error("cannot list the manifests; the last good ones keep serving", "err", err)
+		return dirs
+	}
+	maps.DeleteFunc(f.files, func(path string, _ *file) bool { return !slices.Contains(paths, path) })
+	current, doubled := map[store.Key]store.Object{}, map[string]bool{}
+	var changed []store.Object
+	for _, path := range paths {
+		for _, object := range f.read(path) {
+			meta := object.Meta()
+			if first := current[meta.Key]; first != nil {
+				message := fmt.Sprintf("%s:%d: %s is already defined at %s:%d, and that one counts", path, meta.Origin.Line, meta.Key, first.Meta().Origin.File, first.Meta().Origin.Line)
+				if doubled[message] = true; !f.doubled[message] {
+					slog.Warn(message)
+				}
+			} else if Selects(f.selector, object) {
+				if current[meta.Key] = object; f.stored[meta.Key] != object {
+					changed = append(changed, object)
+				}
+			}
+		}
+	}
+	maps.DeleteFunc(f.stored, func(key store.Key, _ store.Object) bool { return current[key] != nil })
+	f.store.Apply(changed, slices.Collect(maps.Keys(f.stored)))
+	f.stored, f.doubled = current, doubled
+	return dirs
+}
+
+// Selects reports whether an object belongs in the store, which holds only the namespaces that the selector matches.
+func Selects(selector labels.Selector, object store.Object) bool {
+	namespace, isNamespace := object.(*store.Namespace)
+	return !isNamespace || selector.Matches(labels.Set(namespace.Labels))
+}
+
+// read returns a file's objects, or its last good ones.
+func (f *Folder) read(path string) []store.Object {
+	known := f.files[path]
+	if known == nil {
+		known = &file{}
+		f.files[path] = known
+	}
+	content, err := readBounded(path)
+	digest := sha256.Sum256(fmt.Append(content, err))
+	if digest == known.digest {
+		return known.objects
+	}
+	known.digest = digest
+	const outcome = " Its last good content keeps serving."
+	switch parsed := manifest.Read(path, bytes.NewReader(content), "default"); {
+	case err != nil:
+		slog.Error(err.Error() + "." + outcome)
+	case len(bytes.TrimSpace(content)) == 0 && len(known.objects) > 0:
+		slog.Error(path + ":1: is empty, as a file is while it is being saved; to drop its objects, delete it." + outcome)
+	case len(parsed.Faults) > 0:
+		for _, fault := range parsed.Faults {
+			slog.Error(fault.String() + outcome)
+		}
+	default:
+		known.objects = parsed.Objects
+	}
+	return known.objects
+}
+
+func readBounded(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a plain file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, 2*manifest.MaxSize+4)) // in UTF-16 it is twice as long
+}
