@@ -1,0 +1,203 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/settings"
+)
+
+// blame finds what in a plan NGINX refuses, so that all else can go on. It looks at
+// the template, then at the ConfigMap's keys, and then at what tenants wrote.
+func (p *Publisher) blame(ctx context.Context, plan *nginx.Plan, refusal *nginx.Refusal) (Outcome, error) {
+	bare := &nginx.Plan{Template: plan.Template, Config: plan.Config, DictSize: plan.DictSize, Entry: plan.Entry, Profiles: p.global.Profiles}
+	s := &sieve{test: func(plan *nginx.Plan) error { _, err := p.test(ctx, plan); return err }, reasons: map[compile.Subject]string{}}
+	if s.refuses(bare) == nil {
+		p.blameParts(s, bare, plan)
+	} else if good := cmp.Or(p.loaded, &nginx.Plan{Config: settings.Defaults()}); s.refuses(withConfig(bare, good.Config)) == nil {
+		blameKeys(s, bare, good.Config)
+	} else if s.failure == nil && good.Template != nil && good.Template != plan.Template {
+		p.options.OnBadTemplate(refusal)
+		p.template = good.Template
+		return p.load(ctx)
+	}
+	if s.failure != nil || len(s.reasons) == 0 {
+		return Outcome{}, cmp.Or(s.failure, fmt.Errorf("NGINX refuses its configuration: %w", refusal))
+	}
+	if p.refused == nil {
+		p.refused = map[string]bool{}
+	}
+	for subject := range s.reasons {
+		p.refused[subject.Text] = true
+	}
+	return Outcome{Refusals: s.reasons}, nil
+}
+
+// sieve tests plans, and collects reasons.
+type sieve struct {
+	test    func(*nginx.Plan) error
+	reasons map[compile.Subject]string
+	// failure is an error of the machine, after which no test means anything.
+	failure error
+}
+
+func (s *sieve) refuses(plan *nginx.Plan) *nginx.Refusal {
+	if s.failure == nil {
+		err := s.test(plan)
+		if refusal, refused := errors.AsType[*nginx.Refusal](err); refused || err == nil {
+			return refusal
+		}
+		s.failure = err
+	}
+	return &nginx.Refusal{}
+}
+
+// sift adds to accepted as many candidates as NGINX takes, by halving, and returns the
+// rest with its reasons. One may need another, so those refused get further turns.
+func sift[T any](s *sieve, accepted, candidates []T, build func([]T) *nginx.Plan) (taken, refused []T, reasons []string) {
+	var try func(group []T)
+	try = func(group []T) {
+		switch refusal := s.refuses(build(slices.Concat(accepted, group))); {
+		case refusal == nil:
+			accepted = slices.Concat(accepted, group)
+		case len(group) == 1:
+			refused, reasons = append(refused, group[0]), append(reasons, refusal.Reason)
+		case s.failure == nil:
+			try(group[:len(group)/2])
+			try(group[len(group)/2:])
+		}
+	}
+	for progress := true; progress && len(candidates) > 0; candidates = refused {
+		before := len(accepted)
+		refused, reasons = nil, nil
+		try(candidates)
+		progress = len(accepted) > before
+	}
+	return accepted, refused, reasons
+}
+
+func withConfig(plan *nginx.Plan, config *settings.Config) *nginx.Plan {
+	changed := *plan
+	changed.Config = config
+	return &changed
+}
+
+func blameKeys(s *sieve, bare *nginx.Plan, good *settings.Config) {
+	_, refused, reasons := sift(s, nil, bare.Config.Diff(good), func(keys []string) *nginx.Plan { return withConfig(bare, good.With(bare.Config, keys)) })
+	for i, key := range refused {
+		s.reasons[compile.Subject{Kind: compile.KeySubject, Text: key}] = reasons[i]
+	}
+}
+
+// part is something in nginx.conf that can be left out by itself.
+type part struct {
+	subject compile.Subject
+	add     func(*nginx.Plan)
+	// old parts are in the running configuration, and win where two clash.
+	old bool
+}
+
+func block(id string) compile.Subject { return compile.Subject{Kind: compile.BlockSubject, Text: id} }
+
+// blameParts goes by host first, as one host's snippets may need each other's variables.
+func (p *Publisher) blameParts(s *sieve, bare, plan *nginx.Plan) {
+	build := func(groups [][]part) *nginx.Plan {
+		built := *bare
+		built.Profiles = slices.Clone(bare.Profiles)
+		for _, part := range slices.Concat(groups...) {
+			part.add(&built)
+		}
+		for i, server := range built.Servers {
+			built.Servers[i].Profiles = slices.DeleteFunc(slices.Clone(server.Profiles), func(p *model.Profile) bool { return !hasProfile(&built, p) })
+		}
+		return &built
+	}
+	groups := p.parts(bare, plan)
+	isNew := func(group []part) int {
+		return min(1, len(slices.DeleteFunc(slices.Clone(group), func(p part) bool { return p.old })))
+	}
+	slices.SortStableFunc(groups, func(a, b []part) int { return isNew(a) - isNew(b) })
+	accepted, refused, _ := sift(s, nil, groups, build)
+	_, refused, reasons := sift(s, accepted, slices.Collect(slices.Chunk(slices.Concat(refused...), 1)), build)
+	for i, group := range refused {
+		s.reasons[group[0].subject] = reasons[i]
+	}
+}
+
+func hasProfile(plan *nginx.Plan, profile *model.Profile) bool {
+	return slices.ContainsFunc(plan.Profiles, func(p *model.Profile) bool { return p.ID == profile.ID })
+}
+
+func (p *Publisher) parts(bare, plan *nginx.Plan) (groups [][]part) {
+	grouped := contentsOf(bare).profiles
+	profileParts := func(profiles []*model.Profile) (parts []part) {
+		for _, profile := range profiles {
+			if !grouped[profile.ID] {
+				grouped[profile.ID] = true
+				parts = append(parts, part{block(profile.ID), func(to *nginx.Plan) { to.Profiles = append(to.Profiles, profile) }, p.has.profiles[profile.ID]})
+			}
+		}
+		return parts
+	}
+	for _, server := range plan.Servers {
+		running, runs := p.has.servers[server.Host]
+		own := part{block(server.ID), func(to *nginx.Plan) { to.Servers = append(to.Servers, server) }, runs && running.ID == server.ID}
+		groups = append(groups, append([]part{own}, profileParts(server.Profiles)...))
+	}
+	single := profileParts(plan.Profiles)
+	for _, stream := range plan.Streams {
+		subject := compile.Subject{Kind: compile.PortSubject, Text: stream.Address()}
+		single = append(single, part{subject, func(to *nginx.Plan) { to.Streams = append(to.Streams, stream) }, true})
+	}
+	for _, raw := range plan.StreamSnippets {
+		old := p.loaded != nil && slices.Contains(p.loaded.StreamSnippets, raw)
+		single = append(single, part{block(raw.ID), func(to *nginx.Plan) { to.StreamSnippets = append(to.StreamSnippets, raw) }, old})
+	}
+	if plan.DHParam != "" {
+		single = append(single, part{compile.Subject{Kind: compile.KeySubject, Text: "ssl-dh-param"}, func(to *nginx.Plan) { to.DHParam = plan.DHParam }, true})
+	}
+	return slices.AppendSeq(groups, slices.Chunk(single, 1))
+}
+
+// PortInUse is the reason for refusing a port that another process has. It may pass, so try again from time to time.
+const PortInUse = "another process has it"
+
+// busyPorts finds what `nginx -t` lets pass and a reload would fail on.
+func (p *Publisher) busyPorts(ctx context.Context, plan *nginx.Plan) map[compile.Subject]string {
+	refusals := map[compile.Subject]string{}
+	for _, stream := range plan.Streams {
+		if !p.isOpen(stream) && isBusy(ctx, plan.Config.BindAddress, stream.Port, stream.UDP) {
+			refusals[compile.Subject{Kind: compile.PortSubject, Text: stream.Address()}] = PortInUse
+		}
+	}
+	return refusals
+}
+
+func isBusy(ctx context.Context, addresses []string, port int, udp bool) bool {
+	if addresses == nil {
+		addresses = []string{""}
+	}
+	return slices.ContainsFunc(addresses, func(address string) bool {
+		var socket io.Closer
+		var err error
+		if address = net.JoinHostPort(address, strconv.Itoa(port)); udp {
+			socket, err = (&net.ListenConfig{}).ListenPacket(ctx, "udp", address)
+		} else {
+			socket, err = (&net.ListenConfig{}).Listen(ctx, "tcp", address)
+		}
+		if err == nil {
+			_ = socket.Close()
+		}
+		return errors.Is(err, syscall.EADDRINUSE)
+	})
+}

@@ -1,0 +1,131 @@
+package publish
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/bits"
+
+	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// batchBytes bounds how long one push holds a worker up.
+const batchBytes = 128 << 10
+
+// table holds the entries of one kind as JSON, which is far smaller than as Go values.
+type table struct {
+	kind  nginx.Kind
+	texts map[string]string
+	// dirty holds the names that NGINX has otherwise, or may have.
+	dirty map[string]struct{}
+	// footprint is about what the entries take in the shared dict.
+	footprint value.Size
+}
+
+type tables struct{ settings, backends, certificates, hosts *table }
+
+func newTables() tables {
+	newTable := func(kind nginx.Kind) *table {
+		return &table{kind: kind, texts: map[string]string{}, dirty: map[string]struct{}{}}
+	}
+	return tables{newTable(nginx.Settings), newTable(nginx.Backends), newTable(nginx.Certificates), newTable(nginx.Hosts)}
+}
+
+func (t tables) all() []*table { return []*table{t.settings, t.backends, t.certificates, t.hosts} }
+
+// set replaces an entry, or deletes it if that is nil.
+func set[T any](t *table, name string, entry *T) {
+	text := ""
+	if entry != nil {
+		encoded, _ := json.Marshal(entry) // the model is plain data
+		text = string(encoded)
+	}
+	old := t.texts[name]
+	if text == old {
+		return
+	}
+	t.footprint += slabSize(name, text) - slabSize(name, old)
+	t.dirty[name] = struct{}{}
+	if t.texts[name] = text; text == "" {
+		delete(t.texts, name)
+	}
+}
+
+// slabSize rounds as NGINX's allocator does: to a power of two, and above half a page to whole pages.
+func slabSize(name, text string) value.Size {
+	const overhead, page = 96, 4096
+	size := uint(overhead + len(name) + len(text))
+	switch {
+	case text == "":
+		return 0
+	case size > page/2:
+		return value.Size((size + page - 1) / page * page)
+	}
+	return 1 << bits.Len(size-1)
+}
+
+const puts, deletes = false, true
+
+// push sends the dirty entries that are ready: either those that exist, or the deletions.
+func (t *table) push(ctx context.Context, n *nginx.NGINX, deleting bool, ready func(name string) bool, sent func(name string)) error {
+	var names []string
+	var body []byte
+	flush := func() error {
+		if len(names) == 0 {
+			return nil
+		}
+		if err := n.Patch(ctx, t.kind, body); err != nil {
+			return fmt.Errorf("push %s: %w", t.kind, err)
+		}
+		for _, name := range names {
+			if delete(t.dirty, name); sent != nil {
+				sent(name)
+			}
+		}
+		names, body = nil, nil
+		return nil
+	}
+	many := len(t.dirty) > 100
+	for name := range t.dirty {
+		text := t.texts[name]
+		if (text == "") != deleting || !ready(name) {
+			continue
+		}
+		if deleting {
+			quoted, _ := json.Marshal(name)
+			text = `{"name":` + string(quoted) + `,"deleted":true}`
+		}
+		if names, body = append(names, name), append(append(body, text...), '\n'); len(body) > batchBytes {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	err := flush()
+	if many && len(t.dirty) == 0 { // walking a map costs what it once held
+		t.dirty = map[string]struct{}{}
+	}
+	return err
+}
+
+func (t tables) footprint() (total value.Size) {
+	for _, table := range t.all() {
+		total += table.footprint
+	}
+	return total
+}
+
+// writeSnapshot writes every entry, as lua/genkan/store.lua reads them.
+func (t tables) writeSnapshot(to io.Writer) error {
+	out := bufio.NewWriterSize(to, 64<<10)
+	for _, table := range t.all() {
+		fmt.Fprintln(out, table.kind)
+		for _, text := range table.texts {
+			fmt.Fprintln(out, text)
+		}
+	}
+	return out.Flush()
+}
