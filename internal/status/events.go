@@ -1,0 +1,154 @@
+package status
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// settleTime lets what belongs together arrive: an Ingress often comes a moment before its Service.
+const settleTime = time.Second
+
+// maxMessage is the API server's limit for an Event's note.
+const maxMessage = 1024
+
+// Reporter logs each new diagnostic, and raises it as an Event if there is a cluster.
+type Reporter struct {
+	client kubernetes.Interface
+	pod    *corev1.Pod
+	store  *store.Store
+	queue  workqueue.TypedRateLimitingInterface[store.Key]
+	// told holds the digests of what has been said of each object and still holds.
+	told map[store.Key][]string
+
+	mu sync.Mutex
+	// applied holds the objects that are owed a Sync Event.
+	applied map[store.Key]bool
+}
+
+// NewReporter returns a reporter. With a nil client it only logs.
+func NewReporter(client kubernetes.Interface, pod *corev1.Pod, objects *store.Store) *Reporter {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[store.Key](time.Second, time.Minute)
+	return &Reporter{
+		client: client, pod: pod, store: objects, queue: workqueue.NewTypedRateLimitingQueue(backoff),
+		told: map[store.Key][]string{}, applied: map[store.Key]bool{},
+	}
+}
+
+// Check has an object's diagnostics looked at.
+func (r *Reporter) Check(key store.Key) {
+	if r.client == nil { // files arrive whole
+		r.queue.Add(key)
+	} else {
+		r.queue.AddAfter(key, settleTime)
+	}
+}
+
+// Applied owes the Ingress a Sync Event.
+func (r *Reporter) Applied(key store.Key) {
+	r.mu.Lock()
+	r.applied[key] = true
+	r.mu.Unlock()
+	r.Check(key)
+}
+
+// Run reports until ctx ends.
+func (r *Reporter) Run(ctx context.Context, diagnose func(store.Key) []diagnostic.Diagnostic) {
+	context.AfterFunc(ctx, r.queue.ShutDown)
+	for {
+		key, stopped := r.queue.Get()
+		if stopped || ctx.Err() != nil {
+			return
+		}
+		if err := r.report(ctx, key, diagnose(key)); err != nil && r.queue.NumRequeues(key) < 10 {
+			r.queue.AddRateLimited(key)
+		} else {
+			r.queue.Forget(key)
+		}
+		r.queue.Done(key)
+	}
+}
+
+func (r *Reporter) report(ctx context.Context, key store.Key, found []diagnostic.Diagnostic) (failure error) {
+	subject := r.reference(key)
+	var told []string
+	for _, d := range found {
+		digest := model.Digest(string(subject.UID), d.Detail())
+		if d.Severity != diagnostic.Note && !slices.Contains(r.told[key], digest) {
+			if r.queue.NumRequeues(key) == 0 {
+				slog.Log(ctx, map[bool]slog.Level{true: slog.LevelError, false: slog.LevelWarn}[d.Closes || d.Severity == diagnostic.Error], d.String())
+			}
+			if err := r.raise(ctx, subject, corev1.EventTypeWarning, string(d.Reason), d.Detail()); err != nil {
+				failure = err
+				continue
+			}
+		}
+		told = append(told, digest)
+	}
+	if r.told[key] = told; told == nil {
+		delete(r.told, key)
+	}
+	r.mu.Lock()
+	applied := r.applied[key]
+	delete(r.applied, key)
+	r.mu.Unlock()
+	if applied && subject.Kind == string(key.Kind) {
+		_ = r.raise(ctx, subject, corev1.EventTypeNormal, "Sync", "Applied to NGINX.") // it is only a courtesy
+	}
+	return failure
+}
+
+// OnPod raises an Event on the controller's own pod.
+func (r *Reporter) OnPod(ctx context.Context, eventType, reason, message string) {
+	go r.raise(ctx, r.reference(store.Key{}), eventType, reason, message) //nolint:errcheck // the log has it too
+}
+
+// reference names an object, or in its absence the controller's pod.
+func (r *Reporter) reference(key store.Key) corev1.ObjectReference {
+	if object := store.Get[store.Object](r.store, key); object != nil {
+		version := map[bool]string{true: "networking.k8s.io/v1", false: "v1"}[key.Kind == store.KindIngress]
+		return corev1.ObjectReference{APIVersion: version, Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name, UID: object.Meta().UID}
+	}
+	if r.pod == nil {
+		return corev1.ObjectReference{}
+	}
+	return corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: r.pod.Namespace, Name: r.pod.Name, UID: r.pod.UID}
+}
+
+// raise names an Event after what it says, so that all replicas and restarts together raise it once.
+func (r *Reporter) raise(ctx context.Context, subject corev1.ObjectReference, eventType, reason, message string) error {
+	if r.client == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	now, events := metav1.Now(), r.client.CoreV1().Events(subject.Namespace)
+	name := strings.TrimRight(subject.Name[:min(len(subject.Name), 200)], ".-") + "." + model.Digest(string(subject.UID), reason, message)
+	_, err := events.Create(ctx, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Name: name}, InvolvedObject: subject, Source: corev1.EventSource{Component: "genkan"},
+		Type: eventType, Reason: reason, Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], ""),
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		_, err = events.Patch(ctx, name, types.MergePatchType, fmt.Appendf(nil, `{"lastTimestamp":%q}`, now.UTC().Format(time.RFC3339)), metav1.PatchOptions{})
+	}
+	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) { // as when the namespace is being deleted
+		return nil
+	}
+	return err
+}

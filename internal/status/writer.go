@@ -1,0 +1,146 @@
+// Package status tells the cluster how things stand: each Ingress's address, written
+// by the elected leader, and diagnostics as Events. None of it is on the way to NGINX.
+package status
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+type addressList = []networkingv1.IngressLoadBalancerIngress
+
+// Served says which Ingresses are ours.
+type Served interface {
+	Serves(store.Key) bool
+	Served() []store.Key
+}
+
+// Writer keeps the addresses in the status of our Ingresses right.
+type Writer struct {
+	client  kubernetes.Interface
+	pod     *corev1.Pod
+	options settings.Status
+
+	mu sync.Mutex
+	// seen holds each Ingress's addresses as the watch last showed them.
+	seen map[store.Key]unique.Handle[string]
+	// wanted is empty until the controller's address is known, and is never emptied again.
+	wanted addressList
+	// queue is nil unless this replica leads.
+	queue workqueue.TypedRateLimitingInterface[store.Key]
+}
+
+const writers = 4
+
+// NewWriter returns a writer that writes nothing until Run.
+func NewWriter(client kubernetes.Interface, pod *corev1.Pod, options settings.Status) *Writer {
+	return &Writer{client: client, pod: pod, options: options, seen: map[store.Key]unique.Handle[string]{}}
+}
+
+func fingerprint(addresses addressList) unique.Handle[string] {
+	text := ""
+	for _, address := range addresses {
+		text += fmt.Sprintln(address.IP, address.Hostname)
+	}
+	return unique.Make(text)
+}
+
+// Observe notes an Ingress's addresses, and mends them if another controller has changed or blanked them.
+func (w *Writer) Observe(key store.Key, addresses addressList, gone bool) {
+	w.mu.Lock()
+	_, known := w.seen[key]
+	if w.seen[key] = fingerprint(addresses); gone {
+		delete(w.seen, key)
+	}
+	w.mu.Unlock()
+	if known { // a new one is checked once it is served
+		w.Check(key)
+	}
+}
+
+// Check has an Ingress's status looked at.
+func (w *Writer) Check(key store.Key) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if seen, known := w.seen[key]; known && w.queue != nil && len(w.wanted) > 0 && seen != fingerprint(w.wanted) {
+		// The pause leaves the CPUs to the change that made the Ingress ours.
+		w.queue.AddAfter(key, 50*time.Millisecond)
+	}
+}
+
+// lead writes until ctx ends.
+func (w *Writer) lead(ctx context.Context, served Served) {
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[store.Key](50*time.Millisecond, 10*time.Second))
+	w.mu.Lock()
+	w.queue = queue
+	w.mu.Unlock()
+	var running sync.WaitGroup
+	for range writers {
+		running.Go(func() { w.work(ctx, queue, served) })
+	}
+	w.followAddresses(ctx, func(addresses addressList) {
+		w.mu.Lock()
+		w.wanted = addresses
+		w.mu.Unlock()
+		for _, key := range served.Served() {
+			w.Check(key)
+		}
+	})
+	w.mu.Lock()
+	w.queue = nil
+	w.mu.Unlock()
+	queue.ShutDown()
+	running.Wait()
+}
+
+func (w *Writer) work(ctx context.Context, queue workqueue.TypedRateLimitingInterface[store.Key], served Served) {
+	for ctx.Err() == nil {
+		key, stopped := queue.Get()
+		if stopped {
+			return
+		}
+		w.mu.Lock()
+		wanted := w.wanted
+		w.mu.Unlock()
+		var err error
+		if served.Serves(key) {
+			err = w.write(ctx, key, wanted)
+		}
+		if err == nil {
+			queue.Forget(key)
+		} else if queue.AddRateLimited(key); !apierrors.IsConflict(err) && ctx.Err() == nil {
+			slog.Error("cannot write an Ingress's status; trying again", "ingress", key.Path(), "err", err)
+		}
+		queue.Done(key)
+	}
+}
+
+// write reads the Ingress first: a status update replaces the metadata too, which the store has cut down.
+func (w *Writer) write(ctx context.Context, key store.Key, addresses addressList) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	ingresses := w.client.NetworkingV1().Ingresses(key.Namespace)
+	ingress, err := ingresses.Get(ctx, key.Name, metav1.GetOptions{})
+	if err == nil && fingerprint(ingress.Status.LoadBalancer.Ingress) != fingerprint(addresses) {
+		ingress.Status.LoadBalancer.Ingress = addresses
+		_, err = ingresses.UpdateStatus(ctx, ingress, metav1.UpdateOptions{})
+	}
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
