@@ -1,0 +1,129 @@
+// Package cli is Genkan's command line. With no subcommand it runs the controller.
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/genkan-ingress/genkan/internal/certgen"
+	"github.com/genkan-ingress/genkan/internal/controller"
+	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/version"
+)
+
+// The exit statuses.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// usageError is a fault in the command line.
+type usageError struct{ error }
+
+// Main runs the command line, and returns the exit status.
+func Main() int {
+	defer klog.Flush()
+	args := os.Args[1:]
+	// ingress-nginx's chart and pod hooks call these two names.
+	if filepath.Base(os.Args[0]) == "wait-shutdown" {
+		args = []string{"wait-shutdown"}
+	} else if len(args) > 0 && filepath.Base(args[0]) == "nginx-ingress-controller" {
+		args = args[1:]
+	}
+	root := rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintf(os.Stderr, "genkan: %v\n", err)
+	if _, isUsage := errors.AsType[usageError](err); isUsage {
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", command.CommandPath())
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// usage marks the errors of an argument check as faults in the command line.
+func usage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if err := check(command, args); err != nil {
+			return usageError{err}
+		}
+		return nil
+	}
+}
+
+func rootCommand() *cobra.Command {
+	options := &settings.Options{}
+	root := &cobra.Command{
+		Use:   "genkan",
+		Short: "An Ingress controller that takes the place of ingress-nginx",
+		Long: "Genkan serves Kubernetes Ingresses through NGINX, with no reloads.\n" +
+			"With no command it runs the controller, and takes the flags of ingress-nginx.",
+		Version: version.String(), Args: usage(cobra.NoArgs), SilenceErrors: true, SilenceUsage: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := options.Validate(); err != nil {
+				return usageError{err}
+			}
+			slog.SetDefault(slog.New(logr.ToSlogHandler(klog.Background())))
+			slog.Info("Genkan starts", "version", version.String())
+			for _, idle := range settings.Idle(command.Flags()) {
+				slog.Warn("--" + idle.Name + " has no effect. " + idle.Help)
+			}
+			return runController(command.Context(), options)
+		},
+	}
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	options.Bind(root.Flags())
+	logging := flag.NewFlagSet("klog", flag.ContinueOnError)
+	klog.InitFlags(logging)
+	logging.VisitAll(func(f *flag.Flag) {
+		root.Flags().AddGoFlag(f)
+		root.Flags().Lookup(f.Name).Hidden = f.Name != "v"
+	})
+	root.AddCommand(templateCommand(), waitShutdownCommand(), certgen.Command())
+	return root
+}
+
+// runController drains at the first signal. A second Ctrl-C stops it at once; a second
+// SIGTERM does not, as the kubelet sends one after wait-shutdown has.
+func runController(ctx context.Context, options *settings.Options) error {
+	abort, stopNow := context.WithCancel(ctx)
+	defer stopNow()
+	stop, drain := context.WithCancel(abort)
+	defer drain()
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
+	go func() {
+		for received := range signals {
+			if stop.Err() != nil && received == syscall.SIGINT {
+				stopNow()
+			}
+			drain()
+		}
+	}()
+	return controller.Run(abort, stop, options)
+}
+
+func templateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "template", Short: "Print the built-in nginx.tmpl, to start your own from", Args: usage(cobra.NoArgs),
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, err := fmt.Fprint(command.OutOrStdout(), nginx.BuiltinTemplate)
+			return err
+		},
+	}
+}

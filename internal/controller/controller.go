@@ -1,0 +1,88 @@
+// Package controller wires the stages together and runs the loop: take what changed
+// in the store, compile it, and publish it to NGINX.
+package controller
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/genkan-ingress/genkan/internal/agent"
+	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/publish"
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/source"
+	"github.com/genkan-ingress/genkan/internal/status"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// controller belongs to the loop's goroutine, but for its atomic fields and what is safe by itself.
+type controller struct {
+	options *settings.Options
+	store   *store.Store
+	source  source.Source
+	// cluster is nil under --manifests.
+	cluster   *cluster
+	agent     *agent.Agent
+	nginx     *nginx.NGINX
+	compiler  *compile.Compiler
+	publisher *publish.Publisher
+	reporter  *status.Reporter
+	templates chan *nginx.Template
+
+	// configured says that the compiler has read the ConfigMap.
+	configured bool
+	// unreported holds the objects whose diagnostics have changed since the last publishing.
+	unreported map[store.Key]struct{}
+
+	// started stays set once everything has been served; ready is unset while NGINX is down.
+	started, ready, stopping atomic.Bool
+	// downSince is in Unix nanoseconds, or 0 while NGINX runs.
+	downSince atomic.Int64
+}
+
+// Run serves until stop ends, and then drains. When abort ends, it stops at once.
+func Run(abort, stop context.Context, options *settings.Options) error {
+	ctx, cancel := context.WithCancel(abort)
+	defer cancel()
+	c := &controller{options: options, store: store.New(), agent: agent.New(), unreported: map[store.Key]struct{}{}, templates: make(chan *nginx.Template, 1)}
+	// Until NGINX runs there is nothing to drain.
+	unhook := context.AfterFunc(stop, cancel)
+	err := c.prepare(ctx)
+	if c.nginx != nil {
+		defer c.nginx.Close()
+	}
+	if !unhook() {
+		return nil
+	} else if err != nil {
+		return err
+	}
+
+	var leading sync.WaitGroup
+	go c.reporter.Run(ctx, c.compiler.Diagnostics)
+	onStart := func() {
+		if c.cluster != nil {
+			leading.Go(func() { c.cluster.status.Run(stop, c.compiler, c.onLead) })
+		}
+	}
+	if err := c.loop(ctx, stop, onStart); err != nil || !c.started.Load() {
+		return err
+	}
+	c.nginx.Quit(ctx)
+	leading.Wait()
+	slog.Info("NGINX has stopped")
+	if c.cluster != nil { // nothing scrapes a folder's controller one last time
+		select {
+		case <-time.After(time.Duration(options.PostShutdownGracePeriod) * time.Second):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (c *controller) onLead(leading bool) {
+	slog.Info(map[bool]string{true: "this replica leads, and writes the Ingresses' status", false: "this replica no longer leads"}[leading])
+}

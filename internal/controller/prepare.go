@@ -1,0 +1,126 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/publish"
+	"github.com/genkan-ingress/genkan/internal/source"
+	"github.com/genkan-ingress/genkan/internal/status"
+)
+
+// prepare does all that comes before the loop, and returns once the store is full.
+func (c *controller) prepare(ctx context.Context) error {
+	o := c.options
+	if err := c.connect(ctx); err != nil {
+		return err
+	}
+	if err := c.prepareNGINX(ctx); err != nil {
+		return err
+	}
+	if err := c.listen(ctx); err != nil {
+		return err
+	}
+	if err := c.source.Start(ctx); err != nil {
+		return err
+	}
+	options := compile.Options{
+		Scope: o.Scope, HealthPath: o.HealthCheckPath, Folder: c.cluster == nil,
+		ReservedPorts: []int{o.HTTPPort, o.HTTPSPort, o.HealthzPort},
+	}
+	if c.cluster != nil {
+		options.Zone, options.NoClasses = c.cluster.zone, !c.cluster.source.ReadsClasses()
+	}
+	c.compiler = compile.New(c.store, options)
+	return nil
+}
+
+func (c *controller) connect(ctx context.Context) (err error) {
+	if dir := c.options.Manifests; dir != "" {
+		selector, _ := labels.Parse(c.options.WatchNamespaceSelector) // the flags were validated
+		c.source, c.reporter = source.NewFolder(dir, c.store, selector), status.NewReporter(nil, nil, c.store)
+		return nil
+	}
+	if c.cluster, err = connect(ctx, c.options, c.store); err == nil {
+		c.source, c.reporter = c.cluster.source, status.NewReporter(c.cluster.client, c.cluster.pod, c.store)
+	}
+	return err
+}
+
+func (c *controller) prepareNGINX(ctx context.Context) error {
+	o := c.options
+	template, err := c.watchTemplate(ctx)
+	if err != nil {
+		return err
+	}
+	targets, err := c.agent.ListenForTargets(ctx)
+	if err != nil {
+		return err
+	}
+	databases, err := geoIP2Databases(o.GeoIP)
+	if err != nil {
+		return err
+	}
+	if c.nginx, err = nginx.New(ctx, nginx.Options{
+		Binary: o.NGINX, RuntimeDir: o.RuntimeDir, HTTPPort: o.HTTPPort, HTTPSPort: o.HTTPSPort, Passthrough: o.EnableSSLPassthrough,
+		StreamResolver: targets.Address(), GeoIP2: databases,
+	}); err != nil {
+		return err
+	}
+	c.publisher = publish.New(c.nginx, targets, template, publish.Options{
+		ReloadsPerSecond: o.SyncRateLimit,
+		Settle:           func(s *model.Settings) { s.Draining, s.CompleteChains = c.stopping.Load(), o.SSLChainCompletion },
+		OnLoad: func(cause publish.Cause, _ *nginx.Conf, err error) {
+			if err == nil && cause != publish.Start {
+				c.reporter.OnPod(ctx, corev1.EventTypeNormal, "RELOAD", "NGINX reloaded; the cause is "+string(cause)+".")
+			}
+		},
+		OnBadTemplate: func(err error) { c.refuseTemplate(ctx, err) },
+	})
+	return c.agent.Listen(ctx, c.nginx.Paths().Agent)
+}
+
+// watchTemplate returns the first template, and sends later ones to the loop.
+func (c *controller) watchTemplate(ctx context.Context) (*nginx.Template, error) {
+	path := c.options.Template
+	if path == "" {
+		return nginx.ParseTemplate("", "")
+	}
+	last, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("--template: %w", err)
+	}
+	first, err := nginx.ParseTemplate(path, string(last))
+	if err != nil {
+		return nil, fmt.Errorf("--template: %w", err)
+	}
+	return first, source.Watch(ctx, func() []string {
+		if text, err := os.ReadFile(path); err == nil && string(text) != string(last) {
+			last = text
+			if template, err := nginx.ParseTemplate(path, string(text)); err != nil {
+				c.refuseTemplate(ctx, err)
+			} else {
+				select {
+				case c.templates <- template:
+				case <-ctx.Done():
+				}
+			}
+		}
+		return []string{filepath.Dir(path)}
+	})
+}
+
+func (c *controller) refuseTemplate(ctx context.Context, err error) {
+	message := err.Error() + ". The last good template stays."
+	slog.Error(message)
+	c.reporter.OnPod(ctx, corev1.EventTypeWarning, "BadTemplate", message)
+}
