@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -37,6 +38,26 @@ var bufferingEffects = []annotationEffect{
 		check: func(t *testing.T, n *harness.Tenant, _ *harness.Genkan) {
 			wantAbsorbed(t, n, "/", false)
 			wantAbsorbed(t, n, "http://many.{host}/", true)
+		},
+	},
+	{
+		covers:      "proxy-busy-buffers-size",
+		annotations: harness.Map{"proxy-buffering": "on", "proxy-buffer-size": "16k", "proxy-busy-buffers-size": "48k"},
+		also: []harness.Resource{
+			variantIngress("tiny", harness.Map{"proxy-buffering": "on", "proxy-busy-buffers-size": "1k"}),
+			variantIngress("huge", harness.Map{"proxy-buffering": "on", "proxy-busy-buffers-size": "64m"}),
+		},
+		check: func(t *testing.T, n *harness.Tenant, g *harness.Genkan) {
+			// Traffic shows only that sizes which NGINX would refuse do no harm; the rest is tuning.
+			n.Handle("app", harness.Reply{Padding: 1 << 20}.ServeHTTP)
+			for _, url := range []string{"/", "http://tiny.{host}/", "http://huge.{host}/"} {
+				if size := len(n.Get(url).WantPod("app-1").Text); size < 1<<20 {
+					t.Errorf("%s: only %d bytes came", url, size)
+				}
+			}
+			if !regexp.MustCompile(`proxy_busy_buffers_size +(48k|49152);`).MatchString(g.Conf()) {
+				t.Error("NGINX was not given the size")
+			}
 		},
 	},
 	{
