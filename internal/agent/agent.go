@@ -23,6 +23,7 @@ import (
 type Agent struct {
 	Mux      *http.ServeMux
 	Resolver *Resolver
+	config   atomic.Pointer[settings.Config]
 	limiter  atomic.Pointer[limiter]
 	hashing  chan struct{}
 }
@@ -30,9 +31,11 @@ type Agent struct {
 // New returns an agent with the default settings.
 func New() *Agent {
 	a := &Agent{Mux: http.NewServeMux(), Resolver: NewResolver(), hashing: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
+	a.config.Store(settings.Defaults())
 	Handle(a, "/resolve", a.resolve)
 	Handle(a, "/bcrypt", a.checkPassword)
 	Handle(a, "/limit", a.count)
+	a.handleCertificates()
 	return a
 }
 
@@ -53,6 +56,7 @@ func Handle[Q, A any](a *Agent, path string, answer func(context.Context, Q) (A,
 // Configure applies the ConfigMap.
 func (a *Agent) Configure(config *settings.Config) {
 	a.Resolver.ipv4Only.Store(config.DisableIPv6DNS)
+	a.config.Store(config)
 	a.configureLimiter(config)
 }
 

@@ -67,7 +67,7 @@ var features = []func(*reader){
 	readSnippets, readProtocol, readTimeouts, readRetries, readBuffers, readBackendTLS, readFastCGI,
 	readRedirects, readRewrite, readRequestHeaders, readResponseHeaders, readCORS,
 	readAccess, readClientAuth, readLimits, readSharedLimit, readBalancing, readErrorPages, readMirror, readLogging,
-	readAliases, readCiphers, readPassthrough, readSharing, readWAF,
+	readAliases, readCiphers, readPassthrough, readSharing, readWAF, readTracing,
 }
 
 func parseIngress(v *view, object *store.Ingress) *ingress {

@@ -12,9 +12,6 @@ var (
 	_ = annotation.Inert("enable-owasp-core-rules", annotation.Low, settings.Unsupported, "There is no WAF yet.")
 	_ = annotation.Inert("modsecurity-snippet", annotation.Critical, settings.Unsupported, "There is no WAF yet.")
 	_ = annotation.Inert("modsecurity-transaction-id", annotation.High, settings.Unsupported, "There is no WAF yet.")
-	_ = annotation.Inert("enable-opentelemetry", annotation.Low, settings.Unsupported, "There is no tracing yet.")
-	_ = annotation.Inert("opentelemetry-operation-name", annotation.Medium, settings.Unsupported, "There is no tracing yet.")
-	_ = annotation.Inert("opentelemetry-trust-incoming-span", annotation.Low, settings.Unsupported, "There is no tracing yet.")
 )
 
 func readWAF(in *reader) {

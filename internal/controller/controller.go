@@ -5,6 +5,7 @@ package controller
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,9 @@ type controller struct {
 	compiler  *compile.Compiler
 	publisher *publish.Publisher
 	reporter  *status.Reporter
+	observers observers
+	// mux serves the health port.
+	mux       *http.ServeMux
 	templates chan *nginx.Template
 
 	// configured says that the compiler has read the ConfigMap.
@@ -84,5 +88,6 @@ func Run(abort, stop context.Context, options *settings.Options) error {
 }
 
 func (c *controller) onLead(leading bool) {
+	c.observers.leads(leading)
 	slog.Info(map[bool]string{true: "this replica leads, and writes the Ingresses' status", false: "this replica no longer leads"}[leading])
 }

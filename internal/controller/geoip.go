@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"context"
 	"os"
 
 	"github.com/genkan-ingress/genkan/internal/nginx"
@@ -8,7 +9,7 @@ import (
 )
 
 // geoIP2Databases lists those of the editions that are there.
-func geoIP2Databases(options settings.GeoIP) (databases []nginx.GeoIP2Database, err error) {
+func geoIP2Databases(_ context.Context, options settings.GeoIP) (databases []nginx.GeoIP2Database, err error) {
 	for _, edition := range options.MaxmindEditionIDs {
 		database, err := nginx.GeoIP2Edition(options.GeoIPDir, edition)
 		if err != nil {

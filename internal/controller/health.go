@@ -19,6 +19,7 @@ const downTooLong = 2 * time.Minute
 func (c *controller) listen(ctx context.Context) error {
 	o := c.options
 	mux := http.NewServeMux()
+	c.mux = mux
 	mux.Handle("/livez", probe(c.liveness))
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != o.HealthCheckPath {

@@ -102,14 +102,16 @@ func (c *controller) pardonConfiguration() {
 
 // sync returns the time after which to call it again, if something had to wait.
 func (c *controller) sync(ctx context.Context) (wait time.Duration, err error) {
-	changes := c.store.TakeChanges()
+	began, changes := time.Now(), c.store.TakeChanges()
+	var changed bool
 	if slices.ContainsFunc(changes, c.isConfiguration) {
 		c.pardonConfiguration()
 	}
 	defer c.report(changes)
 	for range maxRounds {
-		c.absorb(c.compiler.Update(changes))
-		changes = nil
+		delta := c.compiler.Update(changes)
+		c.absorb(delta)
+		changes, changed = nil, changed || delta.Global != nil || len(delta.Hosts)+len(delta.Backends) > 0
 		if !c.configured || !c.started.Load() && c.compiler.Waiting() { // ready must mean that everything is served
 			return 0, nil
 		}
@@ -117,6 +119,9 @@ func (c *controller) sync(ctx context.Context) (wait time.Duration, err error) {
 		if len(outcome.Refusals) == 0 {
 			if outcome.Configured {
 				c.compiler.KeepConfig()
+			}
+			if changed && err == nil && outcome.Retry == 0 {
+				c.observers.applied(time.Since(began))
 			}
 			return outcome.Retry, err
 		}
@@ -134,6 +139,7 @@ func (c *controller) absorb(delta *compile.Delta) {
 	c.source.Load(delta.Wanted)
 	c.source.Release(delta.Released)
 	c.publisher.Absorb(delta)
+	c.observers.compiled(delta)
 	maps.Copy(c.unreported, delta.Diagnosed)
 	if delta.Global != nil {
 		c.configured = true

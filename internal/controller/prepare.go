@@ -41,6 +41,11 @@ func (c *controller) prepare(ctx context.Context) error {
 		options.Zone, options.NoClasses = c.cluster.zone, !c.cluster.source.ReadsClasses()
 	}
 	c.compiler = compile.New(c.store, options)
+	for _, start := range []func(context.Context) error{c.startMetrics, c.startWebhook, c.startStatusPage, c.startTracing} {
+		if err := start(ctx); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -66,20 +71,21 @@ func (c *controller) prepareNGINX(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	databases, err := geoIP2Databases(o.GeoIP)
+	databases, err := geoIP2Databases(ctx, o.GeoIP)
 	if err != nil {
 		return err
 	}
 	if c.nginx, err = nginx.New(ctx, nginx.Options{
 		Binary: o.NGINX, RuntimeDir: o.RuntimeDir, HTTPPort: o.HTTPPort, HTTPSPort: o.HTTPSPort, Passthrough: o.EnableSSLPassthrough,
-		StreamResolver: targets.Address(), GeoIP2: databases,
+		StreamResolver: targets.Address(), GeoIP2: databases, CountsRequests: o.EnableMetrics,
 	}); err != nil {
 		return err
 	}
 	c.publisher = publish.New(c.nginx, targets, template, publish.Options{
 		ReloadsPerSecond: o.SyncRateLimit,
 		Settle:           func(s *model.Settings) { s.Draining, s.CompleteChains = c.stopping.Load(), o.SSLChainCompletion },
-		OnLoad: func(cause publish.Cause, _ *nginx.Conf, err error) {
+		OnLoad: func(cause publish.Cause, conf *nginx.Conf, err error) {
+			c.observers.loaded(cause, conf, err)
 			if err == nil && cause != publish.Start {
 				c.reporter.OnPod(ctx, corev1.EventTypeNormal, "RELOAD", "NGINX reloaded; the cause is "+string(cause)+".")
 			}

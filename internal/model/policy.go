@@ -10,6 +10,7 @@ type Policy struct {
 	// Raw says that the profile holds a raw snippet.
 	Raw bool `json:"raw,omitempty"`
 
+	Tracing    *Tracing    `json:"tracing,omitempty"`
 	ClientAuth *ClientAuth `json:"clientAuth,omitempty"`
 	// Closed is the status that a broken route answers.
 	Closed        int            `json:"closed,omitempty"`

@@ -17,14 +17,15 @@ type boot struct {
 	Profiles map[string]bool            `json:"profiles"`
 	Servers  map[string]map[string]bool `json:"servers"`
 	// Reads holds the variables that cost something to provide and that nginx.conf does read.
-	Reads         map[string]bool `json:"reads"`
-	BodyTiers     []int64         `json:"bodyTiers"`
-	IdentityPools int             `json:"identityPools"`
-	HTTPSPort     int             `json:"httpsPort"`
-	Proxied       bool            `json:"proxied"`
-	DefaultType   string          `json:"defaultType"`
-	Agent         string          `json:"agent"`
-	Relay         string          `json:"relay"`
+	Reads          map[string]bool `json:"reads"`
+	BodyTiers      []int64         `json:"bodyTiers"`
+	IdentityPools  int             `json:"identityPools"`
+	HTTPSPort      int             `json:"httpsPort"`
+	CountsRequests bool            `json:"countsRequests"`
+	Proxied        bool            `json:"proxied"`
+	DefaultType    string          `json:"defaultType"`
+	Agent          string          `json:"agent"`
+	Relay          string          `json:"relay"`
 }
 
 func idsOf(profiles []*model.Profile) map[string]bool {
@@ -44,7 +45,7 @@ var (
 func newBoot(plan *Plan, data *Data, text string) boot {
 	b := boot{
 		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{},
-		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
+		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(), CountsRequests: data.CountsRequests,
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay,
 	}
 	if entry := plan.entry(); entry != nil {

@@ -15,6 +15,7 @@ type Config struct {
 	Tenancy       `group:"What Ingresses may do"`
 	GlobalAuth    `group:"Authentication for every route"`
 	SharedLimits  `group:"Rate limits across replicas"`
+	Tracing       `group:"Tracing"`
 	Requests      `group:"Every request"`
 	Clients       `group:"Client addresses" reloads:"true"`
 	Logs          `group:"Logs" reloads:"true"`

@@ -32,7 +32,9 @@ type Declaration struct {
 }
 
 // Keys lists every ConfigMap key, in the order of declaration.
-var Keys = sync.OnceValue(func() []Declaration { return declare(reflect.TypeFor[Config](), "key", inertKeys) })
+var Keys = sync.OnceValue(func() []Declaration {
+	return declare(reflect.TypeFor[Config](), "key", slices.Concat(inertKeys, inertTracingKeys))
+})
 
 var keyByName = sync.OnceValue(func() map[string]Declaration {
 	byName := map[string]Declaration{}

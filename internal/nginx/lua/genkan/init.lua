@@ -44,6 +44,9 @@ function _M.init_worker()
   math.randomseed(ngx.now() * 1000 + ngx.worker.pid() * 7919)
   require("genkan.counters").init_worker()
   store.init_worker()
+  if boot.countsRequests then
+    require("genkan.metrics").init_worker()
+  end
 end
 
 return _M

@@ -26,8 +26,8 @@ end
 -- In the order in which ingress-nginx's phases ran them.
 local SCREEN = filters("client_auth closed script")
 local REQUEST = filters([[
-  quiet body_size closed cors script input_headers https_redirect backend limits shared_limit access
-  request fastcgi bandwidth
+  quiet tracing body_size closed cors script input_headers https_redirect backend limits shared_limit
+  access request fastcgi bandwidth
 ]])
 local RESPONSE = filters("hidden_headers rewrites common_headers cors response_headers custom_headers added_headers")
 

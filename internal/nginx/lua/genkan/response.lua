@@ -1,5 +1,7 @@
 -- The phases after a backend has answered.
+local boot = require("genkan.boot")
 local common_headers = require("genkan.filters.common_headers")
+local metrics = require("genkan.metrics")
 local request = require("genkan.request")
 
 local _M = {}
@@ -24,10 +26,13 @@ end
 function _M.log()
   local state = request.current()
   local callbacks = state and state.at_end
-  if callbacks and not ngx.is_subrequest then
+  if callbacks then
     for i = 1, #callbacks do
       callbacks[i](state)
     end
+  end
+  if state and boot.countsRequests then
+    metrics.count(state)
   end
 end
 

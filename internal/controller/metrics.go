@@ -1,0 +1,5 @@
+package controller
+
+import "context"
+
+func (c *controller) startMetrics(context.Context) error { return nil }

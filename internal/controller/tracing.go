@@ -1,0 +1,5 @@
+package controller
+
+import "context"
+
+func (c *controller) startTracing(context.Context) error { return nil }

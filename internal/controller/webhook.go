@@ -1,0 +1,5 @@
+package controller
+
+import "context"
+
+func (c *controller) startWebhook(context.Context) error { return nil }

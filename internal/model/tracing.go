@@ -1,0 +1,4 @@
+package model
+
+// Tracing makes a span of each request.
+type Tracing struct{}

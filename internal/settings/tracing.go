@@ -1,0 +1,6 @@
+package settings
+
+// Tracing is OpenTelemetry.
+type Tracing struct{}
+
+var inertTracingKeys []inert
