@@ -55,7 +55,7 @@ var canaryEffects = []annotationEffect{
 		covers: "canary-weight canary-weight-total",
 		also: []harness.Resource{
 			canaryIngress("half", "{host}", harness.Map{"canary-weight": "50"}),
-			canaryIngress("all", "plain.{host}", harness.Map{"canary-weight": "200", "canary-weight-total": "1000"}),
+			canaryIngress("fifth", "plain.{host}", harness.Map{"canary-weight": "200", "canary-weight-total": "1000"}),
 		},
 		check: func(t *testing.T, n *harness.Tenant, _ *harness.Genkan) {
 			// Each range reaches more than five standard deviations to either side.
@@ -128,8 +128,10 @@ var balancingEffects = []annotationEffect{
 		check: func(t *testing.T, n *harness.Tenant, _ *harness.Genkan) {
 			c, err := http.ParseSetCookie(n.Get("/").Header.Get("Set-Cookie"))
 			harness.Check(t, err)
+			expires, err := time.Parse("Mon, 02-Jan-06 15:04:05 MST", c.RawExpires) // NGINX's own form
+			harness.Check(t, err)
 			if c.Name != "route" || c.Path != "/p" || c.Domain != "sticky.test" || !c.Secure || c.SameSite != http.SameSiteStrictMode ||
-				c.MaxAge != 600 || time.Until(c.Expires).Round(time.Hour) != 2*time.Hour {
+				c.MaxAge != 600 || time.Until(expires).Round(time.Hour) != 2*time.Hour {
 				t.Errorf("the cookie is %s", c.Raw)
 			}
 		},

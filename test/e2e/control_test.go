@@ -24,7 +24,7 @@ func TestBackendsCanBeReadAndReplaced(t *testing.T) {
 	g.Start()
 
 	backends := g.Backends()
-	at := slices.IndexFunc(backends, func(b harness.Backend) bool { return b.Name == g.Namespace+"-app-80" })
+	at := slices.IndexFunc(backends, func(b harness.Backend) bool { return b.Name == g.Namespace+"/app:80" })
 	if at < 0 {
 		t.Fatalf("the Service is not among %v", backends)
 	}

@@ -116,8 +116,6 @@ func TestBadManifestKeepsItsLastGoodContent(t *testing.T) {
 
 	saveManifest(t, g, "site.yaml", strings.Replace(good, "  ingressClassName: nginx", "  ingressClassName: nginx: oops", 1))
 	g.AwaitStderr("site.yaml:7")
-	saveManifest(t, g, "site.yaml", strings.Replace(good, "number: 80", "number: eighty", 1))
-	g.AwaitStderr("site.yaml:18")
 
 	// A save that stopped early is often still valid YAML.
 	for _, lastWords := range []string{"apiVersion: netw", "kind: Ing", "spec:", "  rules:", "pathType: Pre", "service:", "port:"} {
@@ -131,6 +129,15 @@ func TestBadManifestKeepsItsLastGoodContent(t *testing.T) {
 	saveManifest(t, g, "site.yaml", ingressYAML("site", "other"))
 	g.AwaitThat(request, func(r *harness.Response) bool { return r.Pod() == "other-1" })
 	load.StopClean()
+}
+
+func TestValueOfTheWrongTypeIsReportedWithItsLine(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t)
+	saveManifest(t, g, "site.yaml", strings.Replace(ingressYAML("site", "app"), "number: 80", "number: eighty", 1))
+	if report := g.Start().AwaitStderr("site.yaml:", "port.number"); !strings.Contains(report, "site.yaml:18:") || strings.Contains(report, "IngressRuleValue") {
+		t.Errorf("want line 18 and the field as the file spells it, in: %s", report)
+	}
 }
 
 func TestBadManifestAtStartLeavesTheOthersServed(t *testing.T) {

@@ -95,7 +95,7 @@ func TestBrokenTemplateKeepsTheLastGoodConfiguration(t *testing.T) {
 		template.write("{{ .NoSuchField }}")
 		g.AwaitStderr(place, "NoSuchField")
 		template.write("no_such_directive on;")
-		g.AwaitStderr("no_such_directive on;") // the line itself, as its number in the output would mislead
+		g.AwaitStderr(place, "no_such_directive")
 
 		template.awaitGreeting("good")
 		g.Apply(harness.Service{Pods: []string{"successor"}})
