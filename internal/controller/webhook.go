@@ -1,5 +1,23 @@
 package controller
 
-import "context"
+import (
+	"context"
+	"sync"
 
-func (c *controller) startWebhook(context.Context) error { return nil }
+	"github.com/genkan-ingress/genkan/internal/admission"
+	"github.com/genkan-ingress/genkan/internal/compile"
+)
+
+func (c *controller) startWebhook(ctx context.Context) error {
+	if c.options.ValidatingWebhook == "" {
+		return nil
+	}
+	compiled := make(chan struct{})
+	open := sync.OnceFunc(func() { close(compiled) })
+	c.observers = append(c.observers, observer{compiled: func(delta *compile.Delta) {
+		if delta.Global != nil { // until the ConfigMap has loaded, nothing is compiled
+			open()
+		}
+	}})
+	return admission.Listen(ctx, c.options.Webhook, admission.Handler(c.compiler, compiled))
+}
