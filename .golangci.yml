@@ -9,7 +9,6 @@ linters:
     - bidichk
     - copyloopvar
     - durationcheck
-    - errname
     - errorlint
     - gocheckcompilerdirectives
     - gocognit
@@ -28,6 +27,8 @@ linters:
   settings:
     gocognit:
       min-complexity: 35
+    gocritic:
+      disabled-checks: [argOrder] # it takes every search in a constant for a mistake
     nolintlint:
       require-explanation: true
       require-specific: true

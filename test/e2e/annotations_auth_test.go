@@ -137,7 +137,7 @@ func noConnectionFrom(source netip.AddrPort) error {
 	if err != nil {
 		return err
 	}
-	sockets, err := proc.NetTCP()
+	sockets, err := proc.NetTCP() //nolint:staticcheck // deprecated for being slow with many sockets, and there are few
 	for _, socket := range sockets {
 		if socket.St == established && socket.LocalAddr.String() == source.Addr().String() && socket.LocalPort == uint64(source.Port()) {
 			return fmt.Errorf("the connection from %s is still open", source)

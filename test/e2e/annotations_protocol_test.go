@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"crypto/tls"
+	"log/slog"
 	"maps"
 	"net/http"
 	"net/http/fcgi"
@@ -86,7 +87,9 @@ var protocolEffects = []annotationEffect{
 		prepare: func(t *testing.T, n *harness.Tenant) {
 			identity := harness.CA.Intermediate("upper").Intermediate("lower").Issue("backend", "backend.internal")
 			listener, _ := listenAsService(t, n, "app")
-			go http.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{identity.Pair()}}), harness.Reply{})
+			server := &http.Server{Handler: harness.Reply{}, TLSConfig: &tls.Config{Certificates: []tls.Certificate{identity.Pair()}}}
+			server.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
+			go func() { _ = server.ServeTLS(listener, "", "") }()
 		},
 		check: func(_ *testing.T, n *harness.Tenant, _ *harness.Genkan) {
 			n.Get("/").Want(200)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"sync/atomic"
@@ -118,11 +119,12 @@ func TestTenantURLsMayNotLeadToLoopback(t *testing.T) {
 	g := harness.NewInCluster(t).Start()
 	listener, port := listenAsService(t, g.Tenant, "unused")
 	var reached atomic.Int32
-	go http.Serve(listener, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Add(1) }))
+	count := http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Add(1) })
+	go func() { _ = http.Serve(listener, count) }()
 	harness.DNS.Set("inside."+g.Host, netip.MustParseAddr("127.0.0.1"))
 
 	for _, host := range []string{"127.0.0.1", "inside.{host}"} {
-		url := fmt.Sprintf("http://%s:%d/", host, port)
+		url := "http://" + net.JoinHostPort(host, fmt.Sprint(port)) + "/"
 		g.Apply(
 			variantIngress("auth", harness.Map{"auth-url": url}),
 			variantIngress("mirror", harness.Map{"mirror-target": url}),

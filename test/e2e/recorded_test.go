@@ -9,6 +9,9 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/recording"
 )
 
+// The cases of 6-snippets and 7-raw-snippets show what these do.
+var _ = coversAnnotations(TestRecorded, "configuration-snippet", "server-snippet", "auth-snippet")
+
 // TestRecorded holds Genkan to the answers of ingress-nginx v1.15.1.
 func TestRecorded(t *testing.T) {
 	t.Parallel()
