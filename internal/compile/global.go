@@ -107,7 +107,7 @@ func (c *Compiler) share() {
 	// The default host has no client to authenticate or to turn away: it only says 404.
 	unguarded := *config
 	unguarded.GlobalAuthURL, unguarded.WhitelistSourceRange, unguarded.DenylistSourceRange, unguarded.Unguarded = "", nil, nil, ""
-	unguarded.ForceSSLRedirect = false
+	unguarded.ForceSSLRedirect, unguarded.EnableModSecurity = false, false
 	c.config = &unguarded
 	c.shared.nobody = parseIngress(&view{Compiler: c}, &store.Ingress{})
 	c.shared.nobody.policy.Quiet = !config.LogDefaultBackend

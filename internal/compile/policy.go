@@ -78,7 +78,12 @@ func (b *hostBuilder) forDefaultBackend(policy *model.Policy, profile *model.Pro
 		policy.Errors = &model.Errors{Codes: policy.Errors.Codes}
 	}
 	if _, exists := b.options.defaultBackend(); exists && profile.Protocol != model.HTTP {
-		policy.Raw, policy.Upstream.Bounded = false, false
+		plain := baseProfile()
+		plain.WAF, policy.Raw, policy.Upstream.Bounded = profile.WAF, false, false
+		if sealed, err := b.seal(plain); err == nil {
+			return sealed
+		}
+		policy.Closed = 503
 		return b.shared.bare
 	}
 	return profile

@@ -86,6 +86,9 @@ func (v *view) seal(profile model.Profile) (*model.Profile, error) {
 
 func sealProfiles(in *reader) {
 	field := "metadata.annotations"
+	if in.profile.WAF != nil {
+		field = enableWAF.Name
+	}
 	if in.profile.Snippet != "" {
 		field = configurationSnippet.Name
 		// A snippet's location is entered once, so it must hold the exact limit itself.

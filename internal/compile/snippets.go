@@ -140,8 +140,13 @@ func useCompiled(in *reader, location, server *snippet.Block, hasServer bool) {
 // useRaw hands the snippets to NGINX, but for the directives that work with Genkan's own access checks.
 func useRaw(in *reader, location, server []nginxconf.Directive) {
 	lift := []string{"auth_request_set", "allow", "deny", "satisfy"}
-	if slices.ContainsFunc(location, func(d nginxconf.Directive) bool { return d.Name == "auth_basic" || d.Name == "auth_request" }) {
-		lift = nil // the snippet does its own checking
+	has := func(list []nginxconf.Directive, names ...string) bool {
+		return slices.ContainsFunc(list, func(d nginxconf.Directive) bool { return slices.Contains(names, d.Name) })
+	}
+	if has(slices.Concat(server, location), "auth_basic", "auth_request") {
+		lift = nil // the snippets do their own checking
+	} else if has(server, "allow", "deny") {
+		lift = lift[:1] // the location's rules must be there to replace the server's
 	}
 	compiler := snippet.Compiler{Scope: in.Scope, CheckRegex: in.view.checkRegex}
 	var lifted, raw []nginxconf.Directive

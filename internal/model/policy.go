@@ -7,6 +7,8 @@ type Policy struct {
 	Namespace string `json:"namespace,omitempty"`
 	Ingress   string `json:"ingress,omitempty"`
 	Profile   string `json:"profile,omitempty"`
+	// Firewalled says that the profile has a WAF.
+	Firewalled bool `json:"firewalled,omitempty"`
 	// Raw says that the profile holds a raw snippet.
 	Raw bool `json:"raw,omitempty"`
 
@@ -33,6 +35,8 @@ type Policy struct {
 	Errors        *Errors        `json:"errors,omitempty"`
 	Quiet         bool           `json:"quiet,omitempty"`
 
+	// WAFName is the request's name in ModSecurity's logs.
+	WAFName   Template   `json:"wafName,omitempty"`
 	Upstream  Upstream   `json:"upstream,omitzero"`
 	Balancing *Balancing `json:"balancing,omitempty"`
 	// Fallback is the backend to use while the route's own has no endpoints.

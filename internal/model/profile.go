@@ -40,6 +40,7 @@ type Profile struct {
 	MirrorNoBody bool        `json:",omitempty"`
 	Params       []string    `json:",omitempty"`
 	TLS          *ProfileTLS `json:",omitempty"`
+	WAF          *WAF        `json:",omitempty"`
 	// Snippet is raw configuration that the administrator has allowed.
 	Snippet string `json:",omitempty"`
 }
@@ -53,6 +54,14 @@ type ProfileTLS struct {
 	Protocols string
 	// Ciphers is built from a fixed list of OpenSSL's words.
 	Ciphers string
+}
+
+// WAF is a rule set of ModSecurity.
+type WAF struct {
+	// Text is written to a file that is named by its digest. A tenant has a say in it only through a raw snippet.
+	Text string
+	// Core adds the OWASP Core Rule Set.
+	Core bool
 }
 
 // Seal returns the profile with its ID.

@@ -63,6 +63,7 @@ type Data struct {
 
 	stdoutBuffer value.Size
 	params       int
+	wafs         []*model.WAF
 }
 
 // Server is a server block. The first is the default, which serves every host without a raw server-snippet.
@@ -126,7 +127,13 @@ func (n *NGINX) data(plan *Plan) *Data {
 	if config.UseGeoIP2 {
 		d.GeoIP2 = n.options.GeoIP2
 	}
+	if common := d.CommonWAF(); common != nil {
+		d.wafs = append(d.wafs, common)
+	}
 	for _, profile := range plan.Profiles {
+		if profile.WAF != nil {
+			d.wafs = append(d.wafs, profile.WAF)
+		}
 		if d.params = max(d.params, len(profile.Params)); profile.Protocol == model.Relay {
 			d.Relays = append(d.Relays, Location{Profile: profile, Root: d})
 		}
@@ -270,6 +277,7 @@ var routeVariables = []string{"namespace", "ingress_name", "service_name", "serv
 // BlankVariables lists the variables that are empty until Lua sets them.
 func (d *Data) BlankVariables() []string {
 	names := slices.Concat(routeVariables, strings.Fields(`proxy_alternative_upstream_name escaped_request_uri
+		opentelemetry_trace_id opentelemetry_span_id opentelemetry_context_traceparent opentelemetry_context_tracestate
 		genkan_state genkan_scratch genkan_nothing genkan_unbroken genkan_repeated_headers genkan_added_type
 		genkan_ssl_name genkan_ssl_certificate genkan_ssl_key genkan_error_length genkan_script_name
 		genkan_mirror_url genkan_mirror_name genkan_mirror_host genkan_mirror_length`))

@@ -157,6 +157,7 @@ func (r *Refusal) Error() string { return strings.TrimPrefix(r.Origin+": "+r.Rea
 
 var (
 	nginxFault    = regexp.MustCompile(`\[(?:emerg|alert|crit|error)\] (?:\d+#\d+: )?(.*?)(?: in (?:.*):(\d+))?\n`)
+	ownFile       = regexp.MustCompile(`File: \S+/genkan-files/\w+\. `)
 	templateFault = regexp.MustCompile(`(?s)^template: (.*?:\d+):\d+: executing .*? at <.*?>: (?:error calling module: )?(.*)`)
 )
 
@@ -165,7 +166,7 @@ func (c *Conf) refusal(output string) *Refusal {
 	if m == nil {
 		return &Refusal{Reason: strings.TrimSpace(output)}
 	}
-	refusal := &Refusal{Reason: m[1]}
+	refusal := &Refusal{Reason: ownFile.ReplaceAllString(m[1], "")}
 	if line, _ := strconv.Atoi(m[2]); line > 0 && len(c.origins) > 0 {
 		refusal.Origin = c.origins[min(line, len(c.origins))-1]
 	}

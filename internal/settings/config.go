@@ -23,6 +23,7 @@ type Config struct {
 	HTTP          `group:"HTTP" reloads:"true"`
 	Streams       `group:"TCP and UDP" reloads:"true"`
 	Process       `group:"The NGINX process" reloads:"true"`
+	WAF           `group:"The web application firewall" reloads:"true"`
 	Snippets      `group:"Snippets" reloads:"true"`
 
 	// Data holds the keys that are in force, as written.

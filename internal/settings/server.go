@@ -126,6 +126,13 @@ type Process struct {
 	VariablesHashMaxSize       int                   `key:"variables-hash-max-size" default:"2048" is:"1..1048576" help:"NGINX's variables_hash_max_size."`
 }
 
+// WAF is ModSecurity for every route.
+type WAF struct {
+	EnableModSecurity  bool   `key:"enable-modsecurity" default:"false" guards:"true" help:"Pass every route's requests through ModSecurity, unless its annotation says no."`
+	EnableCoreRules    bool   `key:"enable-owasp-modsecurity-crs" default:"false" guards:"true" help:"Add the OWASP Core Rule Set wherever ModSecurity is on."`
+	ModSecuritySnippet string `key:"modsecurity-snippet" is:"text" guards:"true" help:"With enable-modsecurity, directives in place of the base settings."`
+}
+
 // Snippets are the administrator's own raw NGINX configuration.
 type Snippets struct {
 	MainSnippet     string `key:"main-snippet" is:"snippet" help:"Directives for the main context."`

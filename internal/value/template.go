@@ -17,6 +17,7 @@ import (
 var Variables = strings.Fields(`
 	args best_http_host binary_remote_addr connection connection_requests connection_upgrade content_length
 	content_type document_uri escaped_request_uri host hostname http2 https ingress_name is_args location_path msec
+	opentelemetry_context_traceparent opentelemetry_context_tracestate opentelemetry_span_id opentelemetry_trace_id
 	namespace pass_access_scheme pass_port proxy_add_x_forwarded_for proxy_alternative_upstream_name proxy_host
 	proxy_protocol_addr proxy_protocol_port proxy_upstream_name query_string realip_remote_addr remote_addr
 	remote_port remote_user req_id request request_id request_method request_time request_uri scheme server_addr

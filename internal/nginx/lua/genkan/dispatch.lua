@@ -68,6 +68,9 @@ function _M.route(state)
 end
 
 local function hop_to_route(state)
+  if state.policy.wafName then -- ModSecurity reads it before Lua runs there
+    var.genkan_waf_name = state.policy.wafName(state)
+  end
   return request.hop(state, state.policy.location)
 end
 

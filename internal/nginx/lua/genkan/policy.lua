@@ -1,5 +1,6 @@
 -- Turns a policy into the filters that it uses, once for each version of its host.
 local boot = require("genkan.boot")
+local template = require("genkan.template")
 
 --- What a filter's request step returns to answer the request itself: a status,
 --- and perhaps a Location or a body.
@@ -81,7 +82,7 @@ function _M.prepare(policy)
   prepare(policy, REQUEST)
   -- The entry location serves the usual route by itself, with no Lua after routing.
   policy.inline = policy.profile == boot.entry and not policy.upstream.scheme and not needs_location(policy)
-  policy.location = "@" .. policy.profile
+  policy.location, policy.wafName = "@" .. policy.profile, template.line(policy.wafName)
 end
 
 --- Prepares the policy that runs before a route is chosen.

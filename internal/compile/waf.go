@@ -1,0 +1,28 @@
+package compile
+
+import (
+	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/waf"
+)
+
+// The web application firewall, which NGINX's ModSecurity module runs in the profile's location.
+var (
+	enableWAF       = annotation.Bool("enable-modsecurity", annotation.Low, "Pass requests through ModSecurity. It only reports until a snippet says SecRuleEngine On.").Protects().Inherits()
+	enableCoreRules = annotation.Bool("enable-owasp-core-rules", annotation.Low, "Add the OWASP Core Rule Set.").Protects()
+	wafSnippet      = annotation.New("modsecurity-snippet", "snippet", annotation.Critical, func(text string) (string, error) { return text, nil },
+		"ModSecurity's own directives. It is always raw.").Protects()
+	wafTransactionID = annotation.Template("modsecurity-transaction-id", annotation.High, "The request's name in ModSecurity's logs, if not its request ID.")
+)
+
+func readWAF(in *reader) {
+	if !enableWAF.Get(in.Reader) {
+		return
+	}
+	own := wafSnippet.Get(in.Reader)
+	if own != "" && !in.view.allowsRaw() {
+		in.Close(wafSnippet.Name, diagnostic.Forbidden, "can only run raw; have the administrator set allow-snippet-annotations with annotations-risk-level: Critical.")
+	}
+	in.profile.WAF = waf.Rules(in.Config, own, enableCoreRules.Get(in.Reader))
+	in.policy.Firewalled, in.policy.WAFName = true, wafTransactionID.Get(in.Reader)
+}

@@ -1,0 +1,65 @@
+// Package waf puts ModSecurity's rule sets together.
+//
+// The OWASP Core Rule Set takes tens of megabytes each time that it is parsed. So
+// nginx.conf loads it once, above every location, where all inherit the same copy after
+// their own rules; a rule set that does not want it ends by skipping past it.
+package waf
+
+import (
+	_ "embed"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginxconf"
+	"github.com/genkan-ingress/genkan/internal/settings"
+)
+
+//go:embed base.conf
+var base string
+
+// CoreRules loads the Core Rule Set from Debian's package modsecurity-crs.
+const CoreRules = `Include /etc/modsecurity/crs/crs-setup.conf
+Include /usr/share/modsecurity-crs/rules/*.conf
+SecMarker GENKAN-AFTER-CORE-RULES
+`
+
+// Snippets name these files of ingress-nginx's image.
+var (
+	includeBase = regexp.MustCompile(`(?im)^[ \t]*Include[ \t]+"?/etc/nginx/modsecurity/modsecurity\.conf"?[ \t\r]*$`)
+	includeCore = regexp.MustCompile(`(?im)^[ \t]*Include[ \t]+"?/etc/nginx/owasp-modsecurity-crs/(?:nginx-modsecurity\.conf|crs-setup\.conf|rules/\*\.conf)"?[ \t\r]*$`)
+)
+
+// Rules returns the rule set of a route with this snippet of its own, which may be empty.
+// As in ingress-nginx, a snippet at the level that switches the WAF on replaces the base settings.
+func Rules(config *settings.Config, own string, coreRules bool) *model.WAF {
+	first, second := own, ""
+	if config.EnableModSecurity {
+		first, second = config.ModSecuritySnippet, own
+	}
+	text := unquote(first) + "\n" + unquote(second) + "\n"
+	if first == "" || includeBase.MatchString(text) {
+		text = base + includeBase.ReplaceAllString(text, "")
+	}
+	rules := &model.WAF{Core: coreRules || config.EnableCoreRules || includeCore.MatchString(text)}
+	rules.Text = includeCore.ReplaceAllString(text, "")
+	return rules
+}
+
+// SkipCore returns rules that end each phase before the Core Rule Set.
+func SkipCore() string {
+	var rules strings.Builder
+	for phase := 1; phase <= 5; phase++ {
+		fmt.Fprintf(&rules, "SecAction \"id:%d,phase:%d,pass,nolog,skipAfter:GENKAN-AFTER-CORE-RULES\"\n", 2009100+phase, phase)
+	}
+	return rules.String()
+}
+
+// unquote undoes the escapes that a snippet needed in ingress-nginx, which put it between single quotes.
+func unquote(snippet string) string {
+	if list, err := nginxconf.Parse("rules '" + snippet + "';"); err == nil && len(list) == 1 && len(list[0].Args) == 1 {
+		return list[0].Args[0]
+	}
+	return snippet
+}
