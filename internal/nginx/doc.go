@@ -4,10 +4,19 @@ package nginx
 
 import "embed"
 
-// BuiltinTemplate is the text of nginx.tmpl.
-//
-//go:embed nginx.tmpl
-var BuiltinTemplate string
+var (
+	//go:embed templates/nginx.tmpl
+	mainTemplate string
+	//go:embed templates/http.tmpl
+	httpTemplate string
+	//go:embed templates/server.tmpl
+	serverTemplate string
+	//go:embed templates/stream.tmpl
+	streamTemplate string
+)
+
+// BuiltinTemplate is nginx.tmpl followed by the parts that it calls, as one file that a user can edit.
+var BuiltinTemplate = mainTemplate + "\n" + httpTemplate + "\n" + serverTemplate + "\n" + streamTemplate
 
 //go:embed lua stream.js
 var scripts embed.FS
