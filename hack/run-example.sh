@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Serves examples/manifests on loopback until interrupted. make run builds what this starts.
+# Usage: run-example.sh [FLAGS OF GENKAN]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -23,7 +24,7 @@ trap 'exit 0' INT TERM
 .tools/bin/example-backends &
 bin/genkan --manifests examples/manifests --configmap default/genkan --runtime-dir .tools/run \
 	--http-port "$http_port" --https-port "$https_port" --healthz-host 127.0.0.1 --healthz-port "$health_port" \
-	--profiling=false --post-shutdown-grace-period 0 &
+	--profiling=false --post-shutdown-grace-period 0 "$@" &
 
 until [[ $(ask_healthz) == *" 200 "* ]]; do
 	if (($(jobs -pr | wc -l) < 2)); then
