@@ -2,13 +2,32 @@ package compile
 
 import (
 	"github.com/genkan-ingress/genkan/internal/annotation"
-	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
 )
 
+// OpenTelemetry. lua/filters/tracing.lua makes the spans, and package tracing exports them.
 var (
-	_ = annotation.Inert("enable-opentelemetry", annotation.Low, settings.Unsupported, "There is no tracing yet.")
-	_ = annotation.Inert("opentelemetry-operation-name", annotation.Medium, settings.Unsupported, "There is no tracing yet.")
-	_ = annotation.Inert("opentelemetry-trust-incoming-span", annotation.Low, settings.Unsupported, "There is no tracing yet.")
+	enableTracing = annotation.Bool("enable-opentelemetry", annotation.Low, "Make a span of each request, and pass its W3C trace context on.").Inherits()
+	operationName = annotation.Template("opentelemetry-operation-name", annotation.Medium, "The span's name, if not the method and the Ingress's path.")
+	trustIncoming = annotation.Bool("opentelemetry-trust-incoming-span", annotation.Low, "Continue the client's trace, rather than start one.").Inherits()
 )
 
-func readTracing(*reader) {}
+func readTracing(in *reader) {
+	if !enableTracing.Get(in.Reader) {
+		return
+	}
+	config := in.Config
+	tracing := &model.Tracing{
+		Name: operationName.Get(in.Reader), Continue: trustIncoming.Get(in.Reader),
+		Ratio: config.SampledShare(), FollowParent: config.OTelSamplerParentBased, Export: config.OTLPCollectorHost != "",
+	}
+	if tracing.Name == nil && config.OperationName != "" {
+		tracing.Name, _ = trusted.Line(config.OperationName) // checked when the ConfigMap was read
+	}
+	if !tracing.Export && enableTracing.Has(in.Reader) {
+		in.Warn(enableTracing.Name, diagnostic.NoEffect,
+			"has nowhere to send spans; have the administrator set otlp-collector-host in the ConfigMap. Only the trace context is passed on.")
+	}
+	in.policy.Tracing = tracing
+}

@@ -1,5 +1,21 @@
 package controller
 
-import "context"
+import (
+	"context"
 
-func (c *controller) startTracing(context.Context) error { return nil }
+	"github.com/genkan-ingress/genkan/internal/agent"
+	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/tracing"
+)
+
+// startTracing passes the workers' spans on to whichever collector the ConfigMap names.
+func (c *controller) startTracing(ctx context.Context) error {
+	exporter := tracing.New()
+	agent.Handle(c.agent, "/spans", exporter.Accept)
+	c.observers = append(c.observers, observer{compiled: func(delta *compile.Delta) {
+		if delta.Global != nil {
+			exporter.Configure(ctx, delta.Global.Config.Tracing)
+		}
+	}})
+	return nil
+}
