@@ -35,7 +35,6 @@ func New() *Agent {
 	Handle(a, "/resolve", a.resolve)
 	Handle(a, "/bcrypt", a.checkPassword)
 	Handle(a, "/limit", a.count)
-	a.handleCertificates()
 	return a
 }
 

@@ -141,7 +141,7 @@ func (c *Compiler) updateSettings() {
 		RequestHeaders: v.headers("proxy-set-headers", config.ProxySetHeaders), ResponseHeaders: v.headers("add-headers", config.AddHeaders),
 		StatusClients:    slices.Concat(config.StatusIPv4Clients, config.StatusIPv6Clients),
 		LimitRequestCode: config.LimitReqStatusCode, LimitConnectionCode: config.LimitConnStatusCode,
-		RejectHandshake: config.SSLRejectHandshake, Staple: config.EnableOCSP,
+		RejectHandshake: config.SSLRejectHandshake,
 	}
 	s.RedirectCode, _ = strconv.Atoi(config.HTTPRedirectCode)
 	s.LimitKey, _ = trusted.Line(config.LimitKey)

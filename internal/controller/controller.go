@@ -12,6 +12,7 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/agent"
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/issuer"
 	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/publish"
 	"github.com/genkan-ingress/genkan/internal/settings"
@@ -28,6 +29,7 @@ type controller struct {
 	// cluster is nil under --manifests.
 	cluster   *cluster
 	agent     *agent.Agent
+	issuers   *issuer.Keeper
 	nginx     *nginx.NGINX
 	compiler  *compile.Compiler
 	publisher *publish.Publisher
@@ -53,6 +55,7 @@ func Run(abort, stop context.Context, options *settings.Options) error {
 	ctx, cancel := context.WithCancel(abort)
 	defer cancel()
 	c := &controller{options: options, store: store.New(), agent: agent.New(), unreported: map[store.Key]struct{}{}, templates: make(chan *nginx.Template, 1)}
+	c.issuers = issuer.Start(ctx, c.agent.Resolver)
 	// Until NGINX runs there is nothing to drain.
 	unhook := context.AfterFunc(stop, cancel)
 	err := c.prepare(ctx)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/issuer"
 	"github.com/genkan-ingress/genkan/internal/publish"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
@@ -34,6 +35,8 @@ func (c *controller) loop(ctx, stop context.Context, onStart func()) error {
 		select {
 		case <-c.store.Changed():
 		case <-retry.C:
+		case <-c.issuers.Changed():
+			c.publisher.Absorb(&compile.Delta{Certificates: c.issuers.Take()})
 		case template := <-c.templates:
 			c.publisher.SetTemplate(template)
 			c.pardonConfiguration()
@@ -138,6 +141,13 @@ func (c *controller) isConfiguration(key store.Key) bool {
 func (c *controller) absorb(delta *compile.Delta) {
 	c.source.Load(delta.Wanted)
 	c.source.Release(delta.Released)
+	if delta.Global != nil { // a changed ConfigMap brings every certificate anew
+		config := delta.Global.Config
+		c.issuers.Configure(issuer.Options{
+			CompleteChains: c.options.SSLChainCompletion, Staple: config.EnableOCSP, AllowLocal: config.AllowLocalAddresses || c.cluster == nil,
+		})
+	}
+	c.issuers.Follow(delta.Certificates)
 	c.publisher.Absorb(delta)
 	c.observers.compiled(delta)
 	maps.Copy(c.unreported, delta.Diagnosed)

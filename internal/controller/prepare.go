@@ -41,7 +41,7 @@ func (c *controller) prepare(ctx context.Context) error {
 		options.Zone, options.NoClasses = c.cluster.zone, !c.cluster.source.ReadsClasses()
 	}
 	c.compiler = compile.New(c.store, options)
-	for _, start := range []func(context.Context) error{c.startMetrics, c.startWebhook, c.startStatusPage, c.startTracing} {
+	for _, start := range []func(context.Context) error{c.startGeoIP, c.startMetrics, c.startWebhook, c.startStatusPage, c.startTracing} {
 		if err := start(ctx); err != nil {
 			return err
 		}
@@ -71,19 +71,15 @@ func (c *controller) prepareNGINX(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	databases, err := geoIP2Databases(ctx, o.GeoIP)
-	if err != nil {
-		return err
-	}
 	if c.nginx, err = nginx.New(ctx, nginx.Options{
 		Binary: o.NGINX, RuntimeDir: o.RuntimeDir, HTTPPort: o.HTTPPort, HTTPSPort: o.HTTPSPort, Passthrough: o.EnableSSLPassthrough,
-		StreamResolver: targets.Address(), GeoIP2: databases, CountsRequests: o.EnableMetrics,
+		StreamResolver: targets.Address(), CountsRequests: o.EnableMetrics,
 	}); err != nil {
 		return err
 	}
 	c.publisher = publish.New(c.nginx, targets, template, publish.Options{
 		ReloadsPerSecond: o.SyncRateLimit,
-		Settle:           func(s *model.Settings) { s.Draining, s.CompleteChains = c.stopping.Load(), o.SSLChainCompletion },
+		Settle:           func(s *model.Settings) { s.Draining = c.stopping.Load() },
 		OnLoad: func(cause publish.Cause, conf *nginx.Conf, err error) {
 			c.observers.loaded(cause, conf, err)
 			if err == nil && cause != publish.Start {

@@ -128,6 +128,9 @@ type Certificate struct {
 	Serial   string       `json:"serial"`
 	Hosts    []string     `json:"hosts,omitempty"`
 	NotAfter int64        `json:"notAfter"`
+	// Staple is an OCSP response that holds until the Unix time StapleUntil.
+	Staple      []byte `json:"staple,omitempty"`
+	StapleUntil int64  `json:"stapleUntil,omitempty"`
 }
 
 // Stream is a TCP or UDP port that leads to a backend.
@@ -155,8 +158,6 @@ type Settings struct {
 	LimitRequestCode    int        `json:"limitRequestCode"`
 	LimitConnectionCode int        `json:"limitConnectionCode"`
 	RejectHandshake     bool       `json:"rejectHandshake,omitempty"`
-	Staple              bool       `json:"staple,omitempty"`
-	CompleteChains      bool       `json:"completeChains,omitempty"`
 	Draining            bool       `json:"draining,omitempty"`
 }
 

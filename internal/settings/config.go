@@ -127,7 +127,7 @@ type Requests struct {
 	LimitReqStatusCode      int             `key:"limit-req-status-code" default:"503" is:"400..599" help:"The status over a request limit."`
 	LimitConnStatusCode     int             `key:"limit-conn-status-code" default:"503" is:"400..599" help:"The status over a connection limit."`
 	SSLRejectHandshake      bool            `key:"ssl-reject-handshake" default:"false" help:"Refuse TLS handshakes for unknown hosts."`
-	EnableOCSP              bool            `key:"enable-ocsp" default:"false" help:"Staple OCSP responses."`
+	EnableOCSP              bool            `key:"enable-ocsp" default:"false" help:"Staple OCSP responses, which the controller fetches in the background."`
 	DisableIPv6DNS          bool            `key:"disable-ipv6-dns" default:"false" help:"Resolve names to IPv4 addresses only."`
 	ComputeFullForwardedFor bool            `key:"compute-full-forwarded-for" default:"false" help:"With use-forwarded-headers, append to X-Forwarded-For rather than replace it."`
 }

@@ -65,7 +65,7 @@ type Serving struct {
 	Template           string  `flag:"template" own:"true" help:"A watched file to use in place of the built-in nginx.tmpl."`
 	RuntimeDir         string  `flag:"runtime-dir" own:"true" help:"The folder for nginx.conf and control.sock, if not genkan-UID in the temp folder."`
 	SyncRateLimit      float64 `flag:"sync-rate-limit" default:"0.3" help:"The most reloads a second, after a burst of ten. Changes that need none never wait."`
-	SSLChainCompletion bool    `flag:"enable-ssl-chain-completion" help:"Fetch the intermediate certificates that a Secret lacks."`
+	SSLChainCompletion bool    `flag:"enable-ssl-chain-completion" help:"Fetch, in the background, the intermediate certificates that a Secret lacks."`
 }
 
 // Status says what to write into Ingresses.
@@ -117,12 +117,12 @@ type Webhook struct {
 
 // GeoIP says where MaxMind's databases come from.
 type GeoIP struct {
-	GeoIPDir              string        `flag:"geoip-dir" own:"true" default:"/etc/ingress-controller/geoip" help:"The folder with databases that you provide."`
+	GeoIPDir              string        `flag:"geoip-dir" own:"true" default:"/etc/ingress-controller/geoip" help:"The folder with the databases. Downloads go there too, unless it is read-only."`
 	MaxmindEditionIDs     []string      `flag:"maxmind-edition-ids" default:"GeoLite2-City,GeoLite2-ASN" help:"The databases to use."`
 	MaxmindLicenseKey     string        `flag:"maxmind-license-key" help:"Download them from MaxMind at the start, with this key."`
-	MaxmindMirror         string        `flag:"maxmind-mirror" help:"Download them from this URL instead."`
+	MaxmindMirror         string        `flag:"maxmind-mirror" help:"Download them from URL/EDITION.tar.gz instead."`
 	MaxmindRetriesCount   int           `flag:"maxmind-retries-count" default:"1" help:"Attempts at a download."`
-	MaxmindRetriesTimeout time.Duration `flag:"maxmind-retries-timeout" help:"The pause after the first attempt; it doubles."`
+	MaxmindRetriesTimeout time.Duration `flag:"maxmind-retries-timeout" help:"The pause after the first attempt, which then grows by half; with 0s there is only one."`
 }
 
 // Flags lists every flag of the controller, in the order of declaration.

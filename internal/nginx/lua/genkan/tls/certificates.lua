@@ -1,4 +1,5 @@
 -- Certificates, parsed once in each worker.
+local ocsp = require("ngx.ocsp")
 local ssl = require("ngx.ssl")
 local store = require("genkan.store")
 
@@ -11,7 +12,10 @@ local function prepare(certificate)
     ngx.log(ngx.ERR, "OpenSSL cannot read the certificate ", certificate.name, ": ", chain_err or key_err)
     return { name = certificate.name }
   end
-  return { name = certificate.name, chain = chain, key = key }
+  return {
+    name = certificate.name, chain = chain, key = key,
+    staple = certificate.staple and ngx.decode_base64(certificate.staple), staple_until = certificate.stapleUntil,
+  }
 end
 
 --- Returns a certificate by its name.
@@ -32,6 +36,8 @@ function _M.present(certificate)
   end
   if not ok then
     ngx.log(ngx.ERR, "OpenSSL refuses the certificate ", certificate.name, ": ", err)
+  elseif certificate.staple and ngx.time() < certificate.staple_until then
+    ocsp.set_ocsp_status_resp(certificate.staple) -- without it the handshake is still good
   end
   return ok or false
 end

@@ -1,3 +1,0 @@
-package agent
-
-func (a *Agent) handleCertificates() {}
