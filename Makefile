@@ -4,9 +4,13 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH):/usr/sbin
 
 # Further arguments for go test, such as TESTFLAGS='-run TestRecorded -v'.
 TESTFLAGS ?=
+# Further flags for make run, such as FLAGS='--template my.tmpl'.
+FLAGS ?=
+# How long make fuzz spends on each target.
+FUZZTIME ?= 1m
 
 .DEFAULT_GOAL := help
-.PHONY: help build run test lint clean
+.PHONY: help build run test golden fuzz docs lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -17,13 +21,26 @@ build: ## Build bin/genkan, a static binary
 run: build ## Serve examples/ on loopback, installing NGINX if it is missing
 	@hack/install-packages.sh hack/packages.txt
 	go build -o .tools/bin/example-backends ./examples/backends
-	@hack/run-example.sh
+	@hack/run-example.sh $(FLAGS)
 
 # The end-to-end tests mostly wait, so more of them run at once than there are cores.
 test: ## Run all tests, fetching what they need
 	@hack/install-packages.sh hack/packages.txt hack/packages-test.txt
 	@hack/install-tools.sh kube helm
 	KUBEBUILDER_ASSETS="$${KUBEBUILDER_ASSETS:-$(CURDIR)/.tools/kube/bin}" go test -vet=off -parallel 6 $(TESTFLAGS) ./...
+
+golden: ## Rewrite the compiler's golden files
+	go test ./internal/compile -run TestGolden -update
+
+fuzz: ## Fuzz the snippet and annotation parsers
+	@for package in nginxconf snippet value compile; do \
+		for target in $$(go test -list '^Fuzz' ./internal/$$package | grep '^Fuzz'); do \
+			go test ./internal/$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
+		done; \
+	done
+
+docs: ## Regenerate docs/reference from the declarations
+	go run ./hack/reference docs/reference
 
 lint: ## Run go vet, golangci-lint and luacheck
 	@hack/install-tools.sh golangci-lint luacheck

@@ -7,8 +7,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/settings"
@@ -45,7 +48,23 @@ type Declaration struct {
 	Protects bool
 	// AliasOf is set on an older name of another annotation.
 	AliasOf string
+	// Reload says when a change of the value costs a reload.
+	Reload Reload
+	// File and Line are where it is declared. The reference takes its sections and their order from them.
+	File string
+	Line int
 }
+
+// Reload is a condition under which a value reaches nginx.conf.
+type Reload string
+
+// The conditions.
+const (
+	Never      Reload = ""
+	NewProfile Reload = "for a new profile"
+	IfStreamed Reload = "for a new profile, if the body is streamed"
+	IfRaw      Reload = "if raw"
+)
 
 var declared = map[string]*Declaration{}
 
@@ -58,8 +77,20 @@ func register(d Declaration) *Declaration {
 	if declared[d.Name] != nil {
 		panic("annotation declared twice: " + d.Name)
 	}
+	d.File, d.Line = declaringLine()
 	declared[d.Name] = &d
 	return &d
+}
+
+// declaringLine finds the package-level variable that is being initialised.
+func declaringLine() (file string, line int) {
+	callers := make([]uintptr, 16)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)])
+	for {
+		if frame, more := frames.Next(); strings.HasSuffix(frame.Function, ".init") || !more {
+			return path.Base(frame.File), frame.Line
+		}
+	}
 }
 
 // Inert declares an annotation that does nothing here, and says why.
@@ -111,6 +142,12 @@ func (a *Annotation[T]) Inherits() *Annotation[T] {
 // Protects closes the route when the value is unreadable, rather than use the default.
 func (a *Annotation[T]) Protects() *Annotation[T] {
 	a.Declaration.Protects = true
+	return a
+}
+
+// Reloads notes that the value can shape nginx.conf.
+func (a *Annotation[T]) Reloads(when Reload) *Annotation[T] {
+	a.Reload = when
 	return a
 }
 

@@ -18,13 +18,13 @@ import (
 
 // TLS to a backend. lua/pools.lua keeps each identity's connections apart.
 var (
-	proxySSLSecret     = annotation.Ref("proxy-ssl-secret", "Secret", annotation.Medium, "A client certificate for the backend (tls.crt, tls.key), and the CA to verify it by (ca.crt).").Protects()
-	proxySSLVerify     = annotation.OnOff("proxy-ssl-verify", annotation.Low, "Verify the backend's certificate.").Protects()
-	proxySSLDepth      = annotation.Int("proxy-ssl-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates.").Default("1")
+	proxySSLSecret     = annotation.Ref("proxy-ssl-secret", "Secret", annotation.Medium, "A client certificate for the backend (tls.crt, tls.key), and the CA to verify it by (ca.crt).").Protects().Reloads(annotation.NewProfile)
+	proxySSLVerify     = annotation.OnOff("proxy-ssl-verify", annotation.Low, "Verify the backend's certificate.").Protects().Reloads(annotation.NewProfile)
+	proxySSLDepth      = annotation.Int("proxy-ssl-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates.").Default("1").Reloads(annotation.NewProfile)
 	proxySSLName       = annotation.Template("proxy-ssl-name", annotation.High, "The name to verify, and to send as SNI.").Protects()
-	proxySSLServerName = annotation.OnOff("proxy-ssl-server-name", annotation.Low, "Send that name as SNI.")
-	proxySSLProtocols  = annotation.New("proxy-ssl-protocols", "TLS versions", annotation.Low, value.ParseTLSVersions, "The versions to offer the backend.").Default("TLSv1.2 TLSv1.3")
-	proxySSLCiphers    = annotation.New("proxy-ssl-ciphers", "cipher list", annotation.Medium, parseKnownCiphers, "The ciphers to offer it, up to TLS 1.2.").Default("DEFAULT")
+	proxySSLServerName = annotation.OnOff("proxy-ssl-server-name", annotation.Low, "Send that name as SNI.").Reloads(annotation.NewProfile)
+	proxySSLProtocols  = annotation.New("proxy-ssl-protocols", "TLS versions", annotation.Low, value.ParseTLSVersions, "The versions to offer the backend.").Default("TLSv1.2 TLSv1.3").Reloads(annotation.NewProfile)
+	proxySSLCiphers    = annotation.New("proxy-ssl-ciphers", "cipher list", annotation.Medium, parseKnownCiphers, "The ciphers to offer it, up to TLS 1.2.").Default("DEFAULT").Reloads(annotation.NewProfile)
 )
 
 // backendTLSRule is the two halves of a backend's TLS.

@@ -12,8 +12,8 @@ import (
 
 // Error pages. The profile catches the codes; lua/error_page.lua fetches the page.
 var (
-	customErrors   = annotation.New("custom-http-errors", "status codes", annotation.Low, value.ParseStatusCodes, "Have the default backend write the pages for these statuses.").Inherits()
-	noInterception = annotation.Bool("disable-proxy-intercept-errors", annotation.Low, "Do so only for NGINX's own errors, not for the backend's.").Inherits()
+	customErrors   = annotation.New("custom-http-errors", "status codes", annotation.Low, value.ParseStatusCodes, "Have the default backend write the pages for these statuses.").Inherits().Reloads(annotation.NewProfile)
+	noInterception = annotation.Bool("disable-proxy-intercept-errors", annotation.Low, "Do so only for NGINX's own errors, not for the backend's.").Inherits().Reloads(annotation.NewProfile)
 	defaultBackend = annotation.New("default-backend", "Service name", annotation.Low, value.Matching(`[a-z0-9-]{1,63}`, "the name of a Service in the Ingress's namespace"),
 		"The Service for those pages, and for requests while a backend has no pods.")
 

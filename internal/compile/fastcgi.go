@@ -15,7 +15,7 @@ import (
 // FastCGI. The parameters' names are part of the profile; lua/filters/fastcgi.lua sets their values.
 var (
 	fastCGIIndex  = annotation.Text("fastcgi-index", annotation.Medium, "The file name that SCRIPT_NAME gets after a final slash.")
-	fastCGIParams = annotation.Ref("fastcgi-params-configmap", "ConfigMap", annotation.Medium, "More parameters, such as SCRIPT_FILENAME.").Protects()
+	fastCGIParams = annotation.Ref("fastcgi-params-configmap", "ConfigMap", annotation.Medium, "More parameters, such as SCRIPT_FILENAME.").Protects().Reloads(annotation.NewProfile)
 )
 
 // MaxFastCGIParams bounds the variables that nginx.conf declares for them.

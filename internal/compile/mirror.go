@@ -9,9 +9,9 @@ import (
 
 // Mirroring. The profile makes the copy; lua/mirror.lua addresses it.
 var (
-	mirrorTarget = annotation.URL("mirror-target", annotation.High, "Send a copy of each request here, and ignore the answer.")
+	mirrorTarget = annotation.URL("mirror-target", annotation.High, "Send a copy of each request here, and ignore the answer.").Reloads(annotation.NewProfile)
 	mirrorHost   = annotation.Template("mirror-host", annotation.High, "The Host of the copy, if not the target's.")
-	mirrorBody   = annotation.OnOff("mirror-request-body", annotation.Low, "Copy the body too.").Default("on")
+	mirrorBody   = annotation.OnOff("mirror-request-body", annotation.Low, "Copy the body too.").Default("on").Reloads(annotation.NewProfile)
 )
 
 func readMirror(in *reader) {

@@ -23,7 +23,7 @@ var (
 )
 
 func declareSnippet(name, help string) *snippetAnnotation {
-	return annotation.New(name, "snippet", annotation.Critical, nginxconf.Parse, help).Protects()
+	return annotation.New(name, "snippet", annotation.Critical, nginxconf.Parse, help).Protects().Reloads(annotation.IfRaw)
 }
 
 // snippets is what an Ingress's snippets come to, besides their part of its policy and profile.

@@ -8,10 +8,10 @@ import (
 
 // The web application firewall, which NGINX's ModSecurity module runs in the profile's location.
 var (
-	enableWAF       = annotation.Bool("enable-modsecurity", annotation.Low, "Pass requests through ModSecurity. It only reports until a snippet says SecRuleEngine On.").Protects().Inherits()
-	enableCoreRules = annotation.Bool("enable-owasp-core-rules", annotation.Low, "Add the OWASP Core Rule Set.").Protects()
+	enableWAF       = annotation.Bool("enable-modsecurity", annotation.Low, "Pass requests through ModSecurity. It only reports until a snippet says SecRuleEngine On.").Protects().Inherits().Reloads(annotation.NewProfile)
+	enableCoreRules = annotation.Bool("enable-owasp-core-rules", annotation.Low, "Add the OWASP Core Rule Set.").Protects().Reloads(annotation.NewProfile)
 	wafSnippet      = annotation.New("modsecurity-snippet", "snippet", annotation.Critical, func(text string) (string, error) { return text, nil },
-		"ModSecurity's own directives. It is always raw.").Protects()
+		"ModSecurity's own directives. It is always raw.").Protects().Reloads(annotation.IfRaw)
 	wafTransactionID = annotation.Template("modsecurity-transaction-id", annotation.High, "The request's name in ModSecurity's logs, if not its request ID.")
 )
 
