@@ -21,6 +21,7 @@ type entry struct {
 	// implied marks the root that no rule names; unmatched, one that has no default backend of the Ingress either.
 	implied, unmatched bool
 	canaries           []model.Canary
+	shadows            []string
 }
 
 type pathID struct {
@@ -72,6 +73,9 @@ func (b *hostBuilder) reportConflict(loser *ingress, p path, winner *entry) {
 		}
 		return
 	}
+	if len(winner.shadows) == 0 || winner.shadows[len(winner.shadows)-1] != loser.Path() {
+		winner.shadows = append(winner.shadows, loser.Path())
+	}
 	b.report(loser, p.field(), diagnostic.Warning, diagnostic.Conflict, "the path %s on %s is served by the older Ingress %s; change or remove one of the two.",
 		value.Quote(p.text), b.label(), winner.ingress.Path()).Other = winner.ingress.Key
 }
@@ -94,6 +98,8 @@ func (b *hostBuilder) impliedRoot(named *entry) []*entry {
 	}
 	if named != nil && !named.implied {
 		return nil
+	} else if named != nil {
+		return []*entry{named}
 	}
 	if owner.defaultBackend != nil {
 		return []*entry{{path: *owner.defaultBackend, ingress: owner, implied: true}}
@@ -105,7 +111,7 @@ func (b *hostBuilder) impliedRoot(named *entry) []*entry {
 
 func (b *hostBuilder) routeFor(e *entry) model.Route {
 	want := b.variantOf(e)
-	route := model.Route{Path: e.text, Policy: b.policyFor(want), Service: e.service, Port: e.port}
+	route := model.Route{Path: e.text, Policy: b.policyFor(want), Service: e.service, Port: e.port, Shadows: e.shadows}
 	if want.closed == 0 {
 		route.Backend, route.Canaries = b.use(e.backend), e.canaries
 		route.Nested = b.nestedRoutes(e.ingress, route.Policy)

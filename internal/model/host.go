@@ -65,6 +65,8 @@ type Route struct {
 	Service  string   `json:"service,omitempty"`
 	Port     string   `json:"port,omitempty"`
 	Canaries []Canary `json:"canaries,omitempty"`
+	// Shadows lists the younger Ingresses that name the same path, for explanations.
+	Shadows []string `json:"shadows,omitempty"`
 }
 
 // Action is what a route does in place of proxying. With neither an action nor a backend, it answers 404.

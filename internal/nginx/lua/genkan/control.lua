@@ -140,7 +140,8 @@ end
 
 local function route()
   if ngx.var.http_x_genkan_explain then
-    return 200, encode(explain.run())
+    local report, err = explain.run()
+    return report and 200 or 400, report and encode(redact(report)) or err
   end
   local method, path = ngx.req.get_method(), ngx.var.uri
   local kind = path:match("^/configuration/(%l+)$")

@@ -3,10 +3,13 @@
 local address = require("genkan.address")
 local admit = require("genkan.admit")
 local answer = require("genkan.answer")
+local backends = require("genkan.backends")
+local cjson = require("cjson")
 local dispatch = require("genkan.dispatch")
 local request = require("genkan.request")
 local router = require("genkan.router")
 local script = require("genkan.filters.script")
+local store = require("genkan.store")
 local vars = require("genkan.vars")
 
 local var = ngx.var
@@ -15,17 +18,49 @@ local MAX_REROUTES = 10
 
 local _M = {}
 
+local function filled(list) -- cjson would write an empty list as an object
+  return list and list[1] and list
+end
+
+local function current_uri(state)
+  return state.rewritten and ngx.escape_uri(var.uri, 0) .. var.is_args .. (var.args or "") or var.request_uri
+end
+
+-- Preparing a policy turns much of it into functions. This finds each one as it was written.
+local function written_policies(host)
+  local written, found = cjson.decode(store.text("hosts", host.name) or "{}"), {}
+  local function pair(routes, originals)
+    for i, route in ipairs(routes or {}) do
+      local original = originals and originals[i]
+      found[route.policy] = original and written.policies[original.policy]
+      pair(route.nested, original and original.nested)
+    end
+  end
+  pair(host.routes, written.routes)
+  if host.screen then
+    found[host.screen] = written.screen
+  end
+  return found
+end
+
+local function note(state, name, outcome)
+  local written = state.written[state.policy] or {}
+  local step = { filter = name, outcome = outcome, policy = written[name] and { [name] = written[name] } }
+  table.insert(state.trace, step)
+  return step
+end
+
 local function describe(route)
   local policy = route.policy
   return {
     ingress = policy.ingress and policy.namespace .. "/" .. policy.ingress,
-    path = route.path or route.prefix,
+    path = route.path or route.prefix or route.exact,
     match = route.regex and "regex" or route.prefix and "prefix" or "exact",
-    action = route.action,
-    backend = route.backend,
+    action = route.action, backend = route.backend, shadows = route.shadows,
   }
 end
 
+-- Asks the router about each route alone.
 local function losers(state)
   local list = {}
   for _, route in ipairs(state.host.routes) do
@@ -34,23 +69,35 @@ local function losers(state)
       exact = route.exact, prefix = route.prefix,
       regex = regex and { pattern = regex.pattern, literal = regex.literal, caseSensitive = regex.caseSensitive },
     } })
-    if route ~= state.route and (route.service or route.path ~= "/") and router.match(alone, state.uri) then
+    local implied = route.path == "/" and not route.service
+    if route ~= state.route and not implied and router.match(alone, state.uri) then
       list[#list + 1] = describe(route)
     end
   end
-  return list[1] and list
+  return filled(list)
 end
 
-local function run_filters(state, policy)
+local function run_filters(state)
+  local policy = state.policy
+  if policy.firewalled then
+    note(state, "waf", "skipped")
+  end
+  if policy.raw then
+    note(state, "rawSnippet", "skipped")
+  end
   for _, filter in ipairs(policy.request_filters) do
     local config = policy[filter.name]
-    local step = { filter = filter.name, outcome = filter.effects and "skipped" or "passed" }
-    if config or filter.name == "backend" then
-      table.insert(state.trace, step)
-    end
+    local step = config and note(state, filter.name, filter.effects and "skipped" or "passed") or {}
     if not filter.effects then
+      local before = current_uri(state)
       local status, location, body = filter.request(state, config)
+      if current_uri(state) ~= before then
+        step.outcome, step.uri = "rewrote", current_uri(state)
+      end
       if status then
+        if not config or not state.backend and filter.always then -- these two answer for a backend that is not there
+          step = note(state, "backend")
+        end
         step.outcome = status == script.REROUTE and "rerouted" or "answered"
         return status, location, body
       end
@@ -60,13 +107,16 @@ end
 
 local function follow(state)
   if state.settings.blocks and admit.blocked(state) then
-    table.insert(state.trace, { filter = "blockList", outcome = "answered" })
+    note(state, "blockList", "answered")
     return 403
   end
   local status, location, body
   if state.host.screen then
     state.policy = state.host.screen
-    status, location, body = run_filters(state, state.policy)
+    status, location, body = run_filters(state)
+  end
+  if state.host.server then
+    note(state, "rawServerSnippet", "skipped")
   end
   for _ = 0, MAX_REROUTES do
     if status and status ~= script.REROUTE then
@@ -74,7 +124,7 @@ local function follow(state)
     end
     status = dispatch.route(state)
     if not status then
-      status, location, body = run_filters(state, state.policy)
+      status, location, body = run_filters(state)
     end
     if not status then
       return nil
@@ -83,55 +133,126 @@ local function follow(state)
   return 500
 end
 
-local function impersonate()
-  local scheme, client = var.http_x_genkan_explain:match("^(%S+) ?(%S*)")
-  vars.override("scheme", scheme)
-  vars.override("https", scheme == "https" and "on" or "")
-  vars.override("remote_addr", client)
-  vars.override("realip_remote_addr", client)
-  vars.override("binary_remote_addr", address.parse(client) or "")
+local function note_the_rest(state, proxied)
+  local policy = state.policy or {}
+  for _, name in ipairs(proxied and { "mirror", "backendTLS" } or {}) do
+    if policy[name] then
+      note(state, name, "skipped")
+    end
+  end
+  if proxied and state.settings.requestHeaders then
+    note(state, "commonRequestHeaders", "passed")
+  end
+  if policy.errors then
+    note(state, "errors", "response")
+  end
+  for _, filter in ipairs(policy.response_filters or {}) do
+    if filter.always then
+      if state.settings.hsts and var.scheme == "https" then
+        note(state, "hsts", "response")
+      end
+      if state.settings.responseHeaders then
+        note(state, filter.name, "response")
+      end
+    elseif policy[filter.name] and not filter.unnamed then
+      note(state, filter.name, "response")
+    end
+  end
 end
 
---- Explains the current request. Its header X-Genkan-Explain holds the scheme and the client's address.
----@return table
-function _M.run()
-  impersonate()
-  local state = request.begin()
-  state.trace = {}
+local function peers(backend)
+  local list = {}
+  for i, endpoint in ipairs(backend and backend.endpoints or {}) do
+    list[i] = endpoint.peer
+  end
+  return filled(list)
+end
+
+local function upstream(state)
+  local stored = backends.get(state.backend.name) or {}
+  return {
+    backend = state.backend.name, endpoints = peers(state.backend), external = stored.external and stored.external.address,
+    scheme = state.policy.upstream.scheme or "http", host = var.genkan_upstream_host, uri = current_uri(state),
+    balancing = state.balancing and state.balancing.description or "round robin",
+  }
+end
+
+local function canaries(state)
+  local list = {}
+  for i, canary in ipairs(state.route.canaries or {}) do
+    list[i] = {
+      ingress = canary.ingress, backend = canary.backend, share = canary.share, cookie = canary.cookie,
+      header = canary.header, headerValue = canary.headerValue, headerPattern = canary.headerPattern,
+      endpoints = peers(backends.ready(backends.get(canary.backend))),
+      chosen = state.backend and state.backend.name == canary.backend,
+    }
+  end
+  return filled(list)
+end
+
+local function report_on(state)
   admit.begin(state)
+  local host = state.host
+  local report = { host = host.name }
+  if var.scheme == "https" then
+    if host.passthrough then
+      local endpoints = peers(backends.ready(backends.get(host.passthrough)))
+      report.upstream = { backend = host.passthrough, scheme = "passthrough", endpoints = endpoints }
+      return report
+    end
+    report.certificate = host.certificate
+  end
+  state.trace, state.written = {}, written_policies(host)
   local status, location, body = follow(state)
-  local report = { host = state.host.name, passthrough = state.host.passthrough, certificate = state.host.certificate }
+  note_the_rest(state, not status)
   if state.route then
-    report.route, report.lost, report.raw = describe(state.route), losers(state), state.policy.raw
+    report.route, report.lost, report.canaries = describe(state.route), losers(state), canaries(state)
   end
   if status then
     report.answer = { status = tonumber(status) or 200, location = location and answer.absolute(state, location), body = body }
   else
-    for _, filter in ipairs(state.policy.response_filters) do
-      if state.policy[filter.name] and not filter.request and not filter.unnamed then
-        table.insert(state.trace, { filter = filter.name, outcome = "response" })
-      end
-    end
-    for _, name in ipairs({ "mirror", "errors" }) do
-      if state.policy[name] then
-        table.insert(state.trace, { filter = name, outcome = "skipped" })
-      end
-    end
-    local endpoints = {}
-    for i, endpoint in ipairs(state.backend.endpoints) do
-      endpoints[i] = endpoint.peer
-    end
-    report.upstream = {
-      backend = state.backend.name, endpoints = endpoints, scheme = state.policy.upstream.scheme or "http",
-      host = var.genkan_upstream_host, balancing = state.balancing and state.balancing.description or "round robin",
-      uri = state.rewritten and ngx.escape_uri(var.uri, 0) .. var.is_args .. (var.args or "") or var.request_uri,
-    }
+    report.upstream = upstream(state)
   end
-  report.steps = state.trace[1] and state.trace
+  report.steps = filled(state.trace)
+  return report
+end
+
+-- The control socket cannot carry some of what a request is, so the header says it.
+local function impersonate()
+  local scheme, client, rest = var.http_x_genkan_explain:match("^(https?) (%S+)(.*)$")
+  local bytes = scheme and address.parse(client)
+  if not bytes then
+    return false
+  end
+  local port = rest:match(" port=(%d+)") or scheme == "https" and "443" or "80"
+  for name, value in pairs({
+    scheme = scheme, https = scheme == "https" and "on" or "", server_port = port, content_length = rest:match(" length=(%d+)"),
+    remote_addr = client, realip_remote_addr = client, binary_remote_addr = bytes,
+  }) do
+    vars.override(name, value)
+  end
+  if rest:find(" head") then
+    ngx.req.set_method(ngx.HTTP_HEAD)
+  end
+  ngx.req.clear_header("X-Genkan-Explain")
+  return true
+end
+
+--- Explains the current request. Its header X-Genkan-Explain holds the scheme and the client's
+--- address, and then any of port=N, length=N (of a body that is not sent) and head (for that method).
+---@return table? report, string? err
+function _M.run()
+  if not impersonate() then
+    return nil, "X-Genkan-Explain must be a scheme and a client's address, as in: https 192.0.2.1"
+  end
+  local state = request.begin()
+  local ok, report = xpcall(report_on, debug.traceback, state)
+  state.host = nil -- the later phases then take this for no request of a client, and count nothing
+  ngx.req.set_method(ngx.HTTP_GET)
   for name in pairs(ngx.resp.get_headers(0)) do -- filters have set these for an answer that is not sent
     ngx.header[name] = nil
   end
-  return report
+  return assert(ok, report) and report
 end
 
 return _M

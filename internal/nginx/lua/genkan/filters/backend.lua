@@ -46,7 +46,7 @@ local function choose_canary(state, own)
       return canary, ready[i]
     end
   end
-  local roll, by_weight = math.random(), nil
+  local roll, by_weight = state.trace and -1 or math.random(), nil -- an explanation lists the shares instead
   for i, canary in ipairs(canaries) do
     local asked = ready[i] and asks_for(canary)
     if asked then

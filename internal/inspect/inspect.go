@@ -1,0 +1,150 @@
+// Package inspect asks a running NGINX what it holds, and what it would do with a
+// request. Nothing that it returns has a key or a password hash, and nothing that it
+// does changes or counts anything.
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginx"
+)
+
+// Client is safe for concurrent use.
+type Client struct{ control *nginx.Client }
+
+// New returns a client that speaks over a control socket.
+func New(control *nginx.Client) *Client { return &Client{control} }
+
+// Route is one path of one host.
+type Route struct {
+	// Host is "_" for the default host.
+	Host string `json:"host"`
+	Path string `json:"path"`
+	// Match is exact, prefix or regex.
+	Match string `json:"match"`
+	// Ingress is NAMESPACE/NAME, or empty for what Genkan serves by itself.
+	Ingress string `json:"ingress,omitempty"`
+	// Backend is a Backend's name. With neither it nor Closed nor Action, the route answers 404.
+	Backend string       `json:"backend,omitempty"`
+	Action  model.Action `json:"action,omitempty"`
+	// Closed is the status that the route answers because its Ingress is broken.
+	Closed int `json:"closed,omitempty"`
+	// Certificate is a Certificate's name.
+	Certificate string `json:"certificate,omitempty"`
+	// Filters names what the route does besides proxying.
+	Filters []string `json:"filters,omitempty"`
+	// Canaries and Shadows name Ingresses: those that take a share, and those that lost this path.
+	Canaries []string `json:"canaries,omitempty"`
+	Shadows  []string `json:"shadows,omitempty"`
+}
+
+// Backend is a port of a Service.
+type Backend struct {
+	Name      string   `json:"name"`
+	Endpoints []string `json:"endpoints"`
+	// Draining endpoints are terminating but still serve.
+	Draining []string `json:"draining,omitempty"`
+	// External is the name and port of an ExternalName Service.
+	External string `json:"external,omitempty"`
+}
+
+// Certificate is a TLS Secret that a host uses.
+type Certificate struct {
+	Name     string    `json:"name"`
+	Subject  string    `json:"subject"`
+	Issuer   string    `json:"issuer"`
+	Serial   string    `json:"serial"`
+	Hosts    []string  `json:"hosts"`
+	NotAfter time.Time `json:"notAfter"`
+}
+
+// decode passes over the empty lists that Lua has turned into objects.
+func decode[T any](text []byte, err error) (answer T, _ error) {
+	if err == nil {
+		err = json.Unmarshal(text, &answer)
+	}
+	if mismatch, is := errors.AsType[*json.UnmarshalTypeError](err); is && mismatch.Value == "object" {
+		err = nil
+	}
+	return answer, err
+}
+
+func list[T any](ctx context.Context, c *Client, kind nginx.Kind) ([]T, error) {
+	return decode[[]T](c.control.Call(ctx, http.MethodGet, "/configuration/"+string(kind), nil))
+}
+
+// Routes lists the routes by host, and within a host as the router has them.
+func (c *Client) Routes(ctx context.Context) ([]Route, error) {
+	hosts, err := list[model.Host](ctx, c, nginx.Hosts)
+	routes := []Route{}
+	for i := range hosts {
+		routes = appendRoutes(routes, &hosts[i], hosts[i].Routes)
+	}
+	return routes, err
+}
+
+func appendRoutes(routes []Route, host *model.Host, from []model.Route) []Route {
+	for _, r := range from {
+		if r.Action == model.AddSlash { // it belongs to the path with the slash
+			continue
+		}
+		policy, screen := host.Policies[r.Policy-1], cmp.Or(host.Screen, &model.Policy{})
+		route := Route{
+			Host: host.Name, Path: cmp.Or(r.Path, r.Prefix, r.Exact), Match: "exact", Backend: r.Backend, Action: r.Action,
+			Closed: cmp.Or(screen.Closed, policy.Closed), Certificate: host.Certificate, Shadows: r.Shadows,
+			Filters: append(filterNames(screen), filterNames(policy)...),
+		}
+		if r.Regex != nil {
+			route.Match = "regex"
+		} else if r.Prefix != "" {
+			route.Match = "prefix"
+		}
+		if policy.Ingress != "" {
+			route.Ingress = policy.Namespace + "/" + policy.Ingress
+		}
+		for _, canary := range r.Canaries {
+			route.Canaries = append(route.Canaries, canary.Ingress)
+		}
+		routes = appendRoutes(append(routes, route), host, r.Nested)
+	}
+	return routes
+}
+
+// Backends lists the backends by name.
+func (c *Client) Backends(ctx context.Context) ([]Backend, error) {
+	stored, err := list[model.Backend](ctx, c, nginx.Backends)
+	backends := make([]Backend, len(stored))
+	for i, b := range stored {
+		backends[i] = Backend{Name: b.Name, Endpoints: peers(b.Endpoints...), Draining: peers(b.Draining...)}
+		if b.External != nil {
+			backends[i].External = peers(*b.External)[0]
+		}
+	}
+	return backends, err
+}
+
+func peers(endpoints ...model.Endpoint) []string {
+	texts := make([]string, len(endpoints))
+	for i, e := range endpoints {
+		texts[i] = net.JoinHostPort(e.Address, strconv.Itoa(int(e.Port)))
+	}
+	return texts
+}
+
+// Certificates lists the certificates by name.
+func (c *Client) Certificates(ctx context.Context) ([]Certificate, error) {
+	stored, err := list[model.Certificate](ctx, c, nginx.Certificates)
+	certificates := make([]Certificate, len(stored))
+	for i, s := range stored {
+		certificates[i] = Certificate{s.Name, s.Subject, s.Issuer, s.Serial, s.Hosts, time.Unix(s.NotAfter, 0).UTC()}
+	}
+	return certificates, err
+}

@@ -1,0 +1,87 @@
+package inspect
+
+import (
+	"context"
+	_ "embed" // for the template
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/genkan-ingress/genkan/internal/agent"
+	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+//go:embed private.tmpl
+var privateTemplate string
+
+// Unlisted stands for the pods of a Service that manifests do not list, so that a request gets as far as it would in a cluster.
+var Unlisted = model.Endpoint{Address: "0.0.0.0", Port: 1}
+
+func isUnlisted(peer string) bool { return peer == peers(Unlisted)[0] }
+
+// privateDict is never outgrown by what fits into manifests. Only the pages that are used take memory.
+const privateDict = 1024 * value.MiB
+
+// WithPrivate starts an NGINX that holds a whole compiled model and listens on no port, and ends it once use returns.
+// binary is that of --nginx.
+func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, use func(*Client) error) error {
+	dir, err := os.MkdirTemp("", "genkan-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // Close has removed the keys
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	server, err := nginx.New(ctx, nginx.Options{Binary: binary, RuntimeDir: dir, HTTPPort: 80, HTTPSPort: 443})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	helper := agent.New() // for passwords and ExternalName Services
+	if err := helper.Listen(ctx, server.Paths().Agent); err != nil {
+		return err
+	}
+	global := compiled.Global
+	plan := &nginx.Plan{Config: global.Config, DictSize: privateDict, Profiles: global.Profiles, Entry: global.Profiles[0]}
+	for _, host := range compiled.Hosts {
+		if host != nil {
+			plan.Profiles = append(plan.Profiles, host.Profiles...)
+		}
+	}
+	if plan.Template, err = nginx.ParseTemplate("private.tmpl", privateTemplate); err != nil {
+		return err
+	}
+	conf, err := server.Render(plan)
+	if err == nil {
+		err = server.Load(ctx, conf, func(w io.Writer) error { return writeSnapshot(w, compiled) })
+	}
+	if err != nil {
+		return err
+	}
+	return use(New(server.Client))
+}
+
+func writeSnapshot(w io.Writer, compiled *compile.Delta) error {
+	type namedSettings struct {
+		Name string `json:"name"`
+		model.Settings
+	}
+	return errors.Join(
+		writeKind(w, nginx.Settings, map[string]*namedSettings{"": {"settings", compiled.Global.Settings}}),
+		writeKind(w, nginx.Backends, compiled.Backends), writeKind(w, nginx.Certificates, compiled.Certificates), writeKind(w, nginx.Hosts, compiled.Hosts))
+}
+
+func writeKind[T any](w io.Writer, kind nginx.Kind, entries map[string]*T) error {
+	_, err := fmt.Fprintln(w, kind)
+	for _, entry := range entries {
+		if entry != nil && err == nil {
+			err = json.NewEncoder(w).Encode(entry)
+		}
+	}
+	return err
+}
