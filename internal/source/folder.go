@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/klog/v2"
 
 	"github.com/genkan-ingress/genkan/internal/manifest"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -144,7 +145,7 @@ func (f *Folder) read(path string) []store.Object {
 		slog.Error(path + ":1: is empty, as a file is while it is being saved; to drop its objects, delete it." + outcome)
 	case len(parsed.Faults) > 0:
 		for _, fault := range parsed.Faults {
-			slog.Error(fault.String() + outcome)
+			klog.Error(fault.String() + outcome) // slog would escape its quotes
 		}
 	default:
 		known.objects = parsed.Objects

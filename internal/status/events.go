@@ -3,7 +3,6 @@ package status
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -91,7 +91,7 @@ func (r *Reporter) report(ctx context.Context, key store.Key, found []diagnostic
 		digest := model.Digest(string(subject.UID), d.Detail())
 		if d.Severity != diagnostic.Note && !slices.Contains(r.told[key], digest) {
 			if r.queue.NumRequeues(key) == 0 {
-				slog.Log(ctx, map[bool]slog.Level{true: slog.LevelError, false: slog.LevelWarn}[d.Closes || d.Severity == diagnostic.Error], d.String())
+				logFinding(d)
 			}
 			if err := r.raise(ctx, subject, corev1.EventTypeWarning, string(d.Reason), d.Detail()); err != nil {
 				failure = err
@@ -111,6 +111,15 @@ func (r *Reporter) report(ctx context.Context, key store.Key, found []diagnostic
 		_ = r.raise(ctx, subject, corev1.EventTypeNormal, "Sync", "Applied to NGINX.") // it is only a courtesy
 	}
 	return failure
+}
+
+// logFinding writes plain text, as a structured line would escape every quoted value.
+func logFinding(d diagnostic.Diagnostic) {
+	if line := strings.ReplaceAll(d.String(), "\n", " "); d.Closes || d.Severity == diagnostic.Error {
+		klog.Error(line)
+	} else {
+		klog.Warning(line)
+	}
 }
 
 // OnPod raises an Event on the controller's own pod.

@@ -18,6 +18,13 @@ end
 
 local HTTP = { http = true, https = true, auto = true }
 
+-- Lua can change a header only in the client's request, but $http_* must go on saying what the client sent.
+-- Reading the variable also makes NGINX keep that value for the access log.
+local function remember(state, key)
+  local name, received = "http_" .. key:gsub("-", "_"), state.received or {}
+  state.received, received[name] = received, received[name] or var[name] or ""
+end
+
 --- Does what proxy_set_header would. Where nginx.conf sets the same header, the
 --- backend gets both, as from ingress-nginx; only Host is replaced.
 ---@param state State
@@ -36,23 +43,20 @@ function _M.to_backend(state, name, key, value, again)
       var.genkan_repeated_headers = var.genkan_repeated_headers .. "\r\n" .. name .. ": " .. value
     end
   elseif not again then
+    remember(state, key)
     set_request_header(name, value ~= "" and value or nil)
   elseif value ~= "" then
     add_request_header(name, value)
   end
 end
 
---- Sets a list of prepared headers. All are expanded first, as one may read another's name.
+--- Sets a list of prepared headers.
 ---@param state State
 ---@param list table[]
 function _M.all_to_backend(state, list)
-  local values, seen = {}, {}
-  for i, header in ipairs(list) do
-    values[i] = header.value(state)
-  end
-  for i, header in ipairs(list) do
-    _M.to_backend(state, header.name, header.key, values[i], seen[header.key])
-    seen[header.key] = true
+  for i = 1, #list do
+    local header = list[i]
+    _M.to_backend(state, header.name, header.key, header.value(state), header.again)
   end
 end
 

@@ -23,6 +23,7 @@ local tables = debug.getregistry().ngx_lua_ctx_tables
 ---@field endpoint table? that of the last attempt
 ---@field hop string? the named location that the request is on its way to
 ---@field own table<string, string>? the variables of compiled snippets
+---@field received table<string, string>? the $http_* values of headers that were since replaced
 ---@field captures table|false|nil those of the last regex
 ---@field at_end (fun(state: State))[]?
 ---@field trace table[]? set when the request is only being explained

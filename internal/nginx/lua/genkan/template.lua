@@ -71,6 +71,10 @@ local function getter(name)
       end
       return var[name]
     end
+  elseif sub(name, 1, 5) == "http_" then
+    return function(state)
+      return state.received and state.received[name] or var[name]
+    end
   end
   return computed[name] or function()
     return var[name]
@@ -144,12 +148,15 @@ function _M.url(parts)
   end)
 end
 
---- Compiles a list of headers in place, and gives each its name in lower case as `key`.
+--- Compiles a list of headers in place, and gives each its name in lower case as `key`,
+--- and `again` if an earlier one has that name.
 ---@param headers table[]?
 ---@return table[]?
 function _M.headers(headers)
+  local seen = {}
   for _, header in ipairs(headers or {}) do
     header.key, header.value = header.name:lower(), _M.line(header.value or {})
+    header.again, seen[header.key] = seen[header.key], true
   end
   return headers
 end
