@@ -17,7 +17,7 @@ local MAX_TRIES = 100
 ---@class Picker
 ---@field description string
 ---@field pick fun(backend: table, usable: (fun(endpoint: table): boolean)?, state: State): table?
----@field done (fun(backend: table, endpoint: table, failed: boolean, state: State))?
+---@field done (fun(backend: table, endpoint: table, failed: boolean?, state: State))?
 
 local PICKERS = {
   ewma = require("genkan.balancer.ewma"),
@@ -53,7 +53,8 @@ end
 
 local function request_ended(state)
   if state.attempt then
-    attempt_ended(state, (tonumber((ngx.var.upstream_status or ""):match("(%d+)$")) or 0) >= 500)
+    local status = tonumber((ngx.var.upstream_status or ""):match("(%d+)$"))
+    attempt_ended(state, status and status >= 500) -- nil if the client left first
   end
 end
 

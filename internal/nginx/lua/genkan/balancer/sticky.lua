@@ -1,5 +1,6 @@
 -- Keeps a client on its endpoint with a cookie. The cookie is KEY|BACKEND, in the
 -- form that ingress-nginx gives it, so sessions outlive a migration.
+local ejection = require("genkan.balancer.ejection")
 local ring = require("genkan.balancer.ring")
 local round_robin = require("genkan.balancer.round_robin")
 local tls = require("genkan.tls.openssl")
@@ -80,18 +81,27 @@ local function cookie(state, config, value)
   return table.concat(parts, "; ")
 end
 
+-- One failed attempt moves a session only if the route asks for that; a resting pod always loses it.
+local function keeps_session(backend, endpoint, usable, balancing)
+  if not usable or usable(endpoint) then
+    return true
+  end
+  return not balancing.sticky.changeOnFailure and not (balancing.eject and ejection.resting(backend, endpoint))
+end
+
 function _M.pick(backend, usable, state)
   local config = state.balancing.sticky
-  local names_pod = config.persistent or config.drain
   local key = read_cookie(config)
-  local endpoint = key and (named_by(backend, key, config.drain)
-    or not names_pod and ring.find(ring.of(backend), backend.endpoints, key))
-  local stays = not config.changeOnFailure and not state.balancing.eject
-  if endpoint and (stays or not usable or usable(endpoint)) then
+  local named = key and named_by(backend, key, config.drain)
+  local endpoint = named or key and not config.persistent and ring.find(ring.of(backend), backend.endpoints, key)
+  if not endpoint or not keeps_session(backend, endpoint, usable, state.balancing) then
+    endpoint, key = choose(backend, usable, config.persistent or config.drain)
+  elseif config.drain and not named then -- the ring will forget the pod as it terminates
+    key = key_of(backend, endpoint)
+  else
     state.cookie = nil
     return endpoint
   end
-  endpoint, key = choose(backend, usable, names_pod)
   if endpoint then
     state.cookie = cookie(state, config, key .. "|" .. mark_of(backend))
   end
