@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
@@ -49,6 +50,9 @@ type limiter struct {
 	// failedAt is in Unix nanoseconds, or 0 while the store answers.
 	failedAt atomic.Int64
 }
+
+// The client would log each failed dial; count logs when the store goes and comes back.
+func init() { logging.Disable() }
 
 func (a *Agent) configureLimiter(config *settings.Config) {
 	old := a.limiter.Load()
