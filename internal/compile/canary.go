@@ -107,5 +107,20 @@ func (b *hostBuilder) addCanary(e *entry, ing *ingress, p path) {
 		balancing := *cmp.Or(canary.Balancing, &model.Balancing{})
 		balancing.Sticky, canary.Balancing = own.Sticky, &balancing
 	}
+	if left := shareLeft(e.canaries); canary.Share > left+roundingError {
+		b.report(ing, canaryWeight.Name, diagnostic.Warning, diagnostic.NoEffect,
+			"asks for %.4g%% of the path %s on %s, but the canaries before it leave %.4g%%; lower a weight.", 100*canary.Share, value.Quote(p.text), b.label(), 100*left)
+	}
 	e.canaries = append(e.canaries, canary)
+}
+
+// roundingError is less than the least share that a weight can express.
+const roundingError = 1e-12
+
+func shareLeft(canaries []model.Canary) float64 {
+	left := 1.0
+	for _, canary := range canaries {
+		left -= canary.Share
+	}
+	return max(0, left)
 }
