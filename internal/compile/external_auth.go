@@ -54,7 +54,11 @@ func readExternalAuth(in *reader) *model.ExternalAuth {
 	}
 	auth.Keep = in.out.snippets.locationBlock().Keep
 	if authPassRefusal.Get(in.Reader) {
-		auth.RefusalBytes = int64(min(max(authRefusalSize.Get(in.Reader), 1), value.MiB))
+		size := authRefusalSize.Get(in.Reader)
+		if size > value.MiB {
+			in.Warn(authRefusalSize.Name, diagnostic.BadValue, "is above the limit of 1m, which applies.")
+		}
+		auth.RefusalBytes = int64(min(max(size, 1), value.MiB))
 	}
 	if auth.Cache != nil {
 		question, _ := json.Marshal(auth) // plain fields cannot fail
