@@ -5,6 +5,7 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -29,7 +30,10 @@ func (b *hostBuilder) admitted(name string, claimants []*ingress) []*ingress {
 	if !b.config.HostOwnership || at < 0 {
 		return claimants
 	}
-	owner := claimants[at]
+	owner, host := claimants[at], "the host "+name
+	if name == model.DefaultHost {
+		host = "the default host"
+	}
 	welcome := []string{owner.Namespace}
 	for _, ing := range claimants {
 		if ing.Namespace == owner.Namespace {
@@ -41,8 +45,8 @@ func (b *hostBuilder) admitted(name string, claimants []*ingress) []*ingress {
 			return false
 		}
 		d := b.report(ing, "spec.rules", diagnostic.Error, diagnostic.Forbidden,
-			"the host %s belongs to the namespace %s; ask for %s in the annotation %s of Ingress %s. Nothing of this Ingress is served on it.",
-			name, owner.Namespace, ing.Namespace, shareHostWith.Name, owner.Path())
+			"%s belongs to the namespace %s; ask for %s in the annotation %s of Ingress %s. Nothing of this Ingress is served on it.",
+			host, owner.Namespace, ing.Namespace, shareHostWith.Name, owner.Path())
 		d.Closes, d.Other = true, owner.Key
 		return true
 	})
