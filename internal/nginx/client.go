@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -28,11 +29,14 @@ const (
 var ErrFull = errors.New("the shared dict is full")
 
 // Client talks to the control socket.
-type Client struct{ http *http.Client }
+type Client struct {
+	http    *http.Client
+	patches atomic.Int64
+}
 
 // NewClient returns a client of the socket at this path.
 func NewClient(socket string) *Client {
-	return &Client{&http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
+	return &Client{http: &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
 		DisableCompression: true,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return (&net.Dialer{}).DialContext(ctx, "unix", socket)
@@ -91,8 +95,9 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 }
 
 // Patch writes entries, one on each line. Either all lines are read or none.
+// Its number lets NGINX refuse it, should a stalled worker come to it after a later one.
 func (c *Client) Patch(ctx context.Context, kind Kind, lines []byte) error {
-	_, err := c.Call(ctx, http.MethodPatch, "/configuration/"+string(kind), lines)
+	_, err := c.Call(ctx, http.MethodPatch, fmt.Sprintf("/configuration/%s?sequence=%d", kind, c.patches.Add(1)), lines)
 	return err
 }
 

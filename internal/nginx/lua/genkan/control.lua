@@ -82,6 +82,16 @@ local function write(kind, changes)
   return 204
 end
 
+-- The controller numbers its pushes. One that it gave up on must not undo a later one.
+local function overtaken()
+  local dict, sequence = ngx.shared.genkan, tonumber(ngx.var.arg_sequence)
+  if sequence and sequence < (dict:get("sequence") or 0) then
+    return true
+  elseif sequence then
+    dict:safe_set("sequence", sequence)
+  end
+end
+
 -- The body has an entry on each line. Nothing is written unless all of them are whole.
 local function patch(kind)
   local changes = {}
@@ -92,6 +102,9 @@ local function patch(kind)
       return 400, "line " .. #changes + 1 .. ": " .. err
     end
     changes[#changes + 1] = { name = entry.name, text = not entry.deleted and line or nil }
+  end
+  if overtaken() then
+    return 409, "a later push has been written already"
   end
   return write(kind, changes)
 end
