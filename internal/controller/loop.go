@@ -48,9 +48,6 @@ func (c *controller) loop(ctx, stop context.Context, onStart func()) error {
 			if drained != nil {
 				return nil
 			}
-			c.ready.Store(false)
-			c.downSince.CompareAndSwap(0, time.Now().UnixNano())
-			slog.Error("NGINX's master process has ended; starting it again")
 		case <-stopped:
 			if !c.started.Load() {
 				return nil
@@ -68,6 +65,11 @@ func (c *controller) loop(ctx, stop context.Context, onStart func()) error {
 			return nil
 		}
 
+		// Whatever woke the loop, the master may have ended too.
+		if drained == nil && !c.nginx.Running() && c.ready.Swap(false) {
+			c.downSince.Store(time.Now().UnixNano())
+			slog.Error("NGINX's master process has ended; starting it again")
+		}
 		wait, err := c.sync(ctx)
 		switch {
 		case err == nil:
@@ -86,7 +88,8 @@ func (c *controller) loop(ctx, stop context.Context, onStart func()) error {
 		} else if c.started.Load() && wait == 0 && drained == nil {
 			exited = c.nginx.Exited() // it has ended just now
 		}
-		if err == nil && c.nginx.Running() && !c.ready.Swap(true) {
+		// A restarted NGINX serves at least what the last one did, even if some change must wait.
+		if (err == nil || c.started.Load()) && c.nginx.Running() && !c.ready.Swap(true) {
 			if c.downSince.Store(0); !c.started.Swap(true) {
 				slog.Info("ready", "ingresses", len(c.compiler.Served()))
 				debug.FreeOSMemory() // the first listing needs far more than what follows

@@ -130,7 +130,7 @@ func (f *folder) fill() (err error) {
 	if err != nil {
 		return err
 	}
-	return writeFile(f.Certificate, certificate, 0o600)
+	return writeFiles(map[string][]byte{f.Certificate: certificate})
 }
 
 // filesDir holds the files that nginx.conf names by their digests.
@@ -172,18 +172,23 @@ func (f *folder) close() {
 	}
 }
 
-// writeFile replaces a file whole or not at all, and leaves it alone if it would not change.
-func writeFile(path string, content []byte, mode os.FileMode) error {
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
-		return nil
+// writeFiles replaces private files whole, and none of them unless there is room for all.
+// It leaves alone those that would not change.
+func writeFiles(contents map[string][]byte) (err error) {
+	const draft = ".new"
+	var changed []string
+	for path, content := range contents {
+		if old, readErr := os.ReadFile(path); err == nil && (readErr != nil || !bytes.Equal(old, content)) {
+			changed, err = append(changed, path), os.WriteFile(path+draft, content, 0o600)
+		}
 	}
-	draft := path + ".new"
-	err := os.WriteFile(draft, content, mode)
-	if err == nil {
-		err = errors.Join(os.Chmod(draft, mode), os.Rename(draft, path))
-	}
-	if err != nil {
-		_ = os.Remove(draft)
+	for _, path := range changed {
+		if err == nil {
+			err = os.Rename(path+draft, path)
+		}
+		if err != nil {
+			_ = os.Remove(path + draft)
+		}
 	}
 	return err
 }

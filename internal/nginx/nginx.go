@@ -105,11 +105,11 @@ func (n *NGINX) arguments(conf string, more ...string) []string {
 func (n *NGINX) Test(ctx context.Context, conf *Conf) error {
 	draft := n.folder.Conf + ".test"
 	defer os.Remove(draft) //nolint:errcheck // the next test overwrites it
-	err := os.WriteFile(draft, []byte(conf.Text), 0o600)
+	files := map[string][]byte{draft: []byte(conf.Text)}
 	for path, content := range conf.files {
-		err = errors.Join(err, writeFile(path, []byte(content), 0o600))
+		files[path] = []byte(content)
 	}
-	if err != nil {
+	if err := writeFiles(files); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*loadTimeout)
@@ -130,6 +130,9 @@ func (n *NGINX) Load(ctx context.Context, conf *Conf, snapshot func(io.Writer) e
 	running := n.Running()
 	if running || !n.Runs(conf) {
 		n.generation++
+		conf.boot.Generation = n.generation
+	} else {
+		conf = n.loaded // its files are in place, so a full disk does not matter
 	}
 	err := n.write(conf)
 	if err == nil && snapshot != nil {
@@ -139,13 +142,13 @@ func (n *NGINX) Load(ctx context.Context, conf *Conf, snapshot func(io.Writer) e
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
 	if err == nil && running {
-		err = n.reload(ctx)
+		err = n.reload(ctx, conf)
 	} else if err == nil {
-		err = n.start(ctx)
+		err = n.start(ctx, conf)
 	}
 	if err != nil {
-		if running {
-			_ = writeFile(n.folder.Conf, []byte(n.loaded.Text), 0o600) // so that `genkan conf` shows what runs
+		if n.loaded != nil {
+			_ = n.write(n.loaded) // for `genkan conf` and Revive, which tries again
 		}
 		return err
 	}
@@ -154,13 +157,17 @@ func (n *NGINX) Load(ctx context.Context, conf *Conf, snapshot func(io.Writer) e
 	return nil
 }
 
+// Revive starts NGINX again on the configuration that it last ran.
+func (n *NGINX) Revive(ctx context.Context, snapshot func(io.Writer) error) error {
+	return n.Load(ctx, n.loaded, snapshot)
+}
+
 func (n *NGINX) write(conf *Conf) error {
-	conf.boot.Generation = n.generation
 	text, err := json.Marshal(conf.boot)
 	if err != nil {
 		return err
 	}
-	return errors.Join(writeFile(filepath.Join(n.folder.Dir, "boot.json"), text, 0o600), writeFile(n.folder.Conf, []byte(conf.Text), 0o600))
+	return writeFiles(map[string][]byte{filepath.Join(n.folder.Dir, "boot.json"): text, n.folder.Conf: []byte(conf.Text)})
 }
 
 func (n *NGINX) removeUnusedFiles() {
@@ -172,7 +179,7 @@ func (n *NGINX) removeUnusedFiles() {
 	}
 }
 
-func (n *NGINX) start(ctx context.Context) error {
+func (n *NGINX) start(ctx context.Context, conf *Conf) error {
 	for _, socket := range []string{n.folder.Control, n.folder.Relay, n.folder.Terminate, n.folder.Passthrough} {
 		_ = os.Remove(socket) // a killed NGINX leaves them behind
 	}
@@ -190,7 +197,7 @@ func (n *NGINX) start(ctx context.Context) error {
 	if err := errors.Join(n.launch(cmd), control.Close()); err != nil {
 		return err
 	}
-	if err := n.await(ctx, n.answersAnew); err != nil {
+	if err := n.await(ctx, func(ctx context.Context) bool { return n.answersUnder(ctx, conf) }); err != nil {
 		n.kill()
 		return fmt.Errorf("NGINX did not start, and its own messages say why: %w", err)
 	}
@@ -210,16 +217,16 @@ func listenPrivately(path string) (*os.File, error) {
 	return file, nil
 }
 
-func (n *NGINX) answersAnew(ctx context.Context) bool {
+func (n *NGINX) answersUnder(ctx context.Context, conf *Conf) bool {
 	n.disconnect()
 	status, err := n.Status(ctx)
-	return err == nil && status.Generation == n.generation
+	return err == nil && status.Generation == conf.boot.Generation
 }
 
-func (n *NGINX) reload(ctx context.Context) error {
+func (n *NGINX) reload(ctx context.Context, conf *Conf) error {
 	old := n.workers()
 	n.signal(syscall.SIGHUP)
-	if err := n.await(ctx, func(ctx context.Context) bool { return !anyAccepts(old) && n.answersAnew(ctx) }); err != nil {
+	if err := n.await(ctx, func(ctx context.Context) bool { return !anyAccepts(old) && n.answersUnder(ctx, conf) }); err != nil {
 		return fmt.Errorf("NGINX did not reload, and its own messages say why: %w", err)
 	}
 	return nil

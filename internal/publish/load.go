@@ -26,6 +26,28 @@ func (p *Publisher) load(ctx context.Context) (Outcome, error) {
 	if wait := p.delay(cause); wait > 0 {
 		return Outcome{Retry: wait}, nil
 	}
+	began := time.Now()
+	outcome, err := p.loadPlan(ctx, cause)
+	if p.failed = err != nil; p.failed {
+		p.restUntil = time.Now().Add(restFactor * time.Since(began))
+		if cause == Start && p.loaded != nil && !p.nginx.Running() {
+			p.revive(ctx)
+		}
+	}
+	return outcome, err
+}
+
+// restFactor keeps reloads that fail slowly to a third of the time, so that pushes go on between them.
+const restFactor = 2
+
+// revive brings NGINX back as it last was, for when it cannot start as it should be.
+func (p *Publisher) revive(ctx context.Context) {
+	if p.nginx.Revive(ctx, p.tables.writeConfirmed) == nil {
+		slog.Warn("NGINX started on its last configuration, as the current one cannot be loaded")
+	}
+}
+
+func (p *Publisher) loadPlan(ctx context.Context, cause Cause) (Outcome, error) {
 	plan := p.plan()
 	if refusals := p.excess(plan); len(refusals) > 0 {
 		return Outcome{Refusals: refusals}, nil
@@ -80,7 +102,10 @@ func (p *Publisher) cause() Cause {
 // delay returns how long a reload must wait. Those that tenants cause are spaced out.
 func (p *Publisher) delay(cause Cause) time.Duration {
 	switch {
-	case cause == Start || cause == Growth:
+	case cause == Start:
+	case p.failed && time.Now().Before(p.restUntil):
+		return time.Until(p.restUntil) + time.Millisecond
+	case cause == Growth:
 	case p.global.Config.EnableSerialReloads && p.nginx.Retiring():
 		return 250 * time.Millisecond
 	case cause == Profile || cause == Snippet:
@@ -94,7 +119,8 @@ func (p *Publisher) delay(cause Cause) time.Duration {
 
 func (p *Publisher) test(ctx context.Context, plan *nginx.Plan) (*nginx.Conf, error) {
 	conf, err := p.nginx.Render(plan)
-	if err == nil && !p.nginx.Runs(conf) {
+	// What NGINX once took it may now refuse, as when a name in a snippet no longer resolves.
+	if err == nil && (p.failed || !p.nginx.Runs(conf)) {
 		err = p.nginx.Test(ctx, conf)
 	}
 	return conf, err
@@ -121,7 +147,7 @@ func (p *Publisher) run(ctx context.Context, cause Cause, plan *nginx.Plan, conf
 	p.loaded, p.has, p.reconsider, p.refused = plan, contentsOf(plan), false, nil
 	if snapshot != nil {
 		for _, table := range p.tables.all() {
-			table.dirty = map[string]struct{}{}
+			table.dirty = map[string]string{}
 		}
 		clear(p.published)
 		for name, wanted := range p.wanted {
@@ -133,5 +159,5 @@ func (p *Publisher) run(ctx context.Context, cause Cause, plan *nginx.Plan, conf
 
 // isOpen reports whether NGINX listens on the stream's port already.
 func (p *Publisher) isOpen(stream model.Stream) bool {
-	return p.loaded != nil && slices.ContainsFunc(p.loaded.Streams, func(open model.Stream) bool { return open.Address() == stream.Address() })
+	return p.nginx.Running() && slices.ContainsFunc(p.loaded.Streams, func(open model.Stream) bool { return open.Address() == stream.Address() })
 }

@@ -66,8 +66,11 @@ type Publisher struct {
 	refused map[string]bool
 	// reconsider says that something besides the hosts may have changed nginx.conf.
 	reconsider bool
-	leastDict  value.Size
-	draining   bool
+	// failed says that the last start or reload did; the next reload then waits for restUntil.
+	failed    bool
+	restUntil time.Time
+	leastDict value.Size
+	draining  bool
 }
 
 const reloadBurst = 10
@@ -101,7 +104,7 @@ func (p *Publisher) Absorb(delta *compile.Delta) {
 		p.streams.setHost(name, passthrough)
 	}
 	if delta.Global != nil {
-		p.global, p.reconsider = delta.Global, true
+		p.global, p.reconsider, p.restUntil = delta.Global, true, time.Time{}
 		p.streams.setPorts(p.global.Streams)
 		p.setSettings()
 	}
@@ -129,7 +132,9 @@ func (p *Publisher) Resettle() {
 }
 
 // SetTemplate has the next Apply try another template.
-func (p *Publisher) SetTemplate(template *nginx.Template) { p.template, p.reconsider = template, true }
+func (p *Publisher) SetTemplate(template *nginx.Template) {
+	p.template, p.reconsider, p.restUntil = template, true, time.Time{}
+}
 
 // Outcome is what came of an Apply.
 type Outcome struct {

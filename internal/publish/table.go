@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"math/bits"
 
 	"github.com/genkan-ingress/genkan/internal/nginx"
@@ -19,8 +20,8 @@ const batchBytes = 128 << 10
 type table struct {
 	kind  nginx.Kind
 	texts map[string]string
-	// dirty holds the names that NGINX has otherwise, or may have.
-	dirty map[string]struct{}
+	// dirty holds the names that NGINX has otherwise, or may have, with the text that it last confirmed.
+	dirty map[string]string
 	// footprint is about what the entries take in the shared dict.
 	footprint value.Size
 }
@@ -29,7 +30,7 @@ type tables struct{ settings, backends, certificates, hosts *table }
 
 func newTables() tables {
 	newTable := func(kind nginx.Kind) *table {
-		return &table{kind: kind, texts: map[string]string{}, dirty: map[string]struct{}{}}
+		return &table{kind: kind, texts: map[string]string{}, dirty: map[string]string{}}
 	}
 	return tables{newTable(nginx.Settings), newTable(nginx.Backends), newTable(nginx.Certificates), newTable(nginx.Hosts)}
 }
@@ -48,7 +49,9 @@ func set[T any](t *table, name string, entry *T) {
 		return
 	}
 	t.footprint += slabSize(name, text) - slabSize(name, old)
-	t.dirty[name] = struct{}{}
+	if _, already := t.dirty[name]; !already {
+		t.dirty[name] = old
+	}
 	if t.texts[name] = text; text == "" {
 		delete(t.texts, name)
 	}
@@ -106,7 +109,7 @@ func (t *table) push(ctx context.Context, n *nginx.NGINX, deleting bool, ready f
 	}
 	err := flush()
 	if many && len(t.dirty) == 0 { // walking a map costs what it once held
-		t.dirty = map[string]struct{}{}
+		t.dirty = map[string]string{}
 	}
 	return err
 }
@@ -120,11 +123,26 @@ func (t tables) footprint() (total value.Size) {
 
 // writeSnapshot writes every entry, as lua/genkan/store.lua reads them.
 func (t tables) writeSnapshot(to io.Writer) error {
+	return t.write(to, func(table *table) map[string]string { return table.texts })
+}
+
+// writeConfirmed is writeSnapshot for the entries as NGINX last confirmed them.
+func (t tables) writeConfirmed(to io.Writer) error {
+	return t.write(to, func(table *table) map[string]string {
+		texts := maps.Clone(table.texts)
+		maps.Copy(texts, table.dirty)
+		return texts
+	})
+}
+
+func (t tables) write(to io.Writer, textsOf func(*table) map[string]string) error {
 	out := bufio.NewWriterSize(to, 64<<10)
 	for _, table := range t.all() {
 		fmt.Fprintln(out, table.kind)
-		for _, text := range table.texts {
-			fmt.Fprintln(out, text)
+		for _, text := range textsOf(table) {
+			if text != "" {
+				fmt.Fprintln(out, text)
+			}
 		}
 	}
 	return out.Flush()
