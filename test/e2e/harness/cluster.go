@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,6 +34,8 @@ type APIServer struct {
 
 	Environment *envtest.Environment // for further users, and the administrator's rest.Config
 	Kubeconfig  string               // Genkan's, with the permissions of ingress-nginx's chart and no more
+
+	shared bool
 }
 
 // Cluster returns the API server that all tests share, and starts it on first use.
@@ -43,7 +46,13 @@ func Cluster(t testing.TB) *APIServer {
 	return server
 }
 
-var sharedAPIServer = sync.OnceValues(StartAPIServer)
+var sharedAPIServer = sync.OnceValues(func() (*APIServer, error) {
+	server, err := StartAPIServer()
+	if err == nil {
+		server.shared = true
+	}
+	return server, err
+})
 
 // StartAPIServer starts a further API server, for a test that does it harm. See [NewInGivenCluster].
 func StartAPIServer() (*APIServer, error) {
@@ -52,7 +61,13 @@ func StartAPIServer() (*APIServer, error) {
 		BinaryAssetsDirectory:    cmp.Or(os.Getenv("KUBEBUILDER_ASSETS"), filepath.Join(Root(), ".tools/kube/bin")),
 		UseExistingCluster:       new(false),
 		ControlPlaneStartTimeout: 2 * time.Minute,
+		ControlPlaneStopTimeout:  2 * time.Minute,
 	}
+	certificates, err := os.MkdirTemp("", "")
+	if err != nil {
+		return nil, err
+	}
+	environment.ControlPlane.GetAPIServer().CertDir = certificates // a given folder outlasts a restart
 	environment.ControlPlane.GetAPIServer().Configure().
 		Set("advertise-address", "10.99.0.3").Set("service-cluster-ip-range", "10.98.0.0/16")
 	admin, err := environment.Start()
@@ -149,15 +164,25 @@ func (s *clusterStore) put(object client.Object) error {
 	})
 }
 
+func (s *clusterStore) create(objects []client.Object) error {
+	s.mu.Lock()
+	s.made = append(s.made, objects...)
+	s.mu.Unlock()
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, object := range objects {
+		group.Go(func() error { return s.Create(context.Background(), object) })
+	}
+	return group.Wait()
+}
+
 func (s *clusterStore) remove(object client.Object) error {
 	return client.IgnoreNotFound(s.Delete(context.Background(), object))
 }
 
 func (s *clusterStore) removeAll() {
 	for _, object := range s.made {
-		if s.remove(object) != nil {
-			return // the test stopped its API server
-		}
+		_ = s.remove(object) // what stays only costs time
 	}
 }
 

@@ -23,8 +23,8 @@ type NameServer struct {
 }
 
 type record struct {
-	addresses []netip.Addr
-	failing   bool
+	addresses       []netip.Addr
+	failing, silent bool
 }
 
 // Set makes name resolve to the addresses; with none, the name does not exist.
@@ -39,6 +39,13 @@ func (s *NameServer) Fail(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.records[name] = record{failing: true}
+}
+
+// Ignore gives no answer for name until the next Set.
+func (s *NameServer) Ignore(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.records[name] = record{silent: true}
 }
 
 // Queries counts the questions so far about name, bare or with a search domain.
@@ -60,8 +67,7 @@ func (s *NameServer) start() error {
 		for buffer := make([]byte, 1500); ; {
 			n, from, err := conn.ReadFrom(buffer)
 			var message dnsmessage.Message
-			if err == nil && message.Unpack(buffer[:n]) == nil && len(message.Questions) == 1 {
-				s.answer(&message)
+			if err == nil && message.Unpack(buffer[:n]) == nil && len(message.Questions) == 1 && s.answer(&message) {
 				_, _ = conn.WriteTo(must(message.Pack()), from)
 			}
 		}
@@ -69,7 +75,7 @@ func (s *NameServer) start() error {
 	return nil
 }
 
-func (s *NameServer) answer(message *dnsmessage.Message) {
+func (s *NameServer) answer(message *dnsmessage.Message) (send bool) {
 	question := message.Questions[0]
 	name := strings.TrimSuffix(strings.ToLower(question.Name.String()), ".")
 	s.mu.Lock()
@@ -92,4 +98,5 @@ func (s *NameServer) answer(message *dnsmessage.Message) {
 			message.Answers = append(message.Answers, dnsmessage.Resource{Header: header, Body: &dnsmessage.AAAAResource{AAAA: address.As16()}})
 		}
 	}
+	return !found.silent
 }

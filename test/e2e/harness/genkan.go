@@ -63,11 +63,13 @@ func NewInCluster(t testing.TB) *Genkan {
 	return NewInGivenCluster(t, Cluster(t))
 }
 
-// NewInGivenCluster is NewInCluster for an API server from [StartAPIServer].
+// NewInGivenCluster is NewInCluster for an API server from [OwnCluster].
 func NewInGivenCluster(t testing.TB, server *APIServer) *Genkan {
 	t.Helper()
 	objects := &clusterStore{APIServer: server}
-	t.Cleanup(objects.removeAll)
+	if server.shared {
+		t.Cleanup(objects.removeAll)
+	}
 	g := prepare(t, objects)
 	g.Class = g.PodName
 	g.Controller = "genkan.test/" + g.Class

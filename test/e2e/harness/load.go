@@ -10,8 +10,10 @@ import (
 	"time"
 )
 
+// LoadClients is how many requests of a Load can be under way at once.
+const LoadClients = 4
+
 const (
-	loadClients  = 4
 	loadInterval = 5 * time.Millisecond
 	loadLimit    = 2 * time.Minute
 )
@@ -19,6 +21,7 @@ const (
 // Load is traffic in the background: a few clients, each with a new connection per request, at a
 // bounded rate and for a bounded time.
 type Load struct {
+	check   func(*Response) error
 	tenant  *Tenant
 	cancel  context.CancelFunc
 	clients sync.WaitGroup
@@ -37,9 +40,15 @@ type LoadResult struct {
 // Load starts repeating a request, and returns once the first answers are in.
 func (n *Tenant) Load(r Request) *Load {
 	n.t.Helper()
+	return n.LoadThat(r, func(*Response) error { return nil })
+}
+
+// LoadThat is Load for answers that must also pass a check.
+func (n *Tenant) LoadThat(r Request, check func(*Response) error) *Load {
+	n.t.Helper()
 	ctx, cancel := context.WithTimeout(n.t.Context(), loadLimit)
-	load := &Load{tenant: n, cancel: cancel, result: LoadResult{Failures: map[string]int{}, Pods: map[string]int{}}}
-	for range loadClients {
+	load := &Load{check: check, tenant: n, cancel: cancel, result: LoadResult{Failures: map[string]int{}, Pods: map[string]int{}}}
+	for range LoadClients {
 		load.clients.Go(func() {
 			for pace := time.Tick(loadInterval); ctx.Err() == nil; <-pace {
 				load.count(n.Send(r))
@@ -47,11 +56,14 @@ func (n *Tenant) Load(r Request) *Load {
 		})
 	}
 	n.t.Cleanup(load.clients.Wait)
-	load.AwaitMore(loadClients)
+	load.AwaitMore(LoadClients)
 	return load
 }
 
 func (l *Load) count(response *Response, err error) {
+	if err == nil && response.StatusCode == http.StatusOK {
+		err = l.check(response)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.result.Total++
@@ -94,7 +106,7 @@ func (l *Load) AwaitMore(requests int) {
 // Stop ends the load, after a few more requests.
 func (l *Load) Stop() LoadResult {
 	l.tenant.t.Helper()
-	l.AwaitMore(2 * loadClients)
+	l.AwaitMore(2 * LoadClients)
 	l.cancel()
 	l.clients.Wait()
 	return l.Result()

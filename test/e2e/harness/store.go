@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +20,7 @@ import (
 type store interface {
 	addNamespace(name string) error
 	put(object client.Object) error
+	create(objects []client.Object) error
 	remove(object client.Object) error
 }
 
@@ -58,6 +61,19 @@ func (f *folder) put(object client.Object) error {
 		return err
 	}
 	return os.Rename(f.staging, filepath.Join(f.dir, name))
+}
+
+func (f *folder) create(objects []client.Object) error {
+	var documents [][]byte
+	for _, object := range objects {
+		documents = append(documents, Manifest(object))
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := os.WriteFile(f.staging, bytes.Join(documents, []byte("\n---\n")), 0o644); err != nil {
+		return err
+	}
+	return os.Rename(f.staging, filepath.Join(f.dir, fmt.Sprint("many-", serial.Add(1), ".yaml")))
 }
 
 func (f *folder) remove(object client.Object) error {

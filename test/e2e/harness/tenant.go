@@ -79,6 +79,13 @@ func (n *Tenant) Put(resources ...Resource) {
 	}
 }
 
+// CreateMany is a quicker Put for many new objects, which arrive in no order. In a manifests
+// folder they share a file, so they cannot be changed or deleted afterwards.
+func (n *Tenant) CreateMany(resources ...Resource) {
+	n.t.Helper()
+	Check(n.t, n.genkan.store.create(n.Build(resources...)))
+}
+
 // Build returns the objects that Put would store, for a test that delivers them some other way.
 func (n *Tenant) Build(resources ...Resource) []client.Object {
 	var others, ingresses []client.Object
