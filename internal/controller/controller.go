@@ -13,6 +13,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/agent"
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/issuer"
+	"github.com/genkan-ingress/genkan/internal/metrics"
 	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/publish"
 	"github.com/genkan-ingress/genkan/internal/settings"
@@ -35,6 +36,9 @@ type controller struct {
 	publisher *publish.Publisher
 	reporter  *status.Reporter
 	observers observers
+	// layout and metrics are nil without --enable-metrics.
+	layout  *metrics.Layout
+	metrics *metrics.Metrics
 	// mux serves the health port.
 	mux       *http.ServeMux
 	templates chan *nginx.Template

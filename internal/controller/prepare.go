@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/metrics"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/publish"
@@ -67,13 +68,16 @@ func (c *controller) prepareNGINX(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if c.layout, err = metrics.NewLayout(o.Metrics); err != nil {
+		return err
+	}
 	targets, err := c.agent.ListenForTargets(ctx)
 	if err != nil {
 		return err
 	}
 	if c.nginx, err = nginx.New(ctx, nginx.Options{
 		Binary: o.NGINX, RuntimeDir: o.RuntimeDir, HTTPPort: o.HTTPPort, HTTPSPort: o.HTTPSPort, Passthrough: o.EnableSSLPassthrough,
-		StreamResolver: targets.Address(), CountsRequests: o.EnableMetrics,
+		StreamResolver: targets.Address(), Counting: c.layout.Counting(),
 	}); err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type boot struct {
 	IdentityPools  int             `json:"identityPools"`
 	HTTPSPort      int             `json:"httpsPort"`
 	CountsRequests bool            `json:"countsRequests"`
+	Counting       *model.Counting `json:"counting,omitempty"`
 	Proxied        bool            `json:"proxied"`
 	DefaultType    string          `json:"defaultType"`
 	Agent          string          `json:"agent"`

@@ -116,7 +116,7 @@ func (n *NGINX) data(plan *Plan) *Data {
 	d := &Data{
 		Config: config, Paths: n.folder.Paths, StreamSnippets: plan.StreamSnippets, User: n.folder.user,
 		HTTPPort: n.options.HTTPPort, HTTPSPort: n.options.HTTPSPort, DictSize: plan.DictSize, DHParam: plan.DHParam,
-		Nameservers: machine.nameservers, StreamResolver: n.options.StreamResolver, CountsRequests: n.options.CountsRequests,
+		Nameservers: machine.nameservers, StreamResolver: n.options.StreamResolver, CountsRequests: n.options.Counting != nil,
 		HTTP2Directive: config.UseHTTP2 && n.Install.atLeast([3]int{1, 25, 1}), stdoutBuffer: machine.stdoutBuffer,
 		Workers: machine.cpus, OpenFiles: min(cmp.Or(config.MaxWorkerOpenFiles, machine.openFiles), machine.openFiles),
 	}

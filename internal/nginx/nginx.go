@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/genkan-ingress/genkan/internal/model"
 )
 
 // Options is what stays the same for as long as Genkan runs.
@@ -21,7 +23,8 @@ type Options struct {
 	Binary, RuntimeDir  string
 	HTTPPort, HTTPSPort int
 	Passthrough         bool
-	CountsRequests      bool
+	// Counting is nil if requests are not counted.
+	Counting *model.Counting
 	// StreamResolver is the address of the DNS server that lists streams' endpoints.
 	StreamResolver string
 	GeoIP2         []GeoIP2Database
@@ -91,6 +94,7 @@ func (n *NGINX) render(part string, plan *Plan) (*Conf, error) {
 		return nil, &Refusal{Origin: plan.Template.Name, Reason: `the template must call {{ template "lua" . }} and {{ template "control" . }} in its http block`}
 	}
 	conf.boot = newBoot(plan, data, conf.Text)
+	conf.boot.Counting = n.options.Counting
 	return conf, nil
 }
 

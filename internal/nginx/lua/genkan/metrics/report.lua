@@ -1,0 +1,88 @@
+-- Sends the controller what a worker has counted since its last report. The controller
+-- keeps the totals, so they outlast workers, reloads and NGINX itself.
+local agent = require("genkan.agent")
+local boot = require("genkan.boot")
+local clear = require("table.clear")
+
+local INTERVAL, INTERVAL_WHILE_EXITING = 1, 0.1
+local SERIES_PER_REPORT = 500
+
+local _M = {}
+
+local queue, scheduled = {}, false
+-- A report that may not have arrived is sent again as it is; the controller knows it by its ID.
+local unsent, serial = nil, 0
+
+-- Empties a series into a list of cell numbers, each followed by its count.
+local function drain(series)
+  local cells, counts = series.cells, {}
+  for cell = 0, boot.counting.cells - 1 do
+    if cells[cell] ~= 0 then
+      counts[#counts + 1] = cell
+      counts[#counts + 1], cells[cell] = cells[cell], 0
+    end
+  end
+  if series.native then
+    for key, count in pairs(series.native) do
+      counts[#counts + 1] = key
+      counts[#counts + 1] = count
+    end
+    clear(series.native)
+  end
+  series.queued = false
+  return { labels = series.labels, counts = counts }
+end
+
+local function compose(batch)
+  local list = {}
+  for i = 1, math.min(#batch, SERIES_PER_REPORT) do
+    list[i] = drain(table.remove(batch))
+  end
+  serial = serial + 1
+  return { id = ("%d %.3f %d"):format(ngx.worker.pid(), ngx.now(), serial), series = list }
+end
+
+local function send_all()
+  local batch = queue
+  queue = {}
+  while unsent or batch[1] do
+    unsent = unsent or compose(batch)
+    local answer, err = agent.ask("/metrics", unsent)
+    if not answer then
+      ngx.log(ngx.WARN, "cannot report the request metrics: ", err)
+      table.move(batch, 1, #batch, #queue + 1, queue)
+      return false
+    end
+    unsent = nil
+  end
+  return true
+end
+
+local schedule
+
+local function flush()
+  -- NGINX runs an exiting worker's timers at once, so only a sleep gathers its last requests.
+  if ngx.worker.exiting() then
+    ngx.sleep(INTERVAL_WHILE_EXITING)
+  end
+  local sent = send_all()
+  scheduled = false
+  if sent and queue[1] or not sent and not ngx.worker.exiting() then -- a worker must end even if the controller has
+    schedule()
+  end
+end
+
+function schedule()
+  scheduled = ngx.timer.at(ngx.worker.exiting() and 0 or INTERVAL, flush)
+end
+
+--- Has the next report take a series.
+---@param series Series
+function _M.queue(series)
+  series.queued, queue[#queue + 1] = true, series
+  if not scheduled then
+    schedule()
+  end
+end
+
+return _M
