@@ -53,6 +53,8 @@ type Declaration struct {
 	// File and Line are where it is declared. The reference takes its sections and their order from them.
 	File string
 	Line int
+
+	alias string
 }
 
 // Reload is a condition under which a value reaches nginx.conf.
@@ -103,7 +105,6 @@ type Annotation[T any] struct {
 	*Declaration
 	parse    func(value.Scope, string) (T, error)
 	fallback func(*settings.Config) T
-	alias    string
 	// original matches the values that ingress-nginx understands, where that is fewer.
 	original *regexp.Regexp
 }
@@ -187,6 +188,16 @@ func Size(name string, risk Risk, help string) *Annotation[value.Size] {
 // Seconds declares a time.
 func Seconds(name string, risk Risk, help string) *Annotation[value.Duration] {
 	return New(name, "time", risk, value.ParseDuration, help).Originally(`\d+`)
+}
+
+// Age declares the life of something that a browser keeps. Below zero, it has already ended.
+func Age(name string, risk Risk, help string) *Annotation[value.Duration] {
+	return New(name, "time", risk, value.ParseSignedDuration, help).Originally(`-?\d+`)
+}
+
+// Limit declares a number of which 0, or less, is no limit.
+func Limit(name string, risk Risk, help string) *Annotation[int] {
+	return New(name, "number", risk, value.ParseLimit, help)
 }
 
 // Timeout declares a time above zero.

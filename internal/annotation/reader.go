@@ -42,7 +42,7 @@ func NewReader(ingress *store.Ingress, prefix string, config *settings.Config, p
 		name, ours := strings.CutPrefix(key, in.prefix)
 		switch {
 		case ours || strings.HasPrefix(key, OwnPrefix):
-			in.screen(name, strings.TrimSpace(ingress.Annotations[key]), permitted)
+			in.screen(name, ingress.Annotations[key], permitted)
 		case strings.HasPrefix(key, defaultPrefix):
 			in.Warn(key, diagnostic.NoEffect, "has no effect; this controller reads the prefix %s.", in.prefix)
 		}
@@ -50,8 +50,8 @@ func NewReader(ingress *store.Ingress, prefix string, config *settings.Config, p
 	return in
 }
 
-func (in *Reader) screen(name, text string, permitted func(*Declaration) bool) {
-	d := declared[name]
+func (in *Reader) screen(name, written string, permitted func(*Declaration) bool) {
+	d, text := declared[name], strings.TrimSpace(written)
 	blocked := slices.IndexFunc(in.Config.WordBlocklist, func(word string) bool { return strings.Contains(text, word) })
 	switch {
 	case blocked >= 0:
@@ -59,7 +59,7 @@ func (in *Reader) screen(name, text string, permitted func(*Declaration) bool) {
 	case d == nil:
 		names := slices.Sorted(maps.Keys(declared))
 		in.Warn(name, diagnostic.Unknown, "unknown annotation; did you mean %s?%s", value.Nearest(name, names), keyHint(name))
-	case text == "" && d.Protects && d.Type == rangesType:
+	case text == "" && in.mustListAddresses(d, written):
 		in.Close(name, diagnostic.BadValue, "is empty; list the addresses, or remove it.")
 	case text == "":
 	case len(text) > MaxLength:
@@ -74,6 +74,15 @@ func (in *Reader) screen(name, text string, permitted func(*Declaration) bool) {
 	default:
 		in.values[name] = text
 	}
+}
+
+// mustListAddresses reports whether a blank value closes the Ingress. As in ingress-nginx it does for an
+// address list, but for an empty whitelist-source-range, which charts write for "everyone", and an empty name beside it.
+func (in *Reader) mustListAddresses(d *Declaration, written string) bool {
+	if d.Type != rangesType || !cmp.Or(declared[d.AliasOf], d).Protects {
+		return false
+	}
+	return written != "" || d.AliasOf == "" && (d.alias == "" || in.ingress.Annotations[in.prefix+d.alias] == "")
 }
 
 func keyHint(name string) string {
@@ -113,14 +122,24 @@ func (in *Reader) Close(field string, reason diagnostic.Reason, format string, a
 	return d
 }
 
-// Finish warns of the annotations that no feature read, as they depend on one that is off.
-func (in *Reader) Finish() {
+// Ignore warns of those of the annotations that the Ingress has, with this message.
+func (in *Reader) Ignore(message string, names ...string) {
+	for _, name := range names {
+		if in.values[name] != "" {
+			in.read[name] = true
+			in.Warn(name, diagnostic.NoEffect, "%s", message)
+		}
+	}
+}
+
+// Finish warns of the annotations that no feature read, and says why.
+func (in *Reader) Finish(why string) {
 	if in.Closed {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.values)) {
 		if !in.read[name] {
-			in.Warn(name, diagnostic.NoEffect, "has no effect, because the feature that it belongs to is off on this Ingress.")
+			in.Warn(name, diagnostic.NoEffect, "has no effect, because %s.", why)
 		}
 	}
 }

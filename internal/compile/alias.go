@@ -60,13 +60,15 @@ func readAliases(in *reader) {
 	}
 }
 
-// gatherForAlias makes the host a copy of the first host of the oldest Ingress that has it as an alias.
+// gatherForAlias makes the host a copy of a host of the oldest Ingress that has it as an alias:
+// of the first by name, whose server block comes first in ingress-nginx.
 func (b *hostBuilder) gatherForAlias(claimants []*ingress) bool {
 	for _, ing := range claimants {
 		if !slices.Contains(ing.hostWide.aliases, b.host.Name) || len(ing.rules) == 0 {
 			continue
 		}
-		if primary := b.peek(ing.rules[0].host); slices.Contains(primary.members, ing) {
+		first := slices.MinFunc(ing.rules, func(x, y rule) int { return strings.Compare(x.host, y.host) })
+		if primary := b.peek(first.host); slices.Contains(primary.members, ing) {
 			b.addCanaries(nil)
 			b.ruleHost, b.members, b.canaries = primary.ruleHost, primary.members, primary.canaries
 			return true

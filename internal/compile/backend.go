@@ -67,6 +67,21 @@ func (r backendRef) findPort(service *store.Service) (store.ServicePort, bool) {
 	return store.ServicePort{Port: int32(number)}, err == nil && service.ExternalName != ""
 }
 
+// shadowingPort returns the number of a port whose target has the name or number of a later port.
+// For an Ingress's path, ingress-nginx takes the earlier one.
+func (v *view) shadowingPort(r backendRef) (number string, shadowed bool) {
+	service := read[*store.Service](v, r.serviceKey())
+	if service == nil || service.ExternalName != "" || r.viaClusterIP {
+		return "", false
+	}
+	named, _ := r.findPort(service)
+	at := slices.IndexFunc(service.Ports, func(p store.ServicePort) bool { return p == named || !p.UDP && p.Target.String() == r.port })
+	if at < 0 || service.Ports[at].Target == named.Target {
+		return "", false
+	}
+	return strconv.Itoa(int(service.Ports[at].Port)), true
+}
+
 type backendProblem struct {
 	reason  diagnostic.Reason
 	message string

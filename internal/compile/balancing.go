@@ -25,8 +25,8 @@ var (
 	cookieSameSite  = annotation.Enum("session-cookie-samesite", annotation.Low, []string{"None", "Lax", "Strict"}, "Its SameSite.")
 	spareOldClients = annotation.Bool("session-cookie-conditional-samesite-none", annotation.Low, "Leave SameSite=None out for the old browsers that mishandle it.")
 	cookieSecure    = annotation.Bool("session-cookie-secure", annotation.Low, "Mark it Secure even over HTTP.")
-	cookieMaxAge    = annotation.Seconds("session-cookie-max-age", annotation.Medium, "Its Max-Age.")
-	cookieExpires   = annotation.Seconds("session-cookie-expires", annotation.Medium, "Its life, written as Expires.")
+	cookieMaxAge    = annotation.Age("session-cookie-max-age", annotation.Medium, "Its Max-Age.")
+	cookieExpires   = annotation.Age("session-cookie-expires", annotation.Medium, "Its life, written as Expires.")
 	changeOnFailure = annotation.Bool("session-cookie-change-on-failure", annotation.Low, "Move a session when its pod fails a request.")
 
 	leastConnections = annotation.Bool(annotation.OwnPrefix+"least-connections", annotation.Low, "Choose the pod with the fewest requests under way.")

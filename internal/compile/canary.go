@@ -58,10 +58,10 @@ func (b *hostBuilder) addCanaries(entries []*entry) {
 	if len(b.canaries) == 0 {
 		return
 	}
-	byPath := map[string][]*entry{}
+	byPath := map[pathID]*entry{}
 	for _, e := range entries {
 		if !e.unmatched {
-			byPath[e.text] = append(byPath[e.text], e)
+			byPath[pathID{e.text, e.exact}] = e
 		}
 	}
 	canaries := slices.Clone(b.canaries)
@@ -77,13 +77,12 @@ func (b *hostBuilder) addCanaries(entries []*entry) {
 			}
 		}
 		for _, p := range paths {
-			if len(byPath[p.text]) == 0 {
-				b.report(ing, p.field(), diagnostic.Warning, diagnostic.NoEffect,
-					"is a canary of nothing: no other Ingress serves the path %s on %s. It gets no requests.", value.Quote(p.text), b.label())
-			}
-			for _, e := range byPath[p.text] {
+			if e := byPath[pathID{p.text, p.exact}]; e != nil {
 				b.addCanary(e, ing, p)
+				continue
 			}
+			b.report(ing, p.field(), diagnostic.Warning, diagnostic.NoEffect,
+				"is a canary of nothing: no other Ingress serves the path %s on %s with this pathType. It gets no requests.", value.Quote(p.text), b.label())
 		}
 	}
 }

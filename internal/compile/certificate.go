@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
@@ -198,10 +199,19 @@ func readCiphers(in *reader) {
 	}
 }
 
+// addCiphers takes each of the two settings from the oldest Ingress that has it.
 func (b *hostBuilder) addCiphers() {
-	owner := b.first(sslCiphers.Name, func(ing *ingress) bool { return ing.hostWide.ciphers != nil },
-		func(x, y *ingress) bool { return x.hostWide.ciphers.List == y.hostWide.ciphers.List })
-	if owner != nil {
-		b.host.Ciphers = owner.hostWide.ciphers
+	of := func(ing *ingress) *model.Ciphers { return cmp.Or(ing.hostWide.ciphers, &model.Ciphers{}) }
+	var merged model.Ciphers
+	if owner := b.first(sslCiphers.Name, func(ing *ingress) bool { return of(ing).List != "" },
+		func(x, y *ingress) bool { return of(x).List == of(y).List }); owner != nil {
+		merged.List = of(owner).List
+	}
+	if owner := b.first(sslPreferCiphers.Name, func(ing *ingress) bool { return of(ing).PreferServer != nil },
+		func(x, y *ingress) bool { return *of(x).PreferServer == *of(y).PreferServer }); owner != nil {
+		merged.PreferServer = of(owner).PreferServer
+	}
+	if merged != (model.Ciphers{}) {
+		b.host.Ciphers = new(merged)
 	}
 }

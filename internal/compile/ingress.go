@@ -84,8 +84,10 @@ func parseIngress(v *view, object *store.Ingress) *ingress {
 			feature(in)
 		}
 		sealProfiles(in)
+		in.Finish("the feature that it belongs to is off on this Ingress")
+	} else {
+		in.Finish("a canary runs under the annotations of the Ingress whose requests it takes")
 	}
-	in.Finish()
 	if in.Closed || v.config.Unguarded != "" {
 		out.close(v)
 	}

@@ -11,9 +11,9 @@ import (
 
 // Limits on one replica, which its workers share: lua/filters/limits.lua and bandwidth.lua.
 var (
-	limitConnections = annotation.Int("limit-connections", annotation.Low, 0, math.MaxInt32, "Requests at once from one client.").Protects()
-	limitRPS         = annotation.Int("limit-rps", annotation.Low, 0, math.MaxInt32, "Requests a second from one client.").Protects()
-	limitRPM         = annotation.Int("limit-rpm", annotation.Low, 0, math.MaxInt32, "Requests a minute from one client.").Protects()
+	limitConnections = annotation.Limit("limit-connections", annotation.Low, "Requests at once from one client.").Protects()
+	limitRPS         = annotation.Limit("limit-rps", annotation.Low, "Requests a second from one client.").Protects()
+	limitRPM         = annotation.Limit("limit-rpm", annotation.Low, "Requests a minute from one client.").Protects()
 	limitBurst       = annotation.Int("limit-burst-multiplier", annotation.Low, 0, math.MaxInt16, "The burst on top of those, as a multiple of the limit.").Default("5")
 	limitAllowlist   = annotation.Ranges("limit-allowlist", annotation.Low, "Clients that these limits spare.").Alias("limit-whitelist")
 	limitRate        = annotation.Int("limit-rate", annotation.Low, 0, math.MaxInt32, "KiB a second for each response. Needs proxy-buffering.").Inherits()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -19,9 +20,9 @@ var (
 	portInRedirects  = annotation.Bool("use-port-in-redirects", annotation.Low, "Put the controller's own port into redirects.").Inherits()
 	relativeRedirect = annotation.Bool("relative-redirects", annotation.Low, "Leave the scheme and host out of redirects to a path.").Inherits()
 
-	permanentRedirect = annotation.Link("permanent-redirect", annotation.Medium, "Redirect every request here.").Protects()
+	permanentRedirect = annotation.Scoped("permanent-redirect", "URL with variables", annotation.Medium, value.Scope.Line, "Redirect every request here.").Protects()
 	permanentCode     = annotation.Int("permanent-redirect-code", annotation.Low, 300, 308, "The status of that redirect.").Default("301")
-	temporalRedirect  = annotation.Link("temporal-redirect", annotation.Medium, "Redirect every request here for now. It wins over permanent-redirect.").Protects()
+	temporalRedirect  = annotation.Scoped("temporal-redirect", "URL with variables", annotation.Medium, value.Scope.Line, "Redirect every request here for now. It wins over permanent-redirect.").Protects()
 	temporalCode      = annotation.Int("temporal-redirect-code", annotation.Low, 300, 307, "The status of that redirect.").Default("302")
 
 	appRoot = annotation.Scoped("app-root", "path", annotation.Medium, parseAppRoot, "Redirect the host's / to this path.")
@@ -35,6 +36,11 @@ func parseAppRoot(scope value.Scope, text string) (model.Template, error) {
 }
 
 func readRedirects(in *reader) {
+	if in.out.isCatchAll() {
+		in.Ignore("has no effect on an Ingress with only a defaultBackend, as in ingress-nginx; add a rule with the path /.",
+			sslRedirect.Name, forceSSLRedirect.Name, permanentRedirect.Name, temporalRedirect.Name, appRoot.Name)
+		return
+	}
 	policy := in.policy
 	in.out.alwaysHTTPS = forceSSLRedirect.Get(in.Reader)
 	if sslRedirect.Get(in.Reader) || in.out.alwaysHTTPS {
@@ -42,14 +48,31 @@ func readRedirects(in *reader) {
 	}
 	policy.PortInRedirects, policy.RelativeRedirects = portInRedirects.Get(in.Reader), relativeRedirect.Get(in.Reader)
 
-	if location, set := temporalRedirect.Lookup(in.Reader); set {
-		policy.Script = append(policy.Script, model.Step{Return: &model.Return{Code: temporalCode.Get(in.Reader), Location: location}})
-	} else if location, set := permanentRedirect.Lookup(in.Reader); set {
-		policy.Script = append(policy.Script, model.Step{Return: &model.Return{Code: permanentCode.Get(in.Reader), Location: location}})
+	if redirect := readFixedRedirect(in); redirect != nil {
+		policy.Script = append(policy.Script, model.Step{Return: redirect})
 	}
 	if root := appRoot.Get(in.Reader); root != nil {
 		in.hostWide().appRoot = root
 	}
+}
+
+// readFixedRedirect treats a target with no scheme as ingress-nginx does: a temporal one is ignored, a permanent one sent.
+func readFixedRedirect(in *reader) *model.Return {
+	const advice = "%s is not a URL; write for example https://example.com/path. "
+	if location, set := temporalRedirect.Lookup(in.Reader); set {
+		if value.IsLink(location) {
+			return &model.Return{Code: temporalCode.Get(in.Reader), Location: location}
+		}
+		in.Warn(temporalRedirect.Name, diagnostic.BadValue, advice+"It is ignored.", value.Quote(location[0]))
+	}
+	location, set := permanentRedirect.Lookup(in.Reader)
+	if !set {
+		return nil
+	}
+	if !value.IsLink(location) {
+		in.Warn(permanentRedirect.Name, diagnostic.BadValue, advice+"It is sent as it stands.", value.Quote(location[0]))
+	}
+	return &model.Return{Code: permanentCode.Get(in.Reader), Location: location}
 }
 
 func (b *hostBuilder) addAppRoot() {

@@ -3,8 +3,10 @@ package compile
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/snippet"
 	"github.com/genkan-ingress/genkan/internal/value"
@@ -25,14 +27,20 @@ type rewriteRule struct {
 	prefix model.Template
 }
 
+// parseRewriteTarget returns a rule with no step for a target that is written as a pattern.
 func parseRewriteTarget(scope value.Scope, text string) (*rewriteRule, error) {
+	if path, _, _ := strings.Cut(text, "?"); strings.ContainsAny(path, `()[]*^|\`) {
+		return &rewriteRule{target: text}, nil
+	}
 	step, err := snippet.Rewrite(scope, text, "break")
 	return &rewriteRule{target: text, step: step}, err
 }
 
 func readRewrite(in *reader) {
 	in.out.useRegex, in.policy.LogRewrites = useRegex.Get(in.Reader), rewriteLog.Get(in.Reader)
-	if rule, set := rewriteTarget.Lookup(in.Reader); set {
+	if rule, set := rewriteTarget.Lookup(in.Reader); set && rule.step == nil {
+		in.Warn(rewriteTarget.Name, diagnostic.BadValue, "%s is a pattern, not a path; write for example /$1. It is ignored, as in ingress-nginx.", value.Quote(rule.target))
+	} else if set {
 		rule.prefix = forwardedPrefix.Get(in.Reader)
 		in.out.rewrite = rule
 	} else if in.Closed {

@@ -95,6 +95,11 @@ func readBackend(in *reader, p path, backend networkingv1.IngressBackend) (path,
 	}
 	p.service, p.port = backend.Service.Name, cmp.Or(backend.Service.Port.Name, strconv.Itoa(int(backend.Service.Port.Number)))
 	ref := backendRef{namespace: in.out.Namespace, service: p.service, port: p.port, viaClusterIP: serviceUpstream.Get(in.Reader)}
+	if port, shadowed := in.view.shadowingPort(ref); shadowed {
+		in.Warn(p.field(), diagnostic.BadValue, "goes to the port %s of %s, as in ingress-nginx, because its targetPort is %s and it is listed first; use a port's name.",
+			port, ref.serviceKey(), ref.port)
+		ref.port = port
+	}
 	p.backend = ref.key()
 	if problem := in.view.checkBackend(ref); problem != nil {
 		severity := map[bool]diagnostic.Severity{true: diagnostic.Warning, false: diagnostic.Error}[problem.reason == diagnostic.Missing]

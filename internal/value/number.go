@@ -76,6 +76,16 @@ func ParseDuration(text string) (Duration, error) {
 	return Duration(min(total, 100*float64(durationUnits["y"]))), nil
 }
 
+// ParseSignedDuration reads a Duration that may start with a minus sign.
+func ParseSignedDuration(text string) (Duration, error) {
+	text, negative := strings.CutPrefix(text, "-")
+	d, err := ParseDuration(text)
+	if negative {
+		d = -d
+	}
+	return d, err
+}
+
 // ParseTimeout reads a Duration above zero. NGINX's timers end at 24 days.
 func ParseTimeout(text string) (Duration, error) {
 	d, err := ParseDuration(text)
@@ -119,6 +129,15 @@ func IntIn(least, most int) func(string) (int, error) {
 		}
 		return n, nil
 	}
+}
+
+// ParseLimit reads a whole number. It returns 0, which is no limit, for a negative one.
+func ParseLimit(text string) (int, error) {
+	n, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		return 0, errors.New("is not a whole number; write for example 10, or 0 for no limit")
+	}
+	return int(max(n, 0)), nil
 }
 
 // ParseStatusCodes reads a list of the HTTP status codes that can have an error page.

@@ -15,16 +15,19 @@ import (
 // Variables lists the variables that a tenant may read. They describe the request
 // and its route, and none holds anything of Genkan's or of another tenant's.
 var Variables = strings.Fields(`
-	args best_http_host binary_remote_addr connection connection_requests connection_upgrade content_length
-	content_type document_uri escaped_request_uri host hostname http2 https ingress_name is_args location_path msec
-	opentelemetry_context_traceparent opentelemetry_context_tracestate opentelemetry_span_id opentelemetry_trace_id
-	namespace pass_access_scheme pass_port proxy_add_x_forwarded_for proxy_alternative_upstream_name proxy_host
-	proxy_protocol_addr proxy_protocol_port proxy_upstream_name query_string realip_remote_addr remote_addr
-	remote_port remote_user req_id request request_id request_method request_time request_uri scheme server_addr
-	server_name server_port server_protocol service_name service_port ssl_cipher ssl_client_escaped_cert
-	ssl_client_fingerprint ssl_client_i_dn ssl_client_s_dn ssl_client_serial ssl_client_v_end ssl_client_v_remain
-	ssl_client_v_start ssl_client_verify ssl_protocol ssl_server_name status time_iso8601 time_local upstream_addr
-	upstream_connect_time upstream_header_time upstream_response_time upstream_status uri`)
+	args best_http_host binary_remote_addr body_bytes_sent bytes_sent connection connection_requests
+	connection_upgrade content_length content_type document_uri escaped_request_uri host hostname http2 https
+	ingress_name is_args location_path msec namespace opentelemetry_context_traceparent
+	opentelemetry_context_tracestate opentelemetry_span_id opentelemetry_trace_id pass_access_scheme pass_port
+	proxy_add_x_forwarded_for proxy_alternative_upstream_name proxy_host proxy_protocol_addr proxy_protocol_port
+	proxy_protocol_server_addr proxy_protocol_server_port proxy_upstream_name query_string realip_remote_addr
+	realip_remote_port remote_addr remote_port remote_user req_id request request_id request_length request_method
+	request_time request_uri scheme server_addr server_name server_port server_protocol service_name service_port
+	ssl_cipher ssl_client_escaped_cert ssl_client_fingerprint ssl_client_i_dn ssl_client_i_dn_legacy ssl_client_s_dn
+	ssl_client_s_dn_legacy ssl_client_serial ssl_client_v_end ssl_client_v_remain ssl_client_v_start
+	ssl_client_verify ssl_protocol ssl_server_name ssl_session_id ssl_session_reused status time_iso8601 time_local
+	upstream_addr upstream_connect_time upstream_header_time upstream_response_length upstream_response_time
+	upstream_status uri`)
 
 // VariablePrefixes lists the families of variables that a tenant may read.
 var VariablePrefixes = []string{"arg_", "cookie_", "geoip2_", "http_", "sent_http_", "upstream_cookie_", "upstream_http_"}
@@ -93,10 +96,16 @@ func (s Scope) Line(text string) (model.Template, error) {
 
 // Link compiles a place to send a client to: a URL, or a path on the same host.
 func (s Scope) Link(text string) (model.Template, error) {
-	if !strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "$") && !strings.Contains(text, "://") {
+	template, err := s.Line(text)
+	if err == nil && !IsLink(template) {
 		return nil, errors.New("is not a URL; write for example https://example.com/path")
 	}
-	return s.Line(text)
+	return template, err
+}
+
+// IsLink reports whether compiled text starts as a URL or a path does, or with a variable.
+func IsLink(template model.Template) bool {
+	return template[0] == "" && len(template) > 1 || strings.HasPrefix(template[0], "/") || strings.Contains(strings.Join(template, ""), "://")
 }
 
 // URL is a URL that NGINX will call.

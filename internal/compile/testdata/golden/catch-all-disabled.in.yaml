@@ -1,0 +1,4 @@
+flags: [--disable-catch-all]
+ingresses:
+- {name: all, hosts: [], defaultBackend: app}
+- {name: plain}
