@@ -11,8 +11,13 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// MaxPathsPerHost bounds what one host costs to compile and to decode.
-const MaxPathsPerHost = 10000
+const (
+	// MaxPathsPerHost bounds what one host costs to compile and to decode. As many again
+	// are kept, closed, so that their requests do not reach a route that is guarded less.
+	MaxPathsPerHost = 10000
+	// MaxAliasedPaths bounds an Ingress's aliases times its host's paths, as each alias is a copy.
+	MaxAliasedPaths = 100000
+)
 
 // entry is a path that won its place on a host.
 type entry struct {
@@ -20,8 +25,10 @@ type entry struct {
 	ingress *ingress
 	// implied marks the root that no rule names; unmatched, one that has no default backend of the Ingress either.
 	implied, unmatched bool
-	canaries           []model.Canary
-	shadows            []string
+	// excess marks a path past its host's limit.
+	excess   bool
+	canaries []model.Canary
+	shadows  []string
 }
 
 type pathID struct {
@@ -39,21 +46,28 @@ func (e *entry) isRegex() bool { return e.rewrites() || e.ingress.useRegex && !e
 // mergePaths gives each path to the oldest Ingress that names it, in the order in
 // which ingress-nginx tries regexes: the longest first.
 func (b *hostBuilder) mergePaths() (entries []*entry) {
-	taken := map[pathID]*entry{}
+	if b.closeCostlyAlias() {
+		return nil
+	}
+	taken, overflowing := map[pathID]*entry{}, map[*ingress]bool{}
 	for _, ing := range b.members {
 		for _, r := range ing.rules {
 			if r.host != b.ruleHost {
 				continue
 			}
 			for _, p := range r.paths {
-				switch winner := taken[pathID{p.text, p.exact}]; {
-				case winner != nil:
+				if winner := taken[pathID{p.text, p.exact}]; winner != nil {
 					b.reportConflict(ing, p, winner)
-				case len(entries) == MaxPathsPerHost:
-					b.report(ing, "spec.rules", diagnostic.Error, diagnostic.Forbidden,
-						"%s has more than %d paths; spread them over more hosts. Those past the limit are not served.", b.label(), MaxPathsPerHost).Closes = true
-				default:
-					entries = append(entries, &entry{path: p, ingress: ing})
+					continue
+				}
+				excess := len(entries) >= MaxPathsPerHost
+				if excess && !overflowing[ing] {
+					overflowing[ing] = true
+					b.report(ing, p.field(), diagnostic.Error, diagnostic.Forbidden,
+						"%s has more than %d paths; spread them over more hosts. This path and those after it are not served.", b.label(), MaxPathsPerHost).Closes = true
+				}
+				if len(entries) < 2*MaxPathsPerHost {
+					entries = append(entries, &entry{path: p, ingress: ing, excess: excess})
 					taken[pathID{p.text, p.exact}] = entries[len(entries)-1]
 				}
 			}
@@ -64,6 +78,33 @@ func (b *hostBuilder) mergePaths() (entries []*entry) {
 		return cmp.Or(cmp.Compare(len(y.text), len(x.text)), cmp.Compare(y.text, x.text))
 	})
 	return entries
+}
+
+// closeCostlyAlias reports whether the host is an alias that is over the limit.
+func (b *hostBuilder) closeCostlyAlias() bool {
+	if b.host.Name == b.ruleHost {
+		return false
+	}
+	var owner *ingress
+	paths := 0
+	for _, ing := range b.members {
+		if owner == nil && slices.Contains(ing.hostWide.aliases, b.host.Name) {
+			owner = ing
+		}
+		for _, r := range ing.rules {
+			if r.host == b.ruleHost {
+				paths += len(r.paths)
+			}
+		}
+	}
+	if owner == nil || len(owner.hostWide.aliases)*paths <= MaxAliasedPaths {
+		return false
+	}
+	b.report(owner, serverAlias.Name, diagnostic.Error, diagnostic.Forbidden,
+		"%d aliases of the %d paths on %s make more than %d routes; use a wildcard or a ~regex in place of several. The aliases answer 503.",
+		len(owner.hostWide.aliases), paths, b.label(), MaxAliasedPaths).Closes = true
+	b.screen().Closed = 503
+	return true
 }
 
 func (b *hostBuilder) reportConflict(loser *ingress, p path, winner *entry) {
@@ -111,6 +152,9 @@ func (b *hostBuilder) impliedRoot(named *entry) []*entry {
 
 func (b *hostBuilder) routeFor(e *entry) model.Route {
 	want := b.variantOf(e)
+	if e.excess {
+		want.closed = 503
+	}
 	route := model.Route{Path: e.text, Policy: b.policyFor(want), Service: e.service, Port: e.port, Shadows: e.shadows}
 	if want.closed == 0 {
 		route.Backend, route.Canaries = b.use(e.backend), e.canaries

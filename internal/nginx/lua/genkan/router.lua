@@ -5,6 +5,8 @@ local byte, lower, sub = string.byte, string.lower, string.sub
 local re_find = ngx.re.find
 
 local SLASH = byte("/")
+-- PCRE bounds each match. These bound a request's matches together, in CPU time.
+local REGEX_SECONDS, TRIES_PER_CLOCK = 0.25, 32
 
 local _M = {}
 
@@ -76,7 +78,7 @@ end
 -- the request must not fall through to a route that is guarded less.
 local function first_regex(router, path)
   local folded, lengths = lower(path), router.literal_lengths
-  local best, failure
+  local tries, best, failure, deadline = 0, nil, nil, nil
   for i = 1, #lengths do
     local routes = lengths[i] <= #path and router.regexes[sub(folded, 1, lengths[i])]
     for j = 1, routes and #routes or 0 do
@@ -87,6 +89,14 @@ local function first_regex(router, path)
       local from, _, err = 1, nil, nil
       if regex.pattern then
         from, _, err = re_find(path, regex.pattern, regex.options)
+        tries = tries + 1
+        if tries % TRIES_PER_CLOCK == 0 and not from then
+          local now = os.clock()
+          deadline = deadline or now + REGEX_SECONDS
+          if now > deadline then
+            return routes[j], "the host's regex paths together take too long"
+          end
+        end
       end
       if from or err then
         best, failure = routes[j], err
