@@ -48,6 +48,9 @@ func Main() int {
 	if err == nil {
 		return 0
 	}
+	if errors.Is(err, errFindings) {
+		return exitFailure
+	}
 	fmt.Fprintf(os.Stderr, "genkan: %v\n", err)
 	if _, isUsage := errors.AsType[usageError](err); isUsage {
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", command.CommandPath())
@@ -66,6 +69,14 @@ func usage(check cobra.PositionalArgs) cobra.PositionalArgs {
 	}
 }
 
+func noCommand(root *cobra.Command, args []string) error {
+	err := cobra.NoArgs(root, args)
+	if err != nil && len(root.SuggestionsFor(args[0])) > 0 {
+		return fmt.Errorf("%w; did you mean %s?", err, root.SuggestionsFor(args[0])[0])
+	}
+	return err
+}
+
 func rootCommand() *cobra.Command {
 	options := &settings.Options{}
 	root := &cobra.Command{
@@ -73,7 +84,7 @@ func rootCommand() *cobra.Command {
 		Short: "An Ingress controller that takes the place of ingress-nginx",
 		Long: "Genkan serves Kubernetes Ingresses through NGINX, with no reloads.\n" +
 			"With no command it runs the controller, and takes the flags of ingress-nginx.",
-		Version: version.String(), Args: usage(cobra.NoArgs), SilenceErrors: true, SilenceUsage: true,
+		Version: version.String(), Args: usage(noCommand), SuggestionsMinimumDistance: 2, SilenceErrors: true, SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := options.Validate(); err != nil {
 				return usageError{err}
@@ -94,6 +105,7 @@ func rootCommand() *cobra.Command {
 		root.Flags().AddGoFlag(f)
 		root.Flags().Lookup(f.Name).Hidden = f.Name != "v"
 	})
+	root.AddCommand(checkCommand(), explainCommand(), routesCommand(), backendsCommand(), certsCommand(), confCommand(), versionCommand())
 	root.AddCommand(templateCommand(), waitShutdownCommand(), certgen.Command())
 	return root
 }
@@ -124,6 +136,15 @@ func templateCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			_, err := fmt.Fprint(command.OutOrStdout(), nginx.BuiltinTemplate)
 			return err
+		},
+	}
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: usage(cobra.NoArgs),
+		Run: func(command *cobra.Command, _ []string) {
+			fmt.Fprintln(command.OutOrStdout(), "genkan version", version.String())
 		},
 	}
 }

@@ -94,9 +94,11 @@ type Canary struct {
 	Cookie        string   `json:"cookie,omitempty"`
 	Share         float64  `json:"share,omitempty"`
 	Chosen        bool     `json:"chosen,omitempty"`
+	// Idle says that it gets nothing, as it has no endpoints.
+	Idle bool `json:"idle,omitempty"`
 }
 
-// Answer is NGINX's own.
+// Answer is NGINX's own. Its Status is 0 if a raw snippet decides that.
 type Answer struct {
 	Status   int    `json:"status"`
 	Location string `json:"location,omitempty"`
@@ -153,11 +155,20 @@ func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
 	}
 	if raw.Route != nil {
 		e.Route, e.Lost = &raw.Route.Match, losers(*raw.Route, raw.Lost)
+		if e.Route.Action == model.Native && e.Answer != nil && e.Answer.Status == http.StatusNotFound {
+			e.Answer = &Answer{}
+		}
+		for i, step := range e.Steps {
+			if step.Filter == "backend" {
+				e.Steps[i].Detail = whyNoBackend(e.Route)
+			}
+		}
 	}
 	if e.Upstream != nil {
 		e.Upstream.Endpoints = slices.DeleteFunc(e.Upstream.Endpoints, isUnlisted)
 	}
 	for i := range e.Canaries {
+		e.Canaries[i].Idle = len(e.Canaries[i].Endpoints) == 0
 		e.Canaries[i].Endpoints = slices.DeleteFunc(e.Canaries[i].Endpoints, isUnlisted)
 	}
 	return e, nil
@@ -176,6 +187,18 @@ func losers(winner rankedMatch, others []rankedMatch) (lost []Match) {
 	return lost
 }
 
+func whyNoBackend(route *Match) string {
+	switch route.Action {
+	case model.AddSlash:
+		return "the path is served with a slash at its end"
+	case model.Native:
+		return "a location of a raw snippet serves this path"
+	case model.Health, model.Status:
+		return "NGINX serves this path by itself"
+	}
+	return cmp.Or(when(route.Backend == "", "no path matches, and there is no default backend"), route.Backend+" has no ready endpoint")
+}
+
 func whyLost(winner, loser Match) string {
 	switch {
 	case winner.Match == "exact":
@@ -188,11 +211,17 @@ func whyLost(winner, loser Match) string {
 	return "the longest prefix wins"
 }
 
-// Validate returns what Explain would find wrong with the request.
-func (r Request) Validate() error {
-	_, err := r.build(context.Background())
-	return err
+// Host returns the name that the request asks for, or the RequestError that Explain would.
+func (r Request) Host() (string, error) {
+	request, err := r.build(context.Background())
+	if err != nil {
+		return "", RequestError{err}
+	}
+	return strings.ToLower((&url.URL{Host: request.Host}).Hostname()), nil
 }
+
+// Ingress returns the Ingress whose route won, or "".
+func (e *Explanation) Ingress() string { return cmp.Or(e.Route, &Match{}).Ingress }
 
 func (r Request) build(ctx context.Context) (*http.Request, error) {
 	text := strings.TrimSpace(r.URL)

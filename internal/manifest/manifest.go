@@ -5,7 +5,6 @@ package manifest
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,12 +15,12 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	strictjson "sigs.k8s.io/json"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -59,6 +58,8 @@ type File struct {
 	Objects []store.Object
 	// Faults are all errors. An object with a fault is not among Objects.
 	Faults []diagnostic.Diagnostic
+	// Workloads holds the Deployments and DaemonSets that can be read, among which a controller may be.
+	Workloads []*appsv1.Deployment
 
 	name, namespace string
 }
@@ -107,7 +108,12 @@ func (f *File) syntaxFault(text []byte, message string) {
 	m := syntaxLine.FindStringSubmatch(message)
 	line, _ := strconv.Atoi(m[1])
 	line, message = max(line, 1), message[len(m[0]):]
-	for number, content := range strings.Split(string(text), "\n")[line-1:] { // the parser often names the line before
+	if strings.HasPrefix(message, "exceeded max depth") {
+		f.fault(store.Key{}, line, "", "nests deeper than %d levels.", MaxDepth)
+		return
+	}
+	lines := strings.Split(string(text), "\n")
+	for number, content := range lines[min(line-1, len(lines)):] { // the parser often names the line before
 		indent := content[:len(content)-len(strings.TrimLeft(content, " \t"))]
 		if number < 2 && strings.Contains(indent, "\t") {
 			line, message = line+number, "a tab is used for indentation; use spaces"
@@ -153,7 +159,10 @@ func (f *File) readNode(node *yaml.Node, list *metav1.TypeMeta) {
 func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 	key := store.Key{Kind: store.Kind(meta.Kind), Name: scalar(child(node, "metadata"), "name")}
 	kind, known := kinds[key.Kind]
-	if !known {
+	if meta.APIVersion == "apps/v1" && (meta.Kind == "Deployment" || meta.Kind == "DaemonSet") {
+		f.readWorkload(node, key)
+		return
+	} else if !known {
 		f.skipUnlessMistaken(node, meta)
 		return
 	}
@@ -186,6 +195,15 @@ func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 	}
 }
 
+// readWorkload reads a DaemonSet as a Deployment too, as their pods are written alike. Their faults are not ours to report.
+func (f *File) readWorkload(node *yaml.Node, key store.Key) {
+	workload, tree := &appsv1.Deployment{}, &converter{file: &File{}, key: key, lines: map[string]int{}}
+	if _, err := unmarshal(tree.convert(node, "", 0), workload); err == nil {
+		workload.Namespace = cmp.Or(workload.Namespace, f.namespace)
+		f.Workloads = append(f.Workloads, workload)
+	}
+}
+
 // skipUnlessMistaken lets other kinds and other YAML pass, but not one of ours that is misspelt or cut short.
 func (f *File) skipUnlessMistaken(node *yaml.Node, meta metav1.TypeMeta) {
 	hasMetadata := child(node, "metadata") != nil
@@ -199,62 +217,4 @@ func (f *File) skipUnlessMistaken(node *yaml.Node, meta metav1.TypeMeta) {
 			return
 		}
 	}
-}
-
-var (
-	unknownField = regexp.MustCompile(`^unknown field "(.*)"$`)
-	wrongType    = regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field \w*\.(\S+) of type (\S+)`)
-)
-
-func (f *File) decode(plain any, object apiObject, key store.Key, origin *store.Origin) {
-	text, err := json.Marshal(plain)
-	var unknown []error
-	if err == nil {
-		unknown, err = strictjson.UnmarshalStrict(text, object, strictjson.DisallowUnknownFields)
-	}
-	if err != nil {
-		if m := wrongType.FindStringSubmatch(err.Error()); m != nil {
-			f.fault(key, lineOf(origin, m[2]), m[2], "is a %s, where %s is expected.", m[1], describeType(m[3]))
-		} else {
-			f.fault(key, origin.Line, "", "cannot be read: %v.", err)
-		}
-	}
-	// A misspelt field of an Ingress could drop a protection. Other kinds gain fields with each Kubernetes.
-	for _, err := range unknown {
-		if m := unknownField.FindStringSubmatch(err.Error()); m != nil && key.Kind == store.KindIngress && !strings.HasPrefix(m[1], "status") {
-			f.fault(key, lineOf(origin, m[1]), m[1], "is not a field of an Ingress; check its spelling and its indentation.")
-		}
-	}
-}
-
-func describeType(goType string) string {
-	switch {
-	case strings.HasPrefix(goType, "int"):
-		return "a number with no quotes"
-	case strings.HasPrefix(goType, "[]"):
-		return "a list"
-	case goType == "string" || strings.HasSuffix(goType, "Type"):
-		return "text in quotes"
-	case goType == "bool":
-		return "true or false"
-	}
-	return "a map"
-}
-
-var listIndex = regexp.MustCompile(`\[\d+\]`)
-
-// lineOf returns the line of a field, or of the nearest thing around it. A path with no indexes matches any.
-func lineOf(origin *store.Origin, field string) int {
-	for ; field != ""; field = field[:max(0, strings.LastIndexAny(field, ".["))] {
-		line := origin.Fields[field]
-		for path, at := range origin.Fields {
-			if origin.Fields[field] == 0 && listIndex.ReplaceAllString(path, "") == field && (line == 0 || at < line) {
-				line = at
-			}
-		}
-		if line > 0 {
-			return line
-		}
-	}
-	return origin.Line
 }

@@ -82,6 +82,8 @@ func (c *converter) convert(node *yaml.Node, path string, depth int) any {
 			items[i] = c.convert(item, itemPath, depth+1)
 		}
 		return items
+	case node.Style == 0 && oldBoolean.MatchString(node.Value):
+		return slices.Contains([]string{"y", "yes", "on"}, strings.ToLower(node.Value))
 	case node.Tag == "!!bool" || node.Tag == "!!int" || node.Tag == "!!float" || node.Tag == "!!null":
 		var value any
 		if node.Decode(&value) == nil {

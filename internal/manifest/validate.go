@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -32,6 +33,11 @@ func validate(object apiObject, fault report) {
 	}
 	switch o := object.(type) {
 	case *networkingv1.Ingress:
+		for _, name := range slices.Sorted(maps.Keys(o.Annotations)) {
+			if len(validation.IsQualifiedName(strings.ToLower(name))) > 0 {
+				fault("metadata.annotations", value.Quote(name)+" is not a name such as example.com/some-name, so Kubernetes refuses it.")
+			}
+		}
 		validateIngress(&o.Spec, fault)
 	case *corev1.Service:
 		validateService(&o.Spec, fault)

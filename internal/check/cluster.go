@@ -1,0 +1,115 @@
+package check
+
+import (
+	"context"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// lister lists a kind in one namespace, or in all.
+type lister func(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error)
+
+func namespaced[L runtime.Object, C interface {
+	List(context.Context, metav1.ListOptions) (L, error)
+}](client func(namespace string) C) lister {
+	return func(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error) {
+		return client(namespace).List(ctx, options)
+	}
+}
+
+// ReadCluster only lists. It reads every namespace that it may, as Ingresses bear on each other,
+// and the report keeps to the given one, if any. Of Secrets and ConfigMaps it reads those that are named.
+func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*Input, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // it asks one thing at a time
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	names, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	namesOf := func(resource string) lister {
+		return namespaced(names.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace)
+	}
+	in := newInput()
+	in.namespace = namespace
+	whole := map[store.Kind]lister{store.KindSecret: namespaced(client.CoreV1().Secrets), store.KindConfigMap: namespaced(client.CoreV1().ConfigMaps)}
+	in.fetch = func(ctx context.Context, key store.Key) (found store.Object, err error) {
+		err = each(ctx, whole[key.Kind], key.Namespace, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", key.Name).String()},
+			func(object runtime.Object) { found = store.Convert(object) })
+		return found, err
+	}
+	controllers := metav1.ListOptions{LabelSelector: "app.kubernetes.io/component=controller"}
+	for _, feed := range []struct {
+		kind    store.Kind
+		list    lister
+		options metav1.ListOptions
+	}{
+		{kind: store.KindIngress, list: namespaced(client.NetworkingV1().Ingresses)},
+		{kind: store.KindService, list: namespaced(client.CoreV1().Services)},
+		{kind: store.KindSecret, list: namesOf("secrets")},
+		{kind: store.KindConfigMap, list: namesOf("configmaps")},
+		{kind: store.KindClass, list: func(ctx context.Context, _ string, options metav1.ListOptions) (runtime.Object, error) {
+			return client.NetworkingV1().IngressClasses().List(ctx, options)
+		}},
+		{kind: store.KindNamespace, list: func(ctx context.Context, _ string, options metav1.ListOptions) (runtime.Object, error) {
+			return client.CoreV1().Namespaces().List(ctx, options)
+		}},
+		{"Deployment", namespaced(client.AppsV1().Deployments), controllers},
+		{"DaemonSet", namespaced(client.AppsV1().DaemonSets), controllers},
+	} {
+		take := func(object runtime.Object) { in.take(feed.kind, object) }
+		err := each(ctx, feed.list, "", feed.options, take)
+		if apierrors.IsForbidden(err) && namespace != "" {
+			err = each(ctx, feed.list, namespace, feed.options, take)
+		}
+		switch {
+		case apierrors.IsForbidden(err) && feed.kind == store.KindIngress:
+			return nil, fmt.Errorf("%w; name a namespace that you may read with --namespace", err)
+		case apierrors.IsForbidden(err):
+			in.unseen[feed.kind] = fmt.Sprintf("You may not list any %s", feed.kind)
+		case err != nil:
+			return nil, fmt.Errorf("cannot read the cluster: %w", err)
+		}
+	}
+	return in, nil
+}
+
+func each(ctx context.Context, list lister, namespace string, options metav1.ListOptions, take func(runtime.Object)) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, namespace, options)
+	})
+	return pages.EachListItemWithAlloc(ctx, options, func(object runtime.Object) error {
+		take(object)
+		return nil
+	})
+}
+
+func (in *Input) take(kind store.Kind, object runtime.Object) {
+	switch o := object.(type) {
+	case *appsv1.Deployment:
+		in.addWorkload(string(kind), &o.ObjectMeta, &o.Spec.Template.Spec)
+	case *appsv1.DaemonSet:
+		in.addWorkload(string(kind), &o.ObjectMeta, &o.Spec.Template.Spec)
+	case *metav1.PartialObjectMetadata:
+		data := store.Unloaded(kind, o)
+		in.objects[data.Key] = data
+	default:
+		converted := store.Convert(object)
+		in.objects[converted.Meta().Key] = converted
+	}
+}

@@ -1,0 +1,170 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/source"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Result is the input, compiled.
+type Result struct {
+	*Input
+	options Options
+	runs    []*run
+}
+
+// run is what one controller makes of the input.
+type run struct {
+	*setup
+	compiler *compile.Compiler
+	model    *compile.Delta
+}
+
+// setKeys names the ConfigMap that holds Options.Keys when there is no other.
+var setKeys = value.Ref{Name: "--set"}
+
+// Compile compiles the input once for each controller. Its error is in the options, or in reading the cluster.
+func (in *Input) Compile(ctx context.Context, options Options) (*Result, error) {
+	setups, err := in.setups(options)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Input: in, options: options}
+	if err := result.add(ctx, setups); err != nil || options.namesClass() || !in.guessesClasses() {
+		return result, err
+	}
+	return result, result.add(ctx, in.guessClasses(setups[0], func(key store.Key) bool { return result.runOf(key) != nil }))
+}
+
+// guessesClasses reports whether an IngressClass that the input lacks may exist all the same.
+func (in *Input) guessesClasses() bool { return in.fromFiles() || in.unseen[store.KindClass] != "" }
+
+func (r *Result) runOf(ingress store.Key) *run {
+	if at := slices.IndexFunc(r.runs, func(run *run) bool { return run.compiler.Serves(ingress) }); at >= 0 {
+		return r.runs[at]
+	}
+	return nil
+}
+
+func (r *Result) add(ctx context.Context, setups []*setup) error {
+	for _, s := range setups {
+		if ref := s.ConfigMap; r.options.Flags["configmap"] != "" && r.objects[configMapKey(ref)] == nil {
+			return fmt.Errorf("--configmap: there is no ConfigMap %s among what was read", ref)
+		}
+		// Each round loads what the last one asked for.
+		for wanted := []store.Key{configMapKey(s.ConfigMap)}; ; {
+			if err := r.load(ctx, wanted); err != nil {
+				return err
+			}
+			run := r.compile(s)
+			if wanted = run.model.Wanted; len(wanted) == 0 {
+				r.runs = append(r.runs, run)
+				break
+			}
+		}
+	}
+	return nil
+}
+
+func configMapKey(ref value.Ref) store.Key {
+	return store.Key{Kind: store.KindConfigMap, Namespace: ref.Namespace, Name: ref.Name}
+}
+
+func (in *Input) load(ctx context.Context, keys []store.Key) error {
+	for _, key := range keys {
+		if data, is := in.objects[key].(*store.Data); !is || data.Loaded != "" {
+			continue
+		}
+		object, err := in.fetch(ctx, key)
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", key, err)
+		}
+		if delete(in.objects, key); object != nil {
+			in.objects[key] = object
+		}
+	}
+	return nil
+}
+
+func (r *Result) compile(s *setup) *run {
+	options := compile.Options{
+		Scope: s.Scope, HealthPath: s.HealthCheckPath, ReservedPorts: []int{s.HTTPPort, s.HTTPSPort, s.HealthzPort},
+		Folder: r.options.Trusted, NoClasses: r.guessesClasses(), GuessRegexes: true,
+	}
+	selector, _ := labels.Parse(s.WatchNamespaceSelector) // newSetup has checked it
+	if !r.has(store.KindNamespace) {
+		options.WatchNamespaceSelector = "" // their labels are unknown, so all are checked
+	}
+	objects := store.New()
+	for _, object := range r.objects {
+		if ingress, is := object.(*store.Ingress); is && s.guessed != "" && classOf(ingress) != s.guessed || !source.Selects(selector, object) {
+			continue
+		}
+		objects.Put(object)
+		// An API server gives the default class to an Ingress that has none.
+		if class, is := object.(*store.Class); is && r.fromFiles() && class.Default && class.Controller == s.ControllerClass {
+			options.WatchIngressWithoutClass = true
+		}
+	}
+	options.WatchIngressWithoutClass = options.WatchIngressWithoutClass || r.fromFiles() && !r.has(store.KindClass)
+	if len(r.options.Keys) > 0 {
+		options.ConfigMap = cmp.Or(options.ConfigMap, setKeys)
+		objects.Put(withKeys(configMapKey(options.ConfigMap), objects, r.options.Keys))
+	}
+	compiler := compile.New(objects, options)
+	return &run{s, compiler, compiler.Update(objects.TakeChanges())}
+}
+
+func withKeys(key store.Key, objects *store.Store, keys map[string]string) *store.Data {
+	data := &store.Data{Metadata: store.Metadata{Key: key}, Version: "set", Loaded: "set", Values: map[string]string{}}
+	if old := store.Get[*store.Data](objects, key); old != nil {
+		data.Metadata = old.Metadata
+		maps.Copy(data.Values, old.Values)
+	}
+	maps.Copy(data.Values, keys)
+	return data
+}
+
+// Model returns all that NGINX would hold for the controller that serves a host. If the input
+// lists no pods at all, each backend gets the stand-in as its endpoint.
+func (r *Result) Model(host string, standIn model.Endpoint) *compile.Delta {
+	_, parent, _ := strings.Cut(host, ".")
+	at := slices.IndexFunc(r.runs, func(run *run) bool { return run.model.Hosts[host] != nil || run.model.Hosts["*."+parent] != nil })
+	compiled, listsPods := r.runs[max(at, 0)].model, r.has(store.KindSlice)
+	for _, backend := range compiled.Backends {
+		if backend != nil && !listsPods && len(backend.Endpoints) == 0 && backend.External == nil {
+			backend.Endpoints = []model.Endpoint{standIn}
+		}
+	}
+	return compiled
+}
+
+// Concerning returns what bears on a request's fate: why its Ingress is closed, and which Ingresses of its host no controller serves.
+func (r *Result) Concerning(host, ingress string) (found []diagnostic.Diagnostic) {
+	for key, object := range r.objects {
+		object, is := object.(*store.Ingress)
+		if !is {
+			continue
+		}
+		if run := r.runOf(key); run != nil && key.Path() == ingress {
+			found = append(found, slices.DeleteFunc(run.compiler.Diagnostics(key), func(d diagnostic.Diagnostic) bool { return !d.Closes })...)
+		} else if run == nil && slices.ContainsFunc(object.Spec.Rules, func(rule networkingv1.IngressRule) bool { return rule.Host == host }) {
+			found = append(found, r.whySkipped(object))
+		}
+	}
+	slices.SortStableFunc(found, byPlace)
+	return found
+}

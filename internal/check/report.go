@@ -1,0 +1,274 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/genkan-ingress/genkan/internal/admission"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// ExpiryWarning is how long before its end a certificate gets a warning. ACME clients have renewed it by then.
+const ExpiryWarning = 21 * 24 * time.Hour
+
+// Verdict sums an Ingress up.
+type Verdict string
+
+// The verdicts.
+const (
+	Works   Verdict = "works"
+	Differs Verdict = "differs"
+	// Closed is sound in itself, but answers 503 until something that it needs is there.
+	Closed  Verdict = "closed"
+	Refused Verdict = "refused"
+	// Skipped is for another controller.
+	Skipped Verdict = "skipped"
+)
+
+// Report is what there is to say about the input.
+type Report struct {
+	// Assumptions says what the verdicts rest on, and what could not be looked at.
+	Assumptions []string  `json:"assumptions"`
+	Ingresses   []Ingress `json:"ingresses"`
+	// Findings holds those about files, and about objects other than Ingresses.
+	Findings []diagnostic.Diagnostic `json:"findings"`
+	Errors   int                     `json:"errors"`
+	Warnings int                     `json:"warnings"`
+}
+
+// Ingress is the verdict on one Ingress, with its grounds.
+type Ingress struct {
+	Namespace string                  `json:"namespace"`
+	Name      string                  `json:"name"`
+	File      string                  `json:"file,omitempty"`
+	Line      int                     `json:"line,omitempty"`
+	Verdict   Verdict                 `json:"verdict"`
+	Findings  []diagnostic.Diagnostic `json:"findings"`
+}
+
+// reporter writes one Report.
+type reporter struct {
+	*Result
+	*Report
+	now time.Time
+	// taken holds the names of the objects that are taken to exist, by kind.
+	taken map[store.Kind][]string
+}
+
+// Report gives the verdicts. now is for the certificates.
+func (r *Result) Report(now time.Time) *Report {
+	w := &reporter{r, &Report{Assumptions: []string{}, Ingresses: []Ingress{}, Findings: []diagnostic.Diagnostic{}}, now, map[store.Kind][]string{}}
+	for _, object := range r.objects {
+		if ingress, is := object.(*store.Ingress); is && cmp.Or(r.namespace, ingress.Namespace) == ingress.Namespace {
+			w.addIngress(ingress)
+		}
+	}
+	w.addRepeats()
+	w.addFaults()
+	for _, run := range r.runs {
+		w.addController(run)
+	}
+	w.Findings = w.tally(w.Findings)
+	for _, kind := range slices.Sorted(maps.Keys(w.taken)) {
+		w.assume("%s, so these are taken to exist: %s.", r.unseen[kind], some(slices.Compact(slices.Sorted(slices.Values(w.taken[kind])))))
+	}
+	slices.SortFunc(w.Ingresses, func(a, b Ingress) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return w.Report
+}
+
+func some(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (w *reporter) assume(format string, args ...any) {
+	w.Assumptions = append(w.Assumptions, fmt.Sprintf(format, args...))
+}
+
+var absent = regexp.MustCompile(`\b(Service|Secret|ConfigMap) (\S+) does not exist`)
+
+// tally counts findings and puts them in order. It leaves out the lack of what the input could not have shown.
+func (w *reporter) tally(all []diagnostic.Diagnostic) []diagnostic.Diagnostic {
+	kept := []diagnostic.Diagnostic{}
+	for _, d := range all {
+		if m := absent.FindStringSubmatch(d.Message); m != nil && d.Reason == diagnostic.Missing {
+			if kind := store.Kind(m[1]); w.unseen[kind] != "" {
+				w.taken[kind] = append(w.taken[kind], m[2])
+				continue
+			} else if w.fromFiles() {
+				d.Message = strings.Replace(d.Message, "does not exist; create it", "is not in the input; unless the cluster has it, create it", 1)
+			}
+		}
+		if admission.Refuses(d) {
+			d.Severity = diagnostic.Error
+			w.Errors++
+		} else if d.Severity == diagnostic.Warning {
+			w.Warnings++
+		}
+		kept = append(kept, d)
+	}
+	slices.SortStableFunc(kept, byPlace)
+	return kept
+}
+
+func byPlace(a, b diagnostic.Diagnostic) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Object.String(), b.Object.String()))
+}
+
+func verdictOf(findings []diagnostic.Diagnostic) Verdict {
+	has := func(match func(diagnostic.Diagnostic) bool) bool { return slices.ContainsFunc(findings, match) }
+	switch {
+	case has(func(d diagnostic.Diagnostic) bool { return d.Severity == diagnostic.Error }):
+		return Refused
+	case has(func(d diagnostic.Diagnostic) bool { return d.Closes }):
+		return Closed
+	case has(func(d diagnostic.Diagnostic) bool {
+		return d.Reason == diagnostic.Differs || d.Reason == diagnostic.Unsupported
+	}):
+		return Differs
+	}
+	return Works
+}
+
+func (w *reporter) judge(object *store.Metadata, findings []diagnostic.Diagnostic) *Ingress {
+	ingress := Ingress{Namespace: object.Namespace, Name: object.Name, Findings: w.tally(findings)}
+	if ingress.Verdict = verdictOf(ingress.Findings); object.Origin != nil {
+		ingress.File, ingress.Line = object.Origin.File, object.Origin.Line
+	}
+	w.Ingresses = append(w.Ingresses, ingress)
+	return &w.Ingresses[len(w.Ingresses)-1]
+}
+
+func (w *reporter) addIngress(ingress *store.Ingress) {
+	run := w.runOf(ingress.Key)
+	if run == nil {
+		w.skip(ingress)
+		return
+	}
+	findings := run.compiler.Diagnostics(ingress.Key)
+	if key := run.model.Global.Config.Unguarded; key != "" {
+		d := diagnostic.New(&ingress.Metadata, "", diagnostic.Warning, diagnostic.BadValue, "is closed until the ConfigMap's %s has a good value.", key)
+		d.Closes = true
+		findings = append(findings, d)
+	}
+	for i, entry := range ingress.Spec.TLS {
+		findings = append(findings, w.expiry(&ingress.Metadata, fmt.Sprintf("spec.tls[%d]", i), run.model.Certificates[ingress.Namespace+"/"+entry.SecretName])...)
+	}
+	w.judge(&ingress.Metadata, findings)
+}
+
+func (w *reporter) skip(ingress *store.Ingress) {
+	w.judge(&ingress.Metadata, []diagnostic.Diagnostic{w.whySkipped(ingress)}).Verdict = Skipped
+}
+
+func (r *Result) whySkipped(ingress *store.Ingress) diagnostic.Diagnostic {
+	name := classOf(ingress)
+	why := fmt.Sprintf("has the class %q; check it with --ingress-class=%s.", name, name)
+	switch class, _ := r.objects[store.Key{Kind: store.KindClass, Name: name}].(*store.Class); {
+	case name == "":
+		why = "has no class; set spec.ingressClassName, or check it with --watch-ingress-without-class."
+	case class != nil && slices.ContainsFunc(r.runs, func(run *run) bool { return run.ControllerClass == class.Controller }),
+		class == nil && name == r.runs[0].IngressClass && r.guessesClasses():
+		why = "is in a namespace that the controller does not watch."
+	case class != nil:
+		why = fmt.Sprintf("has the class %q of another controller; check it with --controller-class=%s.", name, class.Controller)
+	case ingress.Spec.IngressClassName != nil && !r.guessesClasses():
+		why = fmt.Sprintf("has the class %q, and there is no such IngressClass.", name)
+	}
+	return diagnostic.New(&ingress.Metadata, "", diagnostic.Note, diagnostic.NoEffect, "%s", why)
+}
+
+func (w *reporter) expiry(object *store.Metadata, field string, certificate *model.Certificate) []diagnostic.Diagnostic {
+	if certificate == nil || time.Unix(certificate.NotAfter, 0).Sub(w.now) > ExpiryWarning {
+		return nil
+	}
+	end, verb := time.Unix(certificate.NotAfter, 0).UTC(), "expires"
+	if end.Before(w.now) {
+		verb = "expired"
+	}
+	return []diagnostic.Diagnostic{diagnostic.New(object, field, diagnostic.Warning, diagnostic.Certificate,
+		"the certificate in Secret %s %s on %s; renew it.", certificate.Name, verb, end.Format(time.DateOnly))}
+}
+
+// addRepeats judges each later definition of an Ingress as if it had replaced the first.
+func (w *reporter) addRepeats() {
+	for _, object := range w.repeats {
+		meta := object.Meta()
+		first := w.objects[meta.Key].Meta().Origin
+		twice := diagnostic.New(meta, "", diagnostic.Warning, diagnostic.Conflict, "is also defined at %s:%d; a cluster holds only one of the two.", first.File, first.Line)
+		ingress, is := object.(*store.Ingress)
+		if !is {
+			w.Findings = append(w.Findings, twice)
+		} else if findings, ours := w.preview(ingress); ours {
+			w.judge(meta, append(findings, twice))
+		} else {
+			w.skip(ingress)
+		}
+	}
+}
+
+func (r *Result) preview(ingress *store.Ingress) ([]diagnostic.Diagnostic, bool) {
+	for _, run := range r.runs {
+		if findings, ours := run.compiler.Preview(ingress); ours {
+			return findings, true
+		}
+	}
+	return nil, false
+}
+
+// addFaults refuses the Ingresses that could not be read. An object's faults come one after another.
+func (w *reporter) addFaults() {
+	for rest := w.faults; len(rest) > 0; {
+		first, count := rest[0], 1
+		for count < len(rest) && rest[count].Object == first.Object && rest[count].File == first.File {
+			count++
+		}
+		if first.Object.Kind == store.KindIngress && first.Object.Name != "" {
+			w.judge(&store.Metadata{Key: first.Object, Origin: &store.Origin{File: first.File, Line: first.Line}}, rest[:count])
+		} else {
+			w.Findings = append(w.Findings, rest[:count]...)
+		}
+		rest = rest[count:]
+	}
+}
+
+func (w *reporter) addController(run *run) {
+	if run.guessed != "" {
+		w.assume("The class %q is taken to be that of another ingress-nginx with the same settings.", run.guessed)
+		return
+	}
+	hasConfigMap := w.objects[configMapKey(run.ConfigMap)] != nil
+	switch flags := "The flags are those of " + run.workload.String(); {
+	case run.workload.Name != "" && hasConfigMap:
+		w.assume("%s, and the settings those of ConfigMap %s.", flags, run.ConfigMap)
+	case run.workload.Name != "":
+		w.assume("%s. Its ConfigMap was not found, so the settings are the defaults.", flags)
+	case hasConfigMap:
+		w.assume("The settings are those of ConfigMap %s.", run.ConfigMap)
+	case len(w.options.Keys) == 0:
+		w.assume("The settings are the defaults; give yours with --configmap or --set.")
+	}
+	for _, idle := range run.idle {
+		w.Findings = append(w.Findings, diagnostic.New(&store.Metadata{Key: run.workload}, "--"+idle.Name, diagnostic.Note, diagnostic.NoEffect, "has no effect. %s", idle.Help))
+	}
+	for key := range run.model.Diagnosed {
+		if key.Kind != store.KindIngress {
+			w.Findings = append(w.Findings, run.compiler.Diagnostics(key)...)
+		}
+	}
+	ref := run.DefaultSSLCertificate
+	secret := &store.Metadata{Key: store.Key{Kind: store.KindSecret, Namespace: ref.Namespace, Name: ref.Name}}
+	w.Findings = append(w.Findings, w.expiry(secret, "--default-ssl-certificate", run.model.Certificates[ref.String()])...)
+}

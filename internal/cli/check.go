@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/genkan-ingress/genkan/internal/check"
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/version"
+)
+
+// errFindings ends a command that has already said what is wrong.
+var errFindings = errors.New("there are errors")
+
+// controllerFlags lets a command be told how the controller is set up.
+type controllerFlags struct {
+	scope *pflag.FlagSet
+	keys  []string
+}
+
+func addControllerFlags(command *cobra.Command) *controllerFlags {
+	f := &controllerFlags{scope: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	(&settings.Scope{}).Bind(f.scope)
+	command.Flags().AddFlagSet(f.scope)
+	command.Flags().StringArrayVar(&f.keys, "set", nil, "A `KEY=VALUE` of the controller's ConfigMap, over what that holds. Repeat it for more.")
+	return f
+}
+
+func (f *controllerFlags) options() (check.Options, error) {
+	options := check.Options{Flags: map[string]string{}, Keys: map[string]string{}}
+	f.scope.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			options.Flags[flag.Name] = flag.Value.String()
+		}
+	})
+	for _, pair := range f.keys {
+		key, content, found := strings.Cut(pair, "=")
+		if !found {
+			return options, fmt.Errorf("--set %s has no value; write KEY=VALUE", pair)
+		}
+		options.Keys[key] = content
+	}
+	return options, nil
+}
+
+// kubeFlags are kubectl's.
+type kubeFlags struct {
+	rules     *clientcmd.ClientConfigLoadingRules
+	overrides clientcmd.ConfigOverrides
+	all       bool
+}
+
+func addKubeFlags(flags *pflag.FlagSet) *kubeFlags {
+	k, rare := &kubeFlags{rules: clientcmd.NewDefaultClientConfigLoadingRules()}, pflag.NewFlagSet("", pflag.ContinueOnError)
+	clientcmd.BindOverrideFlags(&k.overrides, rare, clientcmd.RecommendedConfigOverrideFlags(""))
+	rare.BoolVarP(&k.all, "all-namespaces", "A", false, "Report on every namespace, which is the default.")
+	rare.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "context" && flag.Name != "namespace" })
+	rare.Lookup("context").Usage = "The kubeconfig's context. kubectl's other flags for connecting work too."
+	rare.Lookup("namespace").Usage = "In a cluster, report on this namespace only. In files, the namespace of objects that name none."
+	flags.AddFlagSet(rare)
+	flags.StringVar(&k.rules.ExplicitPath, "kubeconfig", "", "The kubeconfig file, if not $KUBECONFIG or ~/.kube/config.")
+	return k
+}
+
+func (k *kubeFlags) read(command *cobra.Command, paths []string) (*check.Input, error) {
+	namespace := k.overrides.Context.Namespace
+	if len(paths) > 0 {
+		if k.rules.ExplicitPath != "" || k.overrides.CurrentContext != "" {
+			return nil, errors.New("check reads files or a cluster, not both; drop --kubeconfig and --context, or the files")
+		}
+		return check.ReadFiles(paths, command.InOrStdin(), cmp.Or(namespace, "default"))
+	}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("there is nothing to check; name files, a folder or - for standard input, or a cluster with --kubeconfig")
+	} else if err != nil {
+		return nil, err
+	}
+	config.UserAgent, config.Timeout, config.WarningHandler = "genkan/"+version.String(), cmp.Or(config.Timeout, time.Minute), rest.NoWarnings{}
+	if k.all {
+		namespace = ""
+	}
+	return check.ReadCluster(command.Context(), config, namespace)
+}
+
+func checkCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check [FILE|DIR|-]...",
+		Short: "Say what Genkan would make of Ingresses, in files or in a cluster",
+		Long: "Says of each Ingress whether it works as is, differs from ingress-nginx or is refused, and why.\n" +
+			"With no file it reads the cluster of your kubeconfig, and changes nothing. If it finds the controller\n" +
+			"among what it reads, it uses that one's flags and ConfigMap.\n\n" +
+			"The exit status is 1 if there are errors, and 2 if the check could not be made.",
+		Example: "  genkan check\n  genkan check deploy/ --set allow-safe-snippets=true\n  helm template shop ./chart | genkan check -",
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+		},
+	}
+	out, controller, kube := addOutput(command), addControllerFlags(command), addKubeFlags(command.Flags())
+	command.RunE = func(command *cobra.Command, paths []string) error {
+		options, err := controller.options()
+		if err != nil {
+			return usageError{err}
+		}
+		input, err := kube.read(command, paths)
+		if err != nil {
+			return usageError{err}
+		}
+		result, err := input.Compile(command.Context(), options)
+		if err != nil {
+			return usageError{err}
+		}
+		report := result.Report(time.Now())
+		if err := write(command, out, report, (*check.Report).String); err != nil || report.Errors == 0 {
+			return err
+		}
+		return errFindings
+	}
+	return command
+}
