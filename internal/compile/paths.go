@@ -229,23 +229,35 @@ func (b *hostBuilder) addStrictRoutes(entries []*entry) {
 		if !e.isRegex() {
 			return len(strings.TrimSuffix(e.text, "/"))
 		}
+		if value.HasAlternatives(e.text) {
+			return 0
+		}
 		literal, _ := value.LiteralPrefix(e.text)
 		return len(strings.TrimSuffix(literal, "/"))
 	}
 	entries = slices.Clone(entries)
 	slices.SortStableFunc(entries, func(x, y *entry) int { return cmp.Compare(literalLength(y), literalLength(x)) })
+	written := map[string]bool{}
+	for _, e := range entries {
+		written[e.text] = true
+	}
 	for _, e := range entries {
 		if e.isRegex() {
 			b.addRegexRoute(e, e.text)
 			continue
 		}
 		route := b.routeFor(e)
-		if stem := strings.TrimSuffix(e.text, "/"); e.exact {
+		stem, endsInSlash := strings.CutSuffix(e.text, "/")
+		if e.exact {
 			route.Exact = e.text
 		} else {
-			route.Regex = &model.Regex{Pattern: "^" + regexp.QuoteMeta(stem) + `(?:/|\z)`, Literal: lowerASCII(stem), CaseSensitive: true}
+			end := map[bool]string{true: "/", false: `(?:/|\z)`}[endsInSlash]
+			route.Regex = &model.Regex{Pattern: "^" + regexp.QuoteMeta(stem) + end, Literal: lowerASCII(stem), CaseSensitive: true}
 		}
 		b.host.Routes = append(b.host.Routes, route)
+		if endsInSlash && stem != "" && !written[stem] { // as among plain routes
+			b.host.Routes = append(b.host.Routes, model.Route{Exact: stem, Path: e.text, Policy: route.Policy, Action: model.AddSlash})
+		}
 	}
 }
 
