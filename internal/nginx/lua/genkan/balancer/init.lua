@@ -35,7 +35,9 @@ function _M.prepare(balancing)
   if balancing and not balancing.picker then
     local name = balancing.sticky and "sticky" or balancing.hashBy and "hash" or balancing.algorithm
     balancing.picker, balancing.hashBy = PICKERS[name] or round_robin, template.text(balancing.hashBy)
-    balancing.description = balancing.picker.description .. (balancing.eject and ", resting pods that fail" or "")
+    balancing.description = balancing.picker.description
+      .. (balancing.sticky and balancing.sticky.drain and " that stay on terminating pods" or "")
+      .. (balancing.eject and ", resting pods that fail" or "")
   end
   return balancing
 end
