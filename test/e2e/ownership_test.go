@@ -6,7 +6,10 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
-var _ = coversAnnotations(TestHostOwnership, "genkan.io/share-host-with")
+var (
+	_ = coversKeys(TestHostOwnership, "host-ownership")
+	_ = coversAnnotations(TestHostOwnership, "genkan.io/share-host-with")
+)
 
 func TestHostOwnership(t *testing.T) {
 	t.Parallel()

@@ -14,6 +14,7 @@ var (
 	_ = coversAnnotations(TestSharedLimitHoldsAcrossReplicas, "genkan.io/global-rate-limit", "genkan.io/global-rate-limit-window",
 		"genkan.io/global-rate-limit-key", "genkan.io/global-rate-limit-ignored-cidrs")
 	_ = coversAnnotations(TestSharedLimitWithoutItsStore, "genkan.io/global-rate-limit-on-failure")
+	_ = coversKeys(TestSharedLimitWithoutItsStore, "global-rate-limit-redis-url", "global-rate-limit-timeout", "global-rate-limit-status-code")
 )
 
 // hourlyLimit is an Ingress on NAME.{host} that admits this many requests an hour.
@@ -120,7 +121,7 @@ func TestSharedLimitWithoutItsStore(t *testing.T) {
 	g.AwaitStderr("the store of global rate limits is back")
 
 	redis.Signal(syscall.SIGSTOP)
-	wantDown("192.0.2.11")
+	wantDown("192.0.2.11") // only the timeout ends these requests
 	redis.Stop()
 	redis.Start()
 	g.Await(closed, 200)

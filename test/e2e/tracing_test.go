@@ -19,7 +19,14 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
-var _ = coversAnnotations(TestTracing, "enable-opentelemetry", "opentelemetry-operation-name", "opentelemetry-trust-incoming-span")
+var (
+	_ = coversAnnotations(TestTracing, "enable-opentelemetry", "opentelemetry-operation-name", "opentelemetry-trust-incoming-span")
+	_ = coversKeys(TestTracing, "otlp-collector-host", "otlp-collector-port", "otel-service-name")
+	_ = coversKeys(TestTracingFollowsTheConfigMap, "enable-opentelemetry", "opentelemetry-operation-name", "opentelemetry-trust-incoming-span",
+		"otel-sampler", "otel-sampler-ratio", "otel-sampler-parent-based")
+	_ = coversKeys(TestTracingOutlivesItsCollector, "otel-max-queuesize", "otel-max-export-batch-size")
+	_ = coversKeys(TestTracingSendsTheLastSpansOverTLSBeforeStopping, "otel-schedule-delay-millis")
+)
 
 const clientSpan = "00f067aa0ba902b7"
 
