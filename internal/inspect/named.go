@@ -1,0 +1,37 @@
+package inspect
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginx"
+)
+
+// named returns one entry or none. Unlike a listing, it costs a worker the same among any number.
+func named[T any](ctx context.Context, c *Client, kind nginx.Kind, name string) ([]T, error) {
+	return decode[[]T](c.control.Call(ctx, http.MethodGet, "/configuration/"+string(kind)+"?name="+url.QueryEscape(name), nil))
+}
+
+// RoutesOf is Routes for one host. There are none if NGINX does not hold it.
+func (c *Client) RoutesOf(ctx context.Context, host string) ([]Route, error) {
+	hosts, err := named[model.Host](ctx, c, nginx.Hosts, host)
+	if len(hosts) == 0 {
+		return nil, err
+	}
+	return appendRoutes(nil, &hosts[0], hosts[0].Routes), err
+}
+
+// Backend returns one backend, which has no endpoints if NGINX does not hold it.
+func (c *Client) Backend(ctx context.Context, name string) (Backend, error) {
+	backend := Backend{Name: name}
+	stored, err := named[model.Backend](ctx, c, nginx.Backends, name)
+	for _, b := range stored {
+		backend.Endpoints, backend.Draining = peers(b.Endpoints...), peers(b.Draining...)
+		if b.External != nil {
+			backend.External = peers(*b.External)[0]
+		}
+	}
+	return backend, err
+}

@@ -1,0 +1,112 @@
+// Package statuspage serves a read-only page about one controller, for kubectl port-forward.
+//
+// It keeps nothing between requests, and has no scripts. The compiler's memory answers a
+// search, and NGINX is asked only about the rows on show, so a look never stalls a worker.
+package statuspage
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/inspect"
+	"github.com/genkan-ingress/genkan/internal/version"
+)
+
+//go:embed *.html style.css
+var files embed.FS
+
+const (
+	contentPolicy = "default-src 'none'; style-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	nginxTimeout  = 10 * time.Second
+)
+
+type site struct {
+	compiler *compile.Compiler
+	nginx    *inspect.Client
+	// building lets one page at a time take memory.
+	building sync.Mutex
+}
+
+// Handler serves the page. It has no authentication, so listen on loopback only.
+func Handler(compiler *compile.Compiler, nginx *inspect.Client) http.Handler {
+	s := &site{compiler: compiler, nginx: nginx}
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", s.page("hosts", (*visit).hosts))
+	mux.Handle("GET /host", s.page("hosts", (*visit).host))
+	mux.Handle("GET /certificates", s.page("certificates", (*visit).certificates))
+	mux.Handle("GET /diagnostics", s.page("diagnostics", (*visit).diagnostics))
+	mux.Handle("GET /explain", s.page("explain", (*visit).explain))
+	mux.Handle("GET /style.css", http.FileServerFS(files))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// A site whose name has been pointed at loopback could otherwise read the page through its visitor's browser.
+		if name := (&url.URL{Host: r.Host}).Hostname(); !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, strings.ToLower(name)) {
+			http.Error(w, "Open this page under the name localhost.", http.StatusForbidden)
+			return
+		}
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// frame is what layout.html gets.
+type frame struct {
+	Tab, Pod, Version string
+	Form              url.Values
+	Summary           summary
+	Pager             pager
+	Error             string
+	// View is for the tab's own template.
+	View any
+}
+
+func (s *site) page(tab string, view func(*visit, context.Context) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		status, html, err := s.build(r, tab, view)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(status)
+		_, _ = w.Write(html) // the browser may have gone
+	}
+}
+
+func (s *site) build(r *http.Request, tab string, view func(*visit, context.Context) (any, error)) (status int, html []byte, err error) {
+	s.building.Lock()
+	defer s.building.Unlock()
+	ctx, cancel := context.WithTimeout(r.Context(), nginxTimeout)
+	defer cancel()
+
+	v := s.newVisit(r.URL.Query())
+	data := frame{Tab: tab, Version: version.String(), Form: v.form, Summary: v.summary()}
+	data.Pod, _ = os.Hostname() // it only labels the page
+	data.View, err = view(v, ctx)
+	data.Pager, status = v.pager, http.StatusOK
+	if _, mistake := errors.AsType[inspect.RequestError](err); mistake {
+		status, data.Error = http.StatusBadRequest, err.Error()
+	} else if err != nil {
+		status, data.Error = http.StatusServiceUnavailable, "NGINX does not answer: "+err.Error()
+	}
+
+	layout, err := template.New("layout.html").Funcs(functions).ParseFS(files, "layout.html", tab+".html")
+	if err != nil {
+		return 0, nil, err
+	}
+	var page bytes.Buffer
+	err = layout.Execute(&page, data)
+	return status, page.Bytes(), err
+}
