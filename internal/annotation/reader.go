@@ -57,8 +57,8 @@ func (in *Reader) screen(name, written string, permitted func(*Declaration) bool
 	case blocked >= 0:
 		in.Close(name, diagnostic.Forbidden, "holds %q, which annotation-value-word-blocklist forbids; remove it.", in.Config.WordBlocklist[blocked])
 	case d == nil:
-		names := slices.Sorted(maps.Keys(declared))
-		in.Warn(name, diagnostic.Unknown, "unknown annotation; did you mean %s?%s", value.Nearest(name, names), keyHint(name))
+		meant := cmp.Or(mistaken[name], value.Nearest(name, slices.Sorted(maps.Keys(declared))))
+		in.Warn(name, diagnostic.Unknown, "unknown annotation; did you mean %s?%s", meant, keyHint(name))
 	case text == "" && in.mustListAddresses(d, written):
 		in.Close(name, diagnostic.BadValue, "is empty; list the addresses, or remove it.")
 	case text == "":
@@ -85,7 +85,17 @@ func (in *Reader) mustListAddresses(d *Declaration, written string) bool {
 	return written != "" || d.AliasOf == "" && (d.alias == "" || in.ingress.Annotations[in.prefix+d.alias] == "")
 }
 
+// mistaken holds names that public manifests use, and whose spelling points to the wrong annotation.
+var mistaken = map[string]string{
+	"client-max-body-size": "proxy-body-size", "proxy-write-timeout": "proxy-send-timeout", "proxy-set-header-host": "upstream-vhost",
+	"rate-limit": "limit-rps", "rate-limit-window": "limit-rpm", "secure-backends": "backend-protocol", "grpc-backend": "backend-protocol",
+	"websocket-services": "proxy-read-timeout", "enable-websocket": "proxy-read-timeout",
+}
+
 func keyHint(name string) string {
+	if strings.Contains(name, "websocket") {
+		return " WebSockets need no annotation, but end when they are idle for that long."
+	}
 	if slices.ContainsFunc(settings.Keys(), func(key settings.Declaration) bool { return key.Name == name }) {
 		return " The controller's ConfigMap has a key of that name."
 	}

@@ -3,7 +3,9 @@
 package check
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -55,7 +57,11 @@ func ReadFiles(paths []string, stdin io.Reader, namespace string) (*Input, error
 	var done []string
 	for _, path := range paths {
 		if path == "-" {
-			in.add(manifest.Read("stdin", stdin, namespace))
+			piped := bufio.NewReader(stdin)
+			if _, err := piped.Peek(1); err != nil { // it must not pass for a check that found no fault
+				return nil, errors.New("standard input is empty; did the command before this one fail?")
+			}
+			in.add(manifest.Read("stdin", piped, namespace))
 			continue
 		}
 		files, err := filesOf(path)

@@ -52,7 +52,7 @@ func (i Ingress) String() string {
 
 func (r *Report) verdicts() string {
 	if len(r.Ingresses) == 0 {
-		return "No Ingress was found"
+		return "No Ingress was read"
 	}
 	counts := map[Verdict]int{}
 	for _, ingress := range r.Ingresses {

@@ -43,7 +43,9 @@ var filters = []filter{
 	{"waf", "waf", func(p *model.Policy) bool { return p.Firewalled }, says("ModSecurity inspects the request")},
 	{"rawSnippet", "raw-snippet", func(p *model.Policy) bool { return p.Raw }, says("NGINX runs the configuration-snippet itself, and it may change all that follows")},
 	{"quiet", "no-access-log", nil, says("")},
-	{"tracing", "tracing", func(p *model.Policy) bool { return p.Tracing != nil }, says("makes an OpenTelemetry span")},
+	on("tracing", "tracing", func(p *model.Policy) *model.Tracing { return p.Tracing }, func(t *model.Tracing) string {
+		return join("passes the trace on", when(t.Export, fmt.Sprintf("records %.4g%% of traces", 100*t.Ratio)), when(t.Export && t.FollowParent, "or those that the client does"))
+	}),
 	{"maxBody", "body-size", nil, func(p *model.Policy) string { return "at most " + value.Size(p.MaxBody).String() }},
 	{"closed", "closed", nil, says("the Ingress is broken; its Events and genkan check say why")},
 	on("cors", "cors", func(p *model.Policy) *model.CORS { return p.CORS }, func(c *model.CORS) string {
@@ -55,7 +57,8 @@ var filters = []filter{
 	{"backend", "backend", nil, says("")},
 	on("limits", "rate-limit", func(p *model.Policy) *model.Limits { return p.Limits }, describeLimits),
 	on("sharedLimit", "shared-rate-limit", func(p *model.Policy) *model.SharedLimit { return p.SharedLimit }, func(l *model.SharedLimit) string {
-		return fmt.Sprintf("%d requests in %s for each %s, across replicas", l.Limit, time.Duration(l.Window)*time.Millisecond, text(l.Key))
+		return fmt.Sprintf("%d requests in %s for each %s, across replicas", l.Limit, time.Duration(l.Window)*time.Millisecond, text(l.Key)) +
+			when(l.FailClosed, ", closed while the store is down")
 	}),
 	on("access", "access", func(p *model.Policy) *model.Access { return p.Access }, describeAccess),
 	{"externalAuth", "external-auth", nil, nil},
@@ -183,7 +186,8 @@ func describeAccess(access *model.Access) string {
 		who := cmp.Or(when(slices.Equal(rule.Ranges, model.Everyone), "all"), some(rule.Ranges))
 		parts = append(parts, cmp.Or(when(rule.Allow, "allow "), "deny ")+who)
 	}
-	return join(append(parts, when(access.Basic != nil, "basic auth"), when(access.External != nil, "external auth"), when(access.Any, "any one is enough"))...)
+	return join(append(parts, when(access.Basic != nil, "basic auth"), when(access.External != nil, "external auth"),
+		when(access.External != nil && access.External.RefusalBytes > 0, "passes on the service's own refusal"), when(access.Any, "any one is enough"))...)
 }
 
 func describeResponse(response *model.Response) string {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/genkan-ingress/genkan/internal/agent"
 	"github.com/genkan-ingress/genkan/internal/compile"
@@ -35,9 +36,14 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 		return err
 	}
 	defer os.RemoveAll(dir) //nolint:errcheck // Close has removed the keys
+	log, err := os.Create(filepath.Join(dir, "error.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	server, err := nginx.New(ctx, nginx.Options{Binary: binary, RuntimeDir: dir, HTTPPort: 80, HTTPSPort: 443})
+	server, err := nginx.New(ctx, nginx.Options{Binary: binary, RuntimeDir: dir, HTTPPort: 80, HTTPSPort: 443, Stderr: log})
 	if err != nil {
 		return err
 	}
@@ -60,10 +66,14 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 	if err == nil {
 		err = server.Load(ctx, conf, func(w io.Writer) error { return writeSnapshot(w, compiled) })
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		err = use(New(server.Client))
 	}
-	return use(New(server.Client))
+	if _, isUsers := errors.AsType[RequestError](err); err != nil && !isUsers {
+		messages, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("%w\n%s", err, messages)
+	}
+	return err
 }
 
 func writeSnapshot(w io.Writer, compiled *compile.Delta) error {

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -21,6 +19,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -74,7 +73,7 @@ func Read(name string, content io.Reader, namespace string) *File {
 	case len(text) > MaxSize:
 		f.fault(store.Key{}, 0, "", "is larger than %d MiB; split it.", MaxSize>>20)
 	default:
-		f.readDocuments(text)
+		f.readDocuments(jsonAsYAML(text))
 	}
 	return f
 }
@@ -85,8 +84,6 @@ func (f *File) fault(object store.Key, line int, field, format string, args ...a
 		Message: fmt.Sprintf(format, args...), File: f.name, Line: line,
 	})
 }
-
-var syntaxLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
 
 func (f *File) readDocuments(text []byte) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -102,28 +99,6 @@ func (f *File) readDocuments(text []byte) {
 			f.readNode(node, nil)
 		}
 	}
-}
-
-func (f *File) syntaxFault(text []byte, message string) {
-	m := syntaxLine.FindStringSubmatch(message)
-	line, _ := strconv.Atoi(m[1])
-	line, message = max(line, 1), message[len(m[0]):]
-	if strings.HasPrefix(message, "exceeded max depth") {
-		f.fault(store.Key{}, line, "", "nests deeper than %d levels.", MaxDepth)
-		return
-	}
-	lines := strings.Split(string(text), "\n")
-	for number, content := range lines[min(line-1, len(lines)):] { // the parser often names the line before
-		indent := content[:len(content)-len(strings.TrimLeft(content, " \t"))]
-		if number < 2 && strings.Contains(indent, "\t") {
-			line, message = line+number, "a tab is used for indentation; use spaces"
-			break
-		}
-	}
-	if bytes.Contains(text, []byte("{{")) {
-		message += "; if this is a Helm template, render it first"
-	}
-	f.fault(store.Key{}, line, "", "is not valid YAML or JSON: %s.", message)
 }
 
 // readNode reads a document or an item of a list. The items of a list such as IngressList may lack their own type.
@@ -211,8 +186,11 @@ func (f *File) skipUnlessMistaken(node *yaml.Node, meta metav1.TypeMeta) {
 		f.fault(store.Key{}, node.Line, "kind", "is missing.")
 		return
 	}
+	// Kubernetes adds kinds to the group of Ingress, so there it takes an Ingress's fields to tell.
+	unheardOf := (meta.APIVersion == "v1" || meta.APIVersion == kinds[store.KindIngress].apiVersion && child(child(node, "spec"), "rules") != nil) &&
+		hasMetadata && !scheme.Scheme.Recognizes(meta.GroupVersionKind())
 	for kind := range kinds {
-		if meta.Kind != "" && (strings.EqualFold(string(kind), meta.Kind) || !hasMetadata && strings.HasPrefix(string(kind), meta.Kind)) {
+		if meta.Kind != "" && (unheardOf || strings.EqualFold(string(kind), meta.Kind) || !hasMetadata && strings.HasPrefix(string(kind), meta.Kind)) {
 			f.fault(store.Key{}, node.Line, "kind", "%q is not a kind; write it in full, with its capitals, as in Ingress.", meta.Kind)
 			return
 		}

@@ -47,6 +47,9 @@ func validate(object apiObject, fault report) {
 }
 
 func validateIngress(spec *networkingv1.IngressSpec, fault report) {
+	if class := spec.IngressClassName; class != nil && len(validation.IsDNS1123Subdomain(*class)) > 0 {
+		fault("spec.ingressClassName", value.Quote(*class)+" is not the name of a class, such as nginx.")
+	}
 	if spec.DefaultBackend != nil {
 		validateBackend("spec.defaultBackend", *spec.DefaultBackend, fault)
 	} else if len(spec.Rules) == 0 {

@@ -1,6 +1,7 @@
 package nginx
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,6 +29,8 @@ type Options struct {
 	// StreamResolver is the address of the DNS server that lists streams' endpoints.
 	StreamResolver string
 	GeoIP2         []GeoIP2Database
+	// Stderr takes NGINX's messages in place of standard error.
+	Stderr io.Writer
 }
 
 // NGINX is one NGINX and its runtime folder. Client, Paths and PID are safe for concurrent use; the rest is not.
@@ -194,7 +197,7 @@ func (n *NGINX) start(ctx context.Context, conf *Conf) error {
 	cmd := exec.Command(n.Install.Binary, n.arguments(n.folder.Conf)...) //nolint:noctx // the supervisor ends it, in stages
 	cmd.ExtraFiles = []*os.File{control, n.snapshot}
 	cmd.Env = append(os.Environ(), "NGINX=3;") // NGINX takes the sockets that this variable lists
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout, cmd.Stderr = os.Stdout, cmp.Or[io.Writer](n.options.Stderr, os.Stderr)
 	if !canReopenStdout() {
 		cmd.Stdout = struct{ io.Writer }{os.Stdout} // makes exec copy through a pipe of our own
 	}
