@@ -60,7 +60,9 @@ func (c *client) get(ctx context.Context, target string, allowLocal bool) ([]byt
 	}
 	web := &http.Client{Timeout: fetchTimeout, Transport: &http.Transport{
 		DisableKeepAlives: true, MaxResponseHeaderBytes: maxAnswer,
-		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) { return c.dial(ctx, address, allowLocal) },
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			return c.dial(ctx, address, allowLocal)
+		},
 	}}
 	response, err := web.Do(request)
 	if err != nil {

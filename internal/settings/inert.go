@@ -22,6 +22,8 @@ var inertKeys = []inert{
 	{NotNeeded, "Genkan combines the PROXY protocol with forwarded headers without a header of its own.", "forwarded-for-proxy-protocol-header"},
 	{NotNeeded, "NGINX replaced it with large-client-header-buffers.", "http2-max-field-size http2-max-header-size"},
 	{NotNeeded, "NGINX replaced it with keep-alive-requests.", "http2-max-requests"},
+	{NotNeeded, "ingress-nginx accepts it and ignores it too; use the annotation.", "app-root upstream-hash-by upstream-hash-by-subset upstream-hash-by-subset-size"},
+	{Unsupported, "Calls to auth services are made from Lua, and have no line in the access log.", "enable-auth-access-log"},
 	{Unsupported, "ingress-nginx dropped its counting in memcached; set global-rate-limit-redis-url.", `
 		global-rate-limit-memcached-host global-rate-limit-memcached-port global-rate-limit-memcached-connect-timeout
 		global-rate-limit-memcached-max-idle-timeout global-rate-limit-memcached-pool-size`},

@@ -10,6 +10,7 @@ type Clients struct {
 	UseForwardedHeaders        bool           `key:"use-forwarded-headers" default:"false" help:"Believe the X-Forwarded headers of peers in proxy-real-ip-cidr."`
 	EnableRealIP               bool           `key:"enable-real-ip" default:"false" help:"Believe only their header with the client's address."`
 	ForwardedForHeader         string         `key:"forwarded-for-header" default:"X-Forwarded-For" is:"header" help:"The header with the client's address."`
+	ForwardedHostHeader        string         `key:"forwarded-host-header" default:"X-Forwarded-Host" is:"header" help:"The header that backends get as X-Original-Forwarded-Host."`
 	ProxyRealIPCIDR            value.Ranges   `key:"proxy-real-ip-cidr" default:"0.0.0.0/0" guards:"true" help:"The addresses of your load balancers."`
 	UseProxyProtocol           bool           `key:"use-proxy-protocol" default:"false" help:"Expect a PROXY protocol header on the HTTP and HTTPS ports."`
 	ProxyProtocolHeaderTimeout value.Duration `key:"proxy-protocol-header-timeout" default:"5s" is:"timeout" help:"How long TLS passthrough and TCP services wait for that header."`
