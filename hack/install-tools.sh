@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Puts development tools under .tools/ unless they are there or on the PATH already.
-# Usage: install-tools.sh kube|helm|golangci-lint|luacheck...
+# Usage: install-tools.sh kube|helm|golangci-lint|luacheck|traefik...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,6 +8,7 @@ kubernetes_version=1.34
 setup_envtest=sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
 helm=helm.sh/helm/v4/cmd/helm@v4.3.3
 golangci_lint=github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+traefik_version=3.7.1
 
 tools=$PWD/.tools
 export GOBIN=$tools/bin PATH=$tools/bin:$PATH
@@ -49,11 +50,27 @@ kube() {
 	ln -s "$assets" "$tools/kube/bin"
 }
 
+# Traefik's module has replacements, so go install cannot build it.
+fetch_traefik() {
+	if from_conda traefik "traefik=$traefik_version"; then
+		ln -sf ../traefik/bin/traefik "$GOBIN/traefik"
+		return
+	fi
+	local release=https://github.com/traefik/traefik/releases/download/v$traefik_version archive
+	archive=traefik_v${traefik_version}_linux_$(go env GOARCH).tar.gz
+	echo "Fetching Traefik $traefik_version from its releases into .tools/bin"
+	curl -fsSL -o "$tools/$archive" "$release/$archive"
+	curl -fsSL "$release/traefik_v${traefik_version}_checksums.txt" | (cd "$tools" && sha256sum --check --ignore-missing --quiet)
+	tar -xzf "$tools/$archive" -C "$GOBIN" traefik
+	rm "$tools/$archive"
+}
+
 for tool in "$@"; do
 	case $tool in
 	kube) kube ;;
 	helm) program helm kubernetes-helm "$helm" ;;
 	golangci-lint) program golangci-lint 'golangci-lint>=2.12,<2.16' "$golangci_lint" ;;
+	traefik) have traefik || fetch_traefik ;;
 	luacheck) have luacheck || hack/install-packages.sh <(echo lua-check) ;;
 	*)
 		echo "install-tools.sh: unknown tool $tool" >&2

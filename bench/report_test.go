@@ -1,0 +1,96 @@
+//go:build bench
+
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+const mib = 1 << 20
+
+// measure is a kind of figure. Those with a hint get a panel in the chart.
+type measure struct{ title, unit, hint string }
+
+var (
+	efficiency     = measure{"Requests per CPU-second", "×", "against plain NGINX; more is better"}
+	newHost        = measure{"Time to serve a new host", " ms", "less is better"}
+	newEndpoint    = measure{"Time to reach a new endpoint", " ms", ""}
+	startUp        = measure{"Start-up", " s", "until every host is served; less is better"}
+	memory         = measure{"Peak memory", " MiB", "all processes; less is better"}
+	unnamedSecrets = measure{"Peak memory with unnamed Secrets, against none", "×", ""}
+
+	measures = []measure{efficiency, newHost, newEndpoint, startUp, memory, unnamedSecrets}
+)
+
+type figure struct {
+	proxy, label string
+	value        float64
+}
+
+type report struct{ figures map[measure][]figure }
+
+// add keeps Traefik's figures last.
+func (r *report) add(m measure, proxy, label string, value float64) {
+	if r.figures == nil {
+		r.figures = map[measure][]figure{}
+	}
+	r.figures[m] = append(r.figures[m], figure{proxy, label, value})
+	slices.SortStableFunc(r.figures[m], func(a, b figure) int { return slices.Index(proxyNames, a.proxy) - slices.Index(proxyNames, b.proxy) })
+}
+
+var proxyNames = []string{"Plain NGINX", "Genkan", "Traefik"}
+
+var english = message.NewPrinter(language.English)
+
+func count(n int) string { return english.Sprint(n) }
+
+// format keeps two or three digits, which is all that repeats.
+func (m measure) format(value float64) string {
+	switch {
+	case value >= 20:
+		return count(int(math.Round(value))) + m.unit
+	case value >= 2:
+		return strconv.FormatFloat(value, 'f', 1, 64) + m.unit
+	}
+	return strconv.FormatFloat(value, 'f', 2, 64) + m.unit
+}
+
+func (r *report) printTable(to io.Writer) {
+	fmt.Fprintln(to, "\n| Measure | Proxy | Case | Result |\n|---|---|---|--:|")
+	for _, m := range measures {
+		title := m.title
+		for _, f := range r.figures[m] {
+			fmt.Fprintf(to, "| %s | %s | %s | %s |\n", title, f.proxy, f.label, m.format(f.value))
+			title = ""
+		}
+	}
+	fmt.Fprintf(to, "\n%s\n\n", setting())
+}
+
+// setting names the machine and the programs.
+func setting() string {
+	cpu := runtime.GOARCH
+	if fs, err := procfs.NewDefaultFS(); err == nil {
+		if cpus, err := fs.CPUInfo(); err == nil && len(cpus) > 0 {
+			cpu = cmp.Or(cpus[0].ModelName, cpu)
+		}
+	}
+	return fmt.Sprintf("%d CPUs (%s), NGINX %s, Traefik %s", runtime.NumCPU(), cpu, versionOf(nginxBinary(), "-v"), versionOf("traefik", "version"))
+}
+
+func versionOf(program, argument string) string {
+	out, _ := exec.Command(program, argument).CombinedOutput()
+	return cmp.Or(regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(string(out)), "of an unknown version")
+}
