@@ -57,8 +57,7 @@ func (in *Reader) screen(name, written string, permitted func(*Declaration) bool
 	case blocked >= 0:
 		in.Close(name, diagnostic.Forbidden, "holds %q, which annotation-value-word-blocklist forbids; remove it.", in.Config.WordBlocklist[blocked])
 	case d == nil:
-		meant := cmp.Or(mistaken[name], value.Nearest(name, slices.Sorted(maps.Keys(declared))))
-		in.Warn(name, diagnostic.Unknown, "unknown annotation; did you mean %s?%s", meant, keyHint(name))
+		in.Warn(name, diagnostic.Unknown, "unknown annotation; %s", suggest(name))
 	case text == "" && in.mustListAddresses(d, written):
 		in.Close(name, diagnostic.BadValue, "is empty; list the addresses, or remove it.")
 	case text == "":
@@ -83,23 +82,6 @@ func (in *Reader) mustListAddresses(d *Declaration, written string) bool {
 		return false
 	}
 	return written != "" || d.AliasOf == "" && (d.alias == "" || in.ingress.Annotations[in.prefix+d.alias] == "")
-}
-
-// mistaken holds names that public manifests use, and whose spelling points to the wrong annotation.
-var mistaken = map[string]string{
-	"client-max-body-size": "proxy-body-size", "proxy-write-timeout": "proxy-send-timeout", "proxy-set-header-host": "upstream-vhost",
-	"rate-limit": "limit-rps", "rate-limit-window": "limit-rpm", "secure-backends": "backend-protocol", "grpc-backend": "backend-protocol",
-	"websocket-services": "proxy-read-timeout", "enable-websocket": "proxy-read-timeout",
-}
-
-func keyHint(name string) string {
-	if strings.Contains(name, "websocket") {
-		return " WebSockets need no annotation, but end when they are idle for that long."
-	}
-	if slices.ContainsFunc(settings.Keys(), func(key settings.Declaration) bool { return key.Name == name }) {
-		return " The controller's ConfigMap has a key of that name."
-	}
-	return ""
 }
 
 // Report adds a diagnostic about an annotation or another field.
@@ -184,9 +166,9 @@ func (a *Annotation[T]) Lookup(in *Reader) (parsed T, ok bool) {
 	parsed, err := a.parse(in.Scope, text)
 	switch {
 	case err != nil && a.Declaration.Protects:
-		in.Close(name, diagnostic.BadValue, "%s %v.", value.Quote(text), err)
+		in.Close(name, diagnostic.BadValue, "%s.", value.Explain(text, err))
 	case err != nil:
-		in.Warn(name, diagnostic.BadValue, "%s %v. %s", value.Quote(text), err, a.consequence(in))
+		in.Warn(name, diagnostic.BadValue, "%s. %s", value.Explain(text, err), a.consequence(in))
 	case a.original != nil && !a.original.MatchString(text):
 		in.Report(name, diagnostic.Note, diagnostic.Differs, "%s is honoured; ingress-nginx ignores or refuses it.", value.Quote(text))
 	}

@@ -38,7 +38,7 @@ func parseAppRoot(scope value.Scope, text string) (model.Template, error) {
 func readRedirects(in *reader) {
 	if in.out.isCatchAll() {
 		in.Ignore("has no effect on an Ingress with only a defaultBackend, as in ingress-nginx; add a rule with the path /.",
-			sslRedirect.Name, forceSSLRedirect.Name, permanentRedirect.Name, temporalRedirect.Name, appRoot.Name)
+			sslRedirect.Name, forceSSLRedirect.Name, permanentRedirect.Name, temporalRedirect.Name, appRoot.Name, rewriteTarget.Name)
 		return
 	}
 	policy := in.policy

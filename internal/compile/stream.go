@@ -37,7 +37,7 @@ func (b *hostBuilder) addPassthrough(entries []*entry) {
 	}
 	root := slices.IndexFunc(entries, func(e *entry) bool { return e.text == "/" && !e.unmatched && b.variantOf(e).closed == 0 })
 	if root < 0 || !isHostName(b.host.Name) || b.host.Name[0] == '*' {
-		b.report(b.members[at], sslPassthrough.Name, diagnostic.Warning, diagnostic.NoEffect, "needs a rule with the path / and a host that is no wildcard, which %s is not.", b.label())
+		b.report(b.members[at], sslPassthrough.Name, diagnostic.Warning, diagnostic.NoEffect, "needs a rule with the path / and a host that is no wildcard. On %s, TLS ends at NGINX.", b.label())
 		return
 	}
 	b.host.Passthrough = b.use(entries[root].backend)

@@ -131,25 +131,25 @@ func (d Declaration) apply(config, last *Config, text, rejection string) (proble
 			return ""
 		}
 	}
-	shown := value.Quote(text)
+	fault := value.Explain(text, err)
 	if d.tag.Get("secret") != "" {
-		shown = "the value"
+		fault = "the value " + err.Error()
 	}
 	if last != nil {
 		if good, had := last.Data[d.Name]; had && d.set(config, good) == nil {
 			config.Data[d.Name] = good
-			return fmt.Sprintf("%s %v. The last good value stays.", shown, err)
+			return fmt.Sprintf("%s. The last good value stays.", fault)
 		}
 	}
 	// With no good value to go back to, a mistyped guard would leave every route open.
 	if d.tag.Get("guards") != "" && (last == nil || last.Unguarded != "") {
 		config.Unguarded = d.Name
-		return fmt.Sprintf("%s %v. It protects routes and has no last good value, so they answer 503.", shown, err)
+		return fmt.Sprintf("%s. It protects routes and has no last good value, so they answer 503.", fault)
 	}
 	if d.Default == "" {
-		return fmt.Sprintf("%s %v. It stays unset.", shown, err)
+		return fmt.Sprintf("%s. It stays unset.", fault)
 	}
-	return fmt.Sprintf("%s %v. The default, %s, applies.", shown, err, value.Quote(d.Default))
+	return fmt.Sprintf("%s. The default, %s, applies.", fault, value.Quote(d.Default))
 }
 
 func (d Declaration) set(config *Config, text string) error {

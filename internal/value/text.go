@@ -48,6 +48,9 @@ func OneOf(words ...string) func(string) (string, error) {
 		if i := slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, text) }); i >= 0 {
 			return words[i], nil
 		}
+		if len(words) == 1 {
+			return "", fmt.Errorf("is not %s, its only value", words[0])
+		}
 		return "", fmt.Errorf("is not one of %s", strings.Join(words, ", "))
 	}
 }
@@ -191,13 +194,19 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
+// Explain puts a text before its parser's error. A list of one bad item is named once, not twice.
+func Explain(text string, err error) string {
+	return Quote(text) + " " + strings.TrimPrefix(err.Error(), "has "+Quote(text)+", which ")
+}
+
 // Nearest returns the known name that is most like name: by the words that they
 // share, as in client-max-body-size and proxy-body-size, and by spelling.
 func Nearest(name string, known []string) (nearest string) {
 	name = strings.ReplaceAll(strings.ToLower(name[:min(len(name), 100)]), "_", "-")
 	words := strings.Split(name, "-")
 	best := -1.0
-	for _, candidate := range known {
+	for _, written := range known {
+		candidate := strings.ReplaceAll(written, "_", "-")
 		score := 1 - float64(levenshtein.ComputeDistance(name, candidate))/float64(max(len(name), len(candidate)))
 		if score < 0.8 { // more than a slip of the finger
 			theirs := strings.Split(candidate, "-")
@@ -206,7 +215,7 @@ func Nearest(name string, known []string) (nearest string) {
 			score = 0.3*score + 0.5*float64(shared)/float64(max(count, len(words)))
 		}
 		if score > best {
-			nearest, best = candidate, score
+			nearest, best = written, score
 		}
 	}
 	return nearest
