@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dlclark/regexp2/v2"
 )
@@ -44,14 +45,18 @@ func GuessRegex(pattern string) error {
 	return nil
 }
 
+// quantifier matches one that allows zero times, after anything that is no atom: an empty quote, a comment, options or a plus.
+var quantifier = regexp.MustCompile(`^(?:\\Q\\E|\\E|\(\?#[^)]*\)|\(\?[A-Za-z-]*\)|\+\??)*[*?{]`)
+
 // LiteralPrefix returns the plain text that a pattern starts with, and whether that is all of it.
 func LiteralPrefix(pattern string) (prefix string, whole bool) {
 	end := strings.IndexAny(pattern, `\.+*?()|[]{}^$`)
 	if end < 0 {
 		return pattern, true
 	}
-	if end > 0 && strings.Contains("*?{", pattern[end:end+1]) {
-		end-- // the last character is optional
+	if quantifier.MatchString(pattern[end:]) {
+		_, size := utf8.DecodeLastRuneInString(pattern[:end])
+		end -= size // the last character is optional
 	}
 	return pattern[:end], false
 }

@@ -140,6 +140,9 @@ func ParseRanges(text string) (Ranges, error) {
 		if err != nil {
 			return "", fmt.Errorf("has %s, which is not an address or a range; write for example 10.0.0.0/8", Quote(item))
 		}
+		if addr := prefix.Addr(); addr.Is4In6() && prefix.Bits() >= 96 { // clients are matched in the short form
+			prefix = netip.PrefixFrom(addr.Unmap(), prefix.Bits()-96)
+		}
 		return prefix.Masked().String(), nil
 	})
 }
