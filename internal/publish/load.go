@@ -157,7 +157,9 @@ func (p *Publisher) run(ctx context.Context, cause Cause, plan *nginx.Plan, conf
 	return nil
 }
 
-// isOpen reports whether NGINX listens on the stream's port already.
+// isOpen reports whether NGINX listens on the stream's port already. A killed master's workers
+// may hold a port for a moment, so it counts as NGINX's until a start has failed.
 func (p *Publisher) isOpen(stream model.Stream) bool {
-	return p.nginx.Running() && slices.ContainsFunc(p.loaded.Streams, func(open model.Stream) bool { return open.Address() == stream.Address() })
+	ours := p.nginx.Running() || p.loaded != nil && !p.failed
+	return ours && slices.ContainsFunc(p.loaded.Streams, func(open model.Stream) bool { return open.Address() == stream.Address() })
 }

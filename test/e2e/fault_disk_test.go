@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -68,21 +66,7 @@ func TestTCPServiceFollowsItsPodsOnceTheTempFolderHasRoom(t *testing.T) {
 	t.Parallel()
 	g := harness.New(t)
 	g.RuntimeDir = harness.SmallDir(t, smallDirSize)
-	port := harness.FreePort()
-	g.Put(harness.Service{Name: "db", Speaks: harness.TCP}, harness.ConfigMap{Name: "tcp", Data: harness.Map{fmt.Sprint(port): "{ns}/db:80"}})
-	g.Start("--tcp-services-configmap={ns}/tcp")
-	answeredBy := func(pod string) error {
-		conn, err := g.Dial(harness.Request{}, port)
-		if err != nil {
-			return err
-		}
-		defer conn.Close()
-		fmt.Fprintln(conn, "hello")
-		if line, err := bufio.NewReader(conn).ReadString('\n'); line != pod+" read hello\n" {
-			return errors.Join(fmt.Errorf("got %q, want an answer from %s", line, pod), err)
-		}
-		return nil
-	}
+	_, answeredBy := startWithTCPService(g)
 	harness.Check(t, answeredBy("db-1"))
 
 	free := fillUp(t, g.RuntimeDir)

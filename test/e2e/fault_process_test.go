@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -111,6 +113,52 @@ func TestKilledMasterComesBackFullyConfigured(t *testing.T) {
 	if said := strings.Count(g.Stderr(), "master process has ended; starting it again"); said != 2 {
 		t.Errorf("the log tells of %d restarts", said)
 	}
+}
+
+// startWithTCPService serves the Service db on a port of its own.
+func startWithTCPService(g *harness.Genkan) (port int, answeredBy func(pod string) error) {
+	port = harness.FreePort()
+	g.Put(harness.Service{Name: "db", Speaks: harness.TCP}, harness.ConfigMap{Name: "tcp", Data: harness.Map{fmt.Sprint(port): "{ns}/db:80"}})
+	g.Start("--tcp-services-configmap={ns}/tcp")
+	return port, func(pod string) error {
+		conn, err := g.Dial(harness.Request{}, port)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		fmt.Fprintln(conn, "hello")
+		if line, err := bufio.NewReader(conn).ReadString('\n'); line != pod+" read hello\n" {
+			return errors.Join(fmt.Errorf("got %q, want an answer from %s", line, pod), err)
+		}
+		return nil
+	}
+}
+
+// The workers of a killed master may hold its ports a moment longer; another process may take one for good.
+func TestKilledMasterComesBackWithThePortsThatItCanHave(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t)
+	g.AllowLog(`bind\(\)`)
+	g.Put(harness.Ingress{})
+	port, answeredBy := startWithTCPService(g)
+	for range 3 {
+		killMaster(t, g)
+		harness.Check(t, answeredBy("db-1"))
+	}
+
+	g.Signal(syscall.SIGSTOP)
+	g.Kill(g.Master())
+	harness.Eventually(t, func() error {
+		taken, err := net.Listen("tcp4", fmt.Sprint(":", port))
+		if err == nil {
+			t.Cleanup(func() { taken.Close() })
+		}
+		return err
+	})
+	g.Signal(syscall.SIGCONT)
+	g.AwaitStderr(fmt.Sprint(port), "another process has it")
+	g.AwaitReady()
+	g.Get("/").WantPod("app-1")
 }
 
 func TestNotReadyWhileNGINXCannotStartAgain(t *testing.T) {

@@ -17,7 +17,7 @@ func numbered(format string, count int) []string {
 	return texts
 }
 
-// The figures are those of docs/limits.md. Each case shows both sides of its limit.
+// The figures are those of docs/limits.md.
 var limitCases = map[string]func(t *testing.T, n *harness.Tenant){
 	"paths of a host": func(_ *testing.T, n *harness.Tenant) {
 		n.Apply(harness.Ingress{Paths: append(numbered("Exact /%d app", 9998), "Prefix / app")})
@@ -94,6 +94,18 @@ var limitCases = map[string]func(t *testing.T, n *harness.Tenant){
 		}
 		n.AwaitStderr("{ns}/web", "more than 64 parameters")
 	},
+	"depth of a snippet": func(_ *testing.T, n *harness.Tenant) {
+		n.Apply(harness.Ingress{Annotations: harness.Map{"server-snippet": strings.Repeat("location /a {", 17) + strings.Repeat("}", 17)}})
+		n.Get("/").Want(503)
+		n.AwaitStderr("{ns}/web", "server-snippet", "deeper than 16")
+	},
+	"attempts at a backend": func(t *testing.T, n *harness.Tenant) {
+		n.Handle("app", harness.Reply{Status: 503}.ServeHTTP)
+		n.Apply(harness.Ingress{Annotations: harness.Map{"proxy-next-upstream": "error timeout http_503", "proxy-next-upstream-tries": "500"}})
+		if attempts := len(n.Get("/").Want(503).Hits); attempts != 100 {
+			t.Errorf("one request made %d attempts", attempts)
+		}
+	},
 	"cost of a password hash": func(_ *testing.T, n *harness.Tenant) {
 		users := "ann:" + openSesameHash + "\nbob:$2y$16$" + strings.Repeat("a", 53) + "\ncat:$6$rounds=20001$salt$hash\n"
 		n.Apply(harness.Secret{Name: "users", Data: harness.Map{"auth": users}}, harness.Ingress{Annotations: harness.Map{"auth-type": "basic", "auth-secret": "users"}})
@@ -106,7 +118,7 @@ var limitCases = map[string]func(t *testing.T, n *harness.Tenant){
 
 func TestPastALimitOnlyTheExcessIsRefused(t *testing.T) {
 	t.Parallel()
-	g := harness.New(t).Start()
+	g := harness.New(t).Configure(harness.Map{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"}).Start()
 	g.Apply(harness.Ingress{})
 	for name, run := range limitCases {
 		t.Run(name, func(t *testing.T) {
