@@ -20,17 +20,18 @@ end
 
 --- Runs for every handshake, resumed or not, and must not yield. It ties the session
 --- to the host's CA: a session keeps its verdict for as long as it is resumed, so it
---- must not be resumed for another host, or after the CA has changed.
+--- must not be resumed for another host, or after the CA has changed. Other sessions are
+--- tied to their name: NGINX would tie them to its self-signed certificate, which no
+--- other replica has, and so no replica would take another's tickets.
 function _M.client_hello()
   store.sync()
-  local host = host_for((clienthello.get_client_hello_server_name()))
+  local name = clienthello.get_client_hello_server_name()
+  local host = host_for(name)
   if not host and settings.get().rejectHandshake then
     return ngx.exit(ngx.ERROR)
   end
   local config = client_auth_of(host or hosts.default())
-  if config then
-    openssl.set_session_context(config.id)
-  end
+  openssl.set_session_context(config and config.id or ngx.md5_bin(name or ""))
 end
 
 local function find(name)
