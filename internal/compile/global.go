@@ -39,6 +39,8 @@ type globalParts struct {
 	configFindings, settingsFindings, streamFindings []diagnostic.Diagnostic
 	settingsBackends, streamBackends                 []store.Key
 	streamSnippets                                   map[store.Key]*ingress
+	// parsed is the content of the ConfigMap that Config comes from.
+	parsed map[string]string
 }
 
 // shared is derived from the ConfigMap once, for every Ingress to use.
@@ -72,9 +74,14 @@ func (c *Compiler) updateConfig() {
 		configMap = v.data(store.KindConfigMap, c.options.ConfigMap)
 	}
 	if configMap != nil {
-		for name := range configMap.Values {
-			if err := v.verdict(KeySubject, name); err != nil {
-				rejected[name] = err.Error()
+		// NGINX judged the text that was parsed last, and the store may be ahead of that.
+		if !maps.Equal(configMap.Values, c.global.parsed) {
+			maps.DeleteFunc(c.refusals, func(subject Subject, _ string) bool { return subject.Kind == KeySubject })
+		}
+		c.global.parsed = configMap.Values
+		for _, key := range settings.Keys() { // the removal of a key can be refused too
+			if err := v.verdict(KeySubject, key.Name); err != nil {
+				rejected[key.Name] = err.Error()
 			}
 		}
 	}
@@ -240,7 +247,12 @@ func (v *globalReader) dhParam() string {
 	if len(blocks) == 0 {
 		v.warn(&secret.Metadata, "dhparam.pem", diagnostic.BadValue, "holds no DH parameters; make them with `openssl dhparam 2048`.")
 	}
-	return encodePEM("DH PARAMETERS", blocks...)
+	text := encodePEM("DH PARAMETERS", blocks...)
+	if err := v.verdict(BlockSubject, model.Digest(text)); err != nil {
+		v.warn(&secret.Metadata, "dhparam.pem", diagnostic.BadValue, "is refused by NGINX: %v; make it anew with `openssl dhparam 2048`. The DHE ciphers are off.", err)
+		return ""
+	}
+	return text
 }
 
 // checkFlags warns of what the flags name and is not there.

@@ -164,7 +164,7 @@ func (p *Publisher) parts(bare, plan *nginx.Plan) (groups [][]part) {
 		single = append(single, part{block(raw.ID), func(to *nginx.Plan) { to.StreamSnippets = append(to.StreamSnippets, raw) }, old})
 	}
 	if plan.DHParam != "" {
-		single = append(single, part{compile.Subject{Kind: compile.KeySubject, Text: "ssl-dh-param"}, func(to *nginx.Plan) { to.DHParam = plan.DHParam }, true})
+		single = append(single, part{block(model.Digest(plan.DHParam)), func(to *nginx.Plan) { to.DHParam = plan.DHParam }, true})
 	}
 	return slices.AppendSeq(groups, slices.Chunk(single, 1))
 }

@@ -114,6 +114,13 @@ func Parse(configMap *store.Data, last *Config, rejected map[string]string) (*Co
 			}
 		}
 	}
+	// One key may need another, as a log format needs the snippet that declares its variable.
+	for _, name := range slices.Sorted(maps.Keys(rejected)) {
+		if last != nil && last.Data[name] != "" && config.Data[name] == "" {
+			config = config.With(last, []string{name})
+			report(name, diagnostic.Error, diagnostic.BadValue, "cannot be removed, as NGINX would refuse the rest: %s. The last good value stays.", rejected[name])
+		}
+	}
 	return config, found
 }
 
