@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"reflect"
 	"strconv"
 	"strings"
@@ -223,6 +224,15 @@ func (o *Options) Validate() error {
 	for name, port := range map[string]int{"http-port": o.HTTPPort, "https-port": o.HTTPSPort, "healthz-port": o.HealthzPort} {
 		require(port > 0 && port < 65536, "--%s=%d is not a port from 1 to 65535", name, port)
 	}
+	for name, port := range map[string]int{"status-port": o.StatusPort, "profiler-port": o.ProfilerPort} {
+		require(port >= 0 && port < 65536, "--%s=%d is not a port from 0 to 65535", name, port)
+	}
+	for name, seconds := range map[string]int{"shutdown-grace-period": o.ShutdownGracePeriod, "post-shutdown-grace-period": o.PostShutdownGracePeriod} {
+		require(seconds >= 0, "--%s must not be negative", name)
+	}
+	mirror, mirrorErr := url.Parse(o.MaxmindMirror)
+	require(o.MaxmindMirror == "" || mirrorErr == nil && (mirror.Scheme == "http" || mirror.Scheme == "https"),
+		"--maxmind-mirror is not a URL such as http://geoip.local/databases")
 	_, selectorErr := labels.Parse(o.WatchNamespaceSelector)
 	require(selectorErr == nil, "--watch-namespace-selector is not a label selector such as team=shop: %v", selectorErr)
 	require(o.HTTPPort != o.HTTPSPort, "--http-port and --https-port must differ")
