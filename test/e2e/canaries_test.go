@@ -45,10 +45,7 @@ func TestSeveralCanaries(t *testing.T) {
 
 	run("each weight is a share of all requests", func(t *testing.T, n *harness.Tenant) {
 		n.Apply(harness.Ingress{}, orderedCanary("red", "1", harness.Map{"canary-weight": "50"}), orderedCanary("blue", "2", harness.Map{"canary-weight": "40"}))
-		pods, conn := map[string]int{}, n.Connect(harness.Request{})
-		for range 400 {
-			pods[conn.Get("/").Pod()]++
-		}
+		pods := podsAnswering(n, 400, harness.Request{})
 		for pod, want := range map[string]int{"red-1": 200, "blue-1": 160, "app-1": 40} {
 			if got := pods[pod]; got == 0 || got < want-55 || got > want+55 { // more than five standard deviations
 				t.Errorf("%s got %d of 400 requests, want about %d", pod, got, want)

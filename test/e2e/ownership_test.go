@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
@@ -28,7 +29,7 @@ func TestHostOwnership(t *testing.T) {
 		got := map[string]bool{
 			"path":        owner.Get(url+"/blog").Pod() != "app-1",
 			"canary":      owner.Get(url+"/x").Pod() != "app-1",
-			"app-root":    owner.Get(url+"/").StatusCode != 200,
+			"app-root":    owner.Get(url+"/").StatusCode != http.StatusOK,
 			"certificate": owner.Get("https://"+owner.Host+"/x").Certificate() != owner.Get("https://unknown.test/").Certificate(),
 		}
 		for part, applies := range got {

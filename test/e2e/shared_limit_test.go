@@ -12,7 +12,8 @@ import (
 
 var (
 	_ = coversAnnotations(TestSharedLimitHoldsAcrossReplicas, "genkan.io/global-rate-limit", "genkan.io/global-rate-limit-window",
-		"genkan.io/global-rate-limit-key", "genkan.io/global-rate-limit-ignored-cidrs")
+		"genkan.io/global-rate-limit-key", "genkan.io/global-rate-limit-ignored-cidrs",
+		"global-rate-limit", "global-rate-limit-window", "global-rate-limit-key", "global-rate-limit-ignored-cidrs")
 	_ = coversAnnotations(TestSharedLimitWithoutItsStore, "genkan.io/global-rate-limit-on-failure")
 	_ = coversKeys(TestSharedLimitWithoutItsStore, "global-rate-limit-redis-url", "global-rate-limit-timeout", "global-rate-limit-status-code")
 )

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -128,23 +129,7 @@ func TestTracing(t *testing.T) {
 		}
 	})
 
-	run("only a valid traceparent is continued", harness.Map{}, func(t *testing.T, n *harness.Tenant) {
-		const trace = "4bf92f3577b34da6a3ce929d0e0e4736"
-		for header, valid := range map[string]bool{
-			"01-" + trace + "-" + clientSpan + "-03-later":            true,
-			"00-" + trace + "-" + clientSpan + "-01-later":            false,
-			"ff-" + trace + "-" + clientSpan + "-01":                  false,
-			"00-" + trace + "0-" + clientSpan + "-01":                 false,
-			"00-" + trace + "-0000000000000000-01":                    false,
-			"00-" + traceID(0) + "-" + clientSpan + "-01":             false,
-			"00-" + strings.ToUpper(trace) + "-" + clientSpan + "-01": false,
-		} {
-			seen := traceContextOf(n.Get("/shop", "traceparent: "+header).Hit("app"))
-			if !seen.sampled || seen.trace == traceID(0) || (seen.trace == trace) != valid {
-				t.Errorf("after %s the backend saw %v", header, seen)
-			}
-		}
-	})
+	run("only a valid traceparent is continued", harness.Map{}, checkTraceparentSyntax)
 
 	run("a name may read the request and the answer", harness.Map{"opentelemetry-operation-name": "$request_method $uri $status"}, func(t *testing.T, n *harness.Tenant) {
 		n.Handle("app", harness.Reply{Status: 500}.ServeHTTP)
@@ -171,6 +156,24 @@ func TestTracing(t *testing.T) {
 			t.Errorf("the second backend saw %v, and the spans are %v", seen, spans)
 		}
 	})
+}
+
+func checkTraceparentSyntax(t *testing.T, n *harness.Tenant) {
+	const trace = "4bf92f3577b34da6a3ce929d0e0e4736"
+	for header, valid := range map[string]bool{
+		"01-" + trace + "-" + clientSpan + "-03-later":            true,
+		"00-" + trace + "-" + clientSpan + "-01-later":            false,
+		"ff-" + trace + "-" + clientSpan + "-01":                  false,
+		"00-" + trace + "0-" + clientSpan + "-01":                 false,
+		"00-" + trace + "-0000000000000000-01":                    false,
+		"00-" + traceID(0) + "-" + clientSpan + "-01":             false,
+		"00-" + strings.ToUpper(trace) + "-" + clientSpan + "-01": false,
+	} {
+		seen := traceContextOf(n.Get("/shop", "traceparent: "+header).Hit("app"))
+		if !seen.sampled || seen.trace == traceID(0) || (seen.trace == trace) != valid {
+			t.Errorf("after %s the backend saw %v", header, seen)
+		}
+	}
 }
 
 func TestTracingFollowsTheConfigMap(t *testing.T) {
@@ -229,9 +232,8 @@ func TestTracingOutlivesItsCollector(t *testing.T) {
 	collector.Start()
 	g.AwaitThat(harness.Request{}, func(*harness.Response) bool { return collector.Hung.Load() > 0 })
 	const requests = 300
-	conn := g.Connect(harness.Request{})
 	for i := range requests { // if each waited for an export, the test would run out of time
-		conn.Get("/", traceparent(traceID(1+i), "01")).Want(200)
+		g.Get("/", traceparent(traceID(1+i), "01")).Want(200)
 	}
 	collector.Hangs.Store(false)
 	g.AwaitStderr("the collector takes spans again")
@@ -252,7 +254,7 @@ func TestTracingSendsTheLastSpansOverTLSBeforeStopping(t *testing.T) {
 	authority := filepath.Join(harness.TempDir(t), "ca.crt")
 	harness.Check(t, os.WriteFile(authority, []byte(harness.CA.CertPEM()), 0o600))
 	g := harness.New(t).Configure(harness.Map{
-		"enable-opentelemetry": "true", "otlp-collector-host": fmt.Sprintf("https://%s:%d", name, collector.Port),
+		"enable-opentelemetry": "true", "otlp-collector-host": "https://" + net.JoinHostPort(name, fmt.Sprint(collector.Port)),
 		"otel-schedule-delay-millis": "3600000", "worker-processes": "2",
 	})
 	g.Env = []string{"OTEL_EXPORTER_OTLP_CERTIFICATE=" + authority}
