@@ -77,7 +77,7 @@ var filters = []filter{
 		return join(when(t.Name != nil, "asks for the name "+text(t.Name)), when(t.Chain != "", "shows a client certificate"))
 	}),
 	on("errors", "error-pages", func(p *model.Policy) *model.Errors { return p.Errors }, func(e *model.Errors) string {
-		return fmt.Sprintf("%s writes those for %s", cmp.Or(e.Backend, "the default backend"), strings.Trim(fmt.Sprint(e.Codes), "[]"))
+		return fmt.Sprintf("%s writes those for %s", cmp.Or(strings.TrimSuffix(e.Backend, ":"), "the default backend"), strings.Trim(fmt.Sprint(e.Codes), "[]"))
 	}),
 	on("rewrites", "response-rewrite", func(p *model.Policy) *model.Rewrites { return p.Rewrites }, func(r *model.Rewrites) string {
 		return "changes " + join(when(r.Location != nil, "Location"), when(r.CookieDomain != nil, "cookie domains"), when(r.CookiePath != nil, "cookie paths"))

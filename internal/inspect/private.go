@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"github.com/genkan-ingress/genkan/internal/agent"
 	"github.com/genkan-ingress/genkan/internal/compile"
@@ -35,7 +36,7 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir) //nolint:errcheck // Close has removed the keys
+	defer os.RemoveAll(dir)
 	log, err := os.Create(filepath.Join(dir, "error.log"))
 	if err != nil {
 		return err
@@ -59,10 +60,7 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 			plan.Profiles = append(plan.Profiles, host.Profiles...)
 		}
 	}
-	if plan.Template, err = nginx.ParseTemplate("private.tmpl", privateTemplate); err != nil {
-		return err
-	}
-	conf, err := server.Render(plan)
+	conf, err := render(server, plan)
 	if err == nil {
 		err = server.Load(ctx, conf, func(w io.Writer) error { return writeSnapshot(w, compiled) })
 	}
@@ -74,6 +72,25 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 		return fmt.Errorf("%w\n%s", err, messages)
 	}
 	return err
+}
+
+var mapped = regexp.MustCompile(`(?m)^\s*map \S+ (\$\w+)`)
+
+// render reads every variable somewhere, as Lua can set only those, and here no location does.
+func render(server *nginx.NGINX, plan *nginx.Plan) (conf *nginx.Conf, err error) {
+	variables := ""
+	for range 2 {
+		if plan.Template, err = nginx.ParseTemplate("private.tmpl", privateTemplate+`{{ define "read" }}`+variables+`{{ end }}`); err != nil {
+			return nil, err
+		}
+		if conf, err = server.Render(plan); err != nil {
+			return nil, err
+		}
+		for _, m := range mapped.FindAllStringSubmatch(conf.Text, -1) {
+			variables += ` map "" $genkan_read_` + m[1][1:] + ` { default ` + m[1] + `; }`
+		}
+	}
+	return conf, nil
 }
 
 func writeSnapshot(w io.Writer, compiled *compile.Delta) error {

@@ -131,5 +131,6 @@ func TestExplainAgreesWithTraffic(t *testing.T) {
 			t.Errorf("%s got a request", hits[0].Service)
 		}
 		n.Get("/").Want(http.StatusOK)
+		awaitMetrics(t, g, n, totals{"requests namespace={ns}": 1})
 	})
 }
