@@ -75,6 +75,23 @@ func (p *Publisher) dictSize() value.Size {
 	return size
 }
 
+// deferredKeys lists the changed keys that the open sockets keep a reload from applying.
+func (p *Publisher) deferredKeys() (keys []string) {
+	if p.loaded == nil || !p.nginx.Running() {
+		return nil
+	}
+	wanted, running := p.global.Config, p.loaded.Config
+	if wanted.ReusePort != running.ReusePort {
+		keys = append(keys, "reuse-port")
+	}
+	// Without reuseport, which TCP services never have, the new socket cannot open beside the old one.
+	exclusive := !running.ReusePort || slices.ContainsFunc(p.loaded.Streams, func(stream model.Stream) bool { return !stream.UDP })
+	if exclusive && !slices.Equal(wanted.BindAddress, running.BindAddress) {
+		keys = append(keys, "bind-address")
+	}
+	return keys
+}
+
 // frame returns the current plan but for what the hosts need.
 func (p *Publisher) frame() *nginx.Plan {
 	g := p.global
@@ -82,8 +99,8 @@ func (p *Publisher) frame() *nginx.Plan {
 	if p.loaded != nil {
 		// The entry stays for as long as Genkan runs, so that a new default for routes costs no reload.
 		plan.Entry = p.loaded.Entry
-		if p.nginx.Running() && g.Config.ReusePort != p.loaded.Config.ReusePort { // open sockets cannot change
-			plan.Config = g.Config.With(p.loaded.Config, []string{"reuse-port"})
+		if keys := p.deferredKeys(); keys != nil {
+			plan.Config = g.Config.With(p.loaded.Config, keys)
 		}
 		return plan
 	}

@@ -105,6 +105,9 @@ func (p *Publisher) Absorb(delta *compile.Delta) {
 	}
 	if delta.Global != nil {
 		p.global, p.reconsider, p.restUntil = delta.Global, true, time.Time{}
+		if keys := p.deferredKeys(); keys != nil {
+			slog.Warn("open sockets cannot change, so some keys of the ConfigMap take effect at the next start", "keys", keys)
+		}
 		p.streams.setPorts(p.global.Streams)
 		p.setSettings()
 	}

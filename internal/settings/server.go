@@ -63,7 +63,7 @@ type TLS struct {
 
 // HTTP holds NGINX's own HTTP settings.
 type HTTP struct {
-	BindAddress                  []string       `key:"bind-address" is:"addresses" help:"Listen on these addresses only."`
+	BindAddress                  []string       `key:"bind-address" is:"addresses" help:"Listen on these addresses only. With TCP services, or with reuse-port off, a change takes effect at the next start."`
 	DisableIPv6                  bool           `key:"disable-ipv6" default:"false" help:"Do not listen on IPv6."`
 	ReusePort                    bool           `key:"reuse-port" default:"true" help:"Give each worker its own listening socket. Takes effect at the next start."`
 	UseHTTP2                     bool           `key:"use-http2" default:"true" help:"Offer HTTP/2 over TLS."`
@@ -111,7 +111,7 @@ type Streams struct {
 
 // Process tunes NGINX itself.
 type Process struct {
-	WorkerProcesses            string                `key:"worker-processes" default:"auto" is:"workers" help:"The number of workers; auto follows the CPU limit."`
+	WorkerProcesses            string                `key:"worker-processes" default:"auto" is:"workers" help:"The number of workers; auto follows the CPU limit. Lowering it can reset the connections that arrive at that moment."`
 	WorkerCPUAffinity          string                `key:"worker-cpu-affinity" is:"affinity" help:"Bind workers to CPUs: auto, or a mask for each."`
 	WorkerShutdownTimeout      value.Duration        `key:"worker-shutdown-timeout" default:"240s" help:"How long a replaced worker may finish its connections."`
 	MaxWorkerConnections       int                   `key:"max-worker-connections" default:"16384" help:"Connections for each worker; 0 is three quarters of its open files."`

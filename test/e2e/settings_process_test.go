@@ -177,3 +177,22 @@ func writeMissing(to io.Writer, sign string, lines, others []string) {
 		}
 	}
 }
+
+// Without reuseport, a socket on one address cannot open beside the old one on all.
+func TestBindAddressWaitsForTheNextStartWhereItMust(t *testing.T) {
+	t.Parallel()
+	g, port := harness.New(t), harness.FreePort()
+	g.Put(tcpPods("a"), harness.ConfigMap{Name: "tcp", Data: harness.Map{fmt.Sprint(port): "{ns}/db:80"}})
+	g.Start("--tcp-services-configmap={ns}/tcp")
+	g.Configure(harness.Map{"bind-address": harness.ProxyIP, "proxy-add-original-uri-header": "true"}).Apply(harness.Ingress{})
+	g.Get("/").WantSeen("app", "X-Original-URI", "/")
+	g.AwaitStderr("bind-address", "next start")
+
+	g.Stop()
+	g.Start("--tcp-services-configmap={ns}/tcp")
+	wantPodsOnPort(t, g.Tenant, port, "a")
+	if conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+		conn.Close()
+		t.Error("after the restart, the port is still open on loopback")
+	}
+}

@@ -100,6 +100,10 @@ func TestTCPServices(t *testing.T) {
 				g.Apply(step)
 				wantPodsOnPort(t, g.Tenant, plain, step.Pods...)
 			}
+			g.Apply(tcpPods(harness.Pods("many", 300)...))
+			if line := dialLines(t, g.Tenant, harness.Request{}, plain).say("hello"); !strings.HasPrefix(line, "many-") {
+				t.Errorf("with 300 pods, the answer was %q", line)
+			}
 			g.Apply(tcpPods())
 			wantPodsOnPort(t, g.Tenant, plain, "")
 
