@@ -21,6 +21,8 @@ func TestMetricsAreOffByDefault(t *testing.T) {
 	}
 }
 
+var _ = coversFlags(TestCoarserMetrics, "metrics-per-host", "report-status-classes", "exclude-socket-metrics", "time-buckets", "length-buckets", "size-buckets")
+
 func TestCoarserMetrics(t *testing.T) {
 	t.Parallel()
 	g := harness.New(t).Start("--enable-metrics", "--metrics-per-host=false", "--report-status-classes",
@@ -46,6 +48,8 @@ func TestCoarserMetrics(t *testing.T) {
 	g.Apply(harness.Ingress{}) // the hosts shared a series, and a counter must not fall
 	awaitMetrics(t, g, g.Tenant, want)
 }
+
+var _ = coversFlags(TestMetricSeriesAreBounded, "metrics-per-undefined-host", "max-metric-series")
 
 func TestMetricSeriesAreBounded(t *testing.T) {
 	t.Parallel()
@@ -91,6 +95,8 @@ func TestMetricSeriesAreBounded(t *testing.T) {
 	n.Get("/").Want(200)
 	awaitMetrics(t, g, n, totals{"requests namespace={ns} ingress=later": 1})
 }
+
+var _ = coversFlags(TestNativeHistograms, "bucket-factor", "max-buckets")
 
 func TestNativeHistograms(t *testing.T) {
 	t.Parallel()

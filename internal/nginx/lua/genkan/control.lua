@@ -135,6 +135,14 @@ local function status()
   return 200, encode({ generation = boot.generation, capacity = capacity, free = free })
 end
 
+local function dicts()
+  local all = {}
+  for name, dict in pairs(ngx.shared) do
+    all[name] = { capacity = dict:capacity(), free = dict:free_space() }
+  end
+  return 200, encode(all)
+end
+
 -- Answers each regex or cipher list with what is wrong with it, or "".
 local function judge()
   local verdicts = {}
@@ -167,6 +175,8 @@ local function route()
     return action(kind)
   elseif path == "/status" then
     return status()
+  elseif path == "/dicts" then
+    return dicts()
   elseif path == "/judge" and method == "POST" then
     return judge()
   end
