@@ -36,21 +36,32 @@ const (
 
 var ingressKind = metav1.GroupVersionKind(networkingv1.SchemeGroupVersion.WithKind("Ingress"))
 
+// Review describes one that was answered.
+type Review struct {
+	Ingress store.Key
+	Allowed bool
+	Bytes   int
+	// Total includes the wait for a turn.
+	Judging, Total time.Duration
+}
+
 type handler struct {
-	compiler *compile.Compiler
-	compiled <-chan struct{}
-	slots    *semaphore.Weighted
+	compiler  *compile.Compiler
+	compiled  <-chan struct{}
+	slots     *semaphore.Weighted
+	observers []func(Review)
 }
 
 // Handler answers AdmissionReviews. Until compiled is closed it holds them back, as a
 // compiler that has seen no objects would admit anything.
-func Handler(compiler *compile.Compiler, compiled <-chan struct{}) http.Handler {
+func Handler(compiler *compile.Compiler, compiled <-chan struct{}, observers ...func(Review)) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST "+Path, &handler{compiler, compiled, semaphore.NewWeighted(maxReviews)})
+	mux.Handle("POST "+Path, &handler{compiler, compiled, semaphore.NewWeighted(maxReviews), observers})
 	return mux
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	arrived := time.Now()
 	if err := h.takeTurn(r.Context()); err != nil {
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
@@ -65,6 +76,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var found []diagnostic.Diagnostic
+	read := time.Now()
 	if err == nil {
 		found, err = h.review(review.Request)
 	}
@@ -72,7 +84,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "this is not an AdmissionReview of an Ingress: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	review.Request, review.Response = nil, respond(review.Request, found)
+	request := review.Request
+	review.Request, review.Response = nil, respond(request, found)
+	for _, observe := range h.observers {
+		observe(Review{
+			Ingress: store.Key{Kind: store.KindIngress, Namespace: request.Namespace, Name: request.Name},
+			Allowed: review.Response.Allowed, Bytes: len(request.Object.Raw), Judging: time.Since(read), Total: time.Since(arrived),
+		})
+	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(review) // it fails only if the API server has hung up
 }

@@ -19,5 +19,9 @@ func (c *controller) startWebhook(ctx context.Context) error {
 			open()
 		}
 	}})
-	return admission.Listen(ctx, c.options.Webhook, admission.Handler(c.compiler, compiled))
+	var observers []func(admission.Review)
+	if c.metrics != nil {
+		observers = append(observers, c.metrics.Reviewed)
+	}
+	return admission.Listen(ctx, c.options.Webhook, admission.Handler(c.compiler, compiled, observers...))
 }

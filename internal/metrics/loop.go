@@ -11,6 +11,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/publish"
+	"github.com/genkan-ingress/genkan/internal/store"
 )
 
 // loop holds the metrics that the controller's loop sets as it goes.
@@ -27,7 +28,7 @@ func newLoop(registry prometheus.Registerer) loop {
 		successes:  f.NewCounter(prometheus.CounterOpts{Name: prefix + "success", Help: "Starts and reloads of NGINX that worked."}),
 		errors:     f.NewCounter(prometheus.CounterOpts{Name: prefix + "errors", Help: "Starts and reloads of NGINX that failed."}),
 		hash:       f.NewGauge(prometheus.GaugeOpts{Name: prefix + "config_hash", Help: "A hash of the nginx.conf that runs."}),
-		lastGood:   f.NewGauge(prometheus.GaugeOpts{Name: prefix + "config_last_reload_successful", Help: "0 while a reload that is needed has failed."}),
+		lastGood:   f.NewGauge(prometheus.GaugeOpts{Name: prefix + "config_last_reload_successful", Help: "0 from a failed reload until the next change is applied."}),
 		lastGoodAt: f.NewGauge(prometheus.GaugeOpts{Name: prefix + "config_last_reload_successful_timestamp_seconds", Help: "When NGINX last started or reloaded, in Unix time."}),
 		reloads:    f.NewCounterVec(prometheus.CounterOpts{Name: "genkan_reloads_total", Help: "Starts and reloads of NGINX, by cause and result."}, []string{"cause", "result"}),
 		applying: f.NewHistogram(prometheus.HistogramOpts{
@@ -44,7 +45,14 @@ func newLoop(registry prometheus.Registerer) loop {
 }
 
 // Compiled follows a change to the model.
-func (m *Metrics) Compiled(delta *compile.Delta) { m.objects.absorb(delta, m.requests.setHost) }
+func (m *Metrics) Compiled(delta *compile.Delta) {
+	m.objects.absorb(delta, m.requests.setHost)
+	for key := range delta.Diagnosed {
+		if key.Kind == store.KindIngress && store.Get[*store.Ingress](m.sources.Store, key) == nil {
+			m.reviews.forget(key)
+		}
+	}
+}
 
 // Applied notes the time that a change took. NGINX is then in step, whatever it refused before.
 func (m *Metrics) Applied(took time.Duration) {

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -25,8 +26,12 @@ import (
 
 const prefix = "nginx_ingress_controller_"
 
-// maxScrapes bounds the memory that scrapes take: each holds every series.
-const maxScrapes = 4
+const (
+	// maxScrapes bounds the memory that scrapes take: each holds every series.
+	maxScrapes = 3
+	// scrapeTimeout keeps a scraper that stops reading from holding its turn.
+	scrapeTimeout = time.Minute
+)
 
 var (
 	buildInfo = describe(prefix+"build_info", "Always 1; the labels name the build.", "release", "build", "repository")
@@ -49,6 +54,7 @@ type Metrics struct {
 	sources  Sources
 	requests *requests
 	objects  *objects
+	reviews  *reviews
 	loop     loop
 	leads    atomic.Bool
 }
@@ -57,9 +63,23 @@ type Metrics struct {
 func NewRegistry() (*prometheus.Registry, http.Handler) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return registry, promhttp.InstrumentMetricHandler(registry, promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		MaxRequestsInFlight: maxScrapes, ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelError),
-	}))
+	return registry, inTurn(promhttp.InstrumentMetricHandler(registry, promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelError),
+	})))
+}
+
+// inTurn makes further scrapes wait, where promhttp's own limit would fail them.
+func inTurn(handler http.Handler) http.Handler {
+	turns := make(chan struct{}, maxScrapes)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(scrapeTimeout)) // net/http's own writer takes one
+			handler.ServeHTTP(w, r)
+		case <-r.Context().Done():
+		}
+	})
 }
 
 // New adds the rest of the metrics to a registry.
@@ -67,11 +87,12 @@ func New(registry prometheus.Registerer, layout *Layout, sources Sources) *Metri
 	labelled := prometheus.WrapRegistererWith(prometheus.Labels{
 		"controller_namespace": cmp.Or(os.Getenv("POD_NAMESPACE"), "default"), "controller_pod": os.Getenv("POD_NAME"), "controller_class": sources.Class,
 	}, registry)
-	m := &Metrics{sources: sources, requests: newRequests(layout), loop: newLoop(labelled), objects: &objects{
+	m := &Metrics{sources: sources, requests: newRequests(layout), reviews: newReviews(), loop: newLoop(labelled), objects: &objects{
 		compiler: sources.Compiler, store: sources.Store, class: sources.Class,
 		hosts: map[string]host{}, backends: map[string]backend{}, certificates: map[string]*certificate{}, refused: map[store.Key]diagnostic.Reason{},
 	}}
-	labelled.MustRegister(collector(m.requests.collect), collector(m.objects.collect), collector(m.objects.collectOrphans), collector(m.collectNGINX), collector(m.collectSelf))
+	labelled.MustRegister(collector(m.requests.collect), collector(m.objects.collect), collector(m.objects.collectOrphans),
+		collector(m.reviews.collect), collector(m.collectNGINX), collector(m.collectSelf))
 	// In ingress-nginx too, these lack the controller's labels. Only the leader has the expiry, so that an alert fires once.
 	registry.MustRegister(collector(func(out chan<- prometheus.Metric) {
 		m.objects.collectCertificates(out, sources.Lease == "" || m.leads.Load())

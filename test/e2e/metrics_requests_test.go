@@ -30,6 +30,7 @@ func TestRequestMetrics(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *harness.Genkan, *harness.Tenant){
 		"labels and buckets": testMetricLabels, "sizes": testMetricSizes, "times": testMetricTimes, "own answers": testMetricsOfOwnAnswers,
 		"canary": testCanaryMetrics, "odd methods and hosts": testOddRequestMetrics, "odd statuses": testOddStatusMetrics, "deletion": testMetricsOfDeletedRoutes,
+		"retries": testMetricsOfRetries, "HTTP/2": testMetricsOfStreams, "certificates": testCertificateMetrics, "faulty Ingresses": testMetricsOfFaults,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -135,6 +136,27 @@ func testMetricsOfOwnAnswers(t *testing.T, g *harness.Genkan, n *harness.Tenant)
 	})
 }
 
+func testMetricsOfRetries(t *testing.T, g *harness.Genkan, n *harness.Tenant) {
+	n.Apply(harness.Ingress{}, harness.Service{Pods: []string{}, Refusing: []string{"first", "second"}})
+	n.Get("/").Want(502)
+	awaitMetrics(t, g, n, totals{"request_duration_seconds namespace={ns} status=502": 1, "response_duration_seconds namespace={ns}": noSeries})
+}
+
+// Streams share a connection, and each must count only its own bytes.
+func testMetricsOfStreams(t *testing.T, g *harness.Genkan, n *harness.Tenant) {
+	const padding, requests = 50_000, 4
+	n.Apply(harness.Ingress{TLS: "tls"})
+	n.Handle("app", harness.Reply{Padding: padding}.ServeHTTP)
+	conn := n.Connect(harness.Request{URL: "https://{host}/", H2: true})
+	for range requests {
+		conn.Get("https://{host}/").Want(200)
+	}
+	got := awaitMetrics(t, g, n, totals{"requests namespace={ns}": requests})
+	if each := got.histogram(t, n.Expand("bytes_sent namespace={ns}")).GetSampleSum() / requests; each < padding || each > padding+1000 {
+		t.Errorf("an answer counts as %v bytes, want %d and a header", each, padding)
+	}
+}
+
 func testCanaryMetrics(t *testing.T, g *harness.Genkan, n *harness.Tenant) {
 	canary := harness.Ingress{Name: "next", Paths: []string{"Prefix / next"}, Annotations: harness.Map{"canary": "true", "canary-by-header": "X-Next"}}
 	n.Apply(harness.Ingress{}, canary)
@@ -154,12 +176,14 @@ func testOddRequestMetrics(t *testing.T, g *harness.Genkan, n *harness.Tenant) {
 	awaitMetrics(t, g, n, totals{"requests namespace={ns}": 26, "requests host=*.{host} method=OTHER": 26})
 }
 
+func statusFromQuery(w http.ResponseWriter, r *http.Request) {
+	status, _ := strconv.Atoi(r.URL.RawQuery)
+	w.WriteHeader(status)
+}
+
 func testOddStatusMetrics(t *testing.T, g *harness.Genkan, n *harness.Tenant) {
 	n.Apply(harness.Ingress{})
-	n.Handle("app", func(w http.ResponseWriter, r *http.Request) {
-		status, _ := strconv.Atoi(r.URL.RawQuery)
-		w.WriteHeader(status)
-	})
+	n.Handle("app", statusFromQuery)
 	conn := n.Connect(harness.Request{})
 	for status := 600; status < 750; status++ {
 		conn.Get(fmt.Sprint("/?", status)).Want(status)
