@@ -267,6 +267,7 @@ controller:
       additionalLabels: {} # Its labels.
       annotations: {} # Its annotations.
       rules: [] # Its rules.
+      defaultRules: false # Add Genkan's own alerts. They cover every replica that Prometheus scrapes, so set this in one release only.
 
   admissionWebhooks:
     enabled: true # Refuse broken Ingresses when they are applied.

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // schema is the part of JSON Schema that the chart uses. It allows unknown keys, which
@@ -140,6 +142,29 @@ func TestDerivedFromValues(t *testing.T) {
 	must(t, err)
 	introduction, _, _ := strings.Cut(string(text), marker)
 	wantFile(t, page, introduction+marker+tablesOf(t, values, ""))
+}
+
+func TestDerivedAlerts(t *testing.T) {
+	text, err := os.ReadFile("../../deploy/prometheus/alerts.yaml")
+	must(t, err)
+	wantFile(t, chartDir+"/files/alerts.yaml", "# Copied from deploy/prometheus by `make generate-deploy`.\n"+string(text))
+
+	var shipped struct{ Groups []yaml.Node }
+	must(t, yaml.Unmarshal(text, &shipped))
+	var want any
+	must(t, shipped.Groups[0].Decode(&want))
+	for _, object := range render(t, "--set=controller.metrics.enabled=true,controller.metrics.prometheusRule.enabled=true,controller.metrics.prometheusRule.defaultRules=true") {
+		if object.GetKind() != "PrometheusRule" {
+			continue
+		}
+		groups, _, err := unstructured.NestedSlice(object.Object, "spec", "groups")
+		must(t, err)
+		if diff := cmp.Diff(want, groups[len(groups)-1]); diff != "" {
+			t.Errorf("the PrometheusRule's last group (-want +got):\n%s", diff)
+		}
+		return
+	}
+	t.Error("there is no PrometheusRule")
 }
 
 func TestDerivedInstallManifest(t *testing.T) {

@@ -236,6 +236,7 @@ controller:
       additionalLabels: true
       annotations: true
       rules: true
+      defaultRules: true
   admissionWebhooks:
     enabled: true
     name: true

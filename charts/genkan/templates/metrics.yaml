@@ -39,6 +39,9 @@ spec:
     - name: {{ include "genkan.name" $ }}
       rules:
         {{- .rules | default list | toYaml | nindent 8 }}
+    {{- if .defaultRules }}
+    {{- ($.Files.Get "files/alerts.yaml" | fromYaml).groups | toYaml | nindent 4 }}
+    {{- end }}
 {{- end }}
 {{- end }}
 
