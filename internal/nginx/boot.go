@@ -18,6 +18,7 @@ type boot struct {
 	Servers  map[string]map[string]bool `json:"servers"`
 	// Reads holds the variables that cost something to provide and that nginx.conf does read.
 	Reads          map[string]bool `json:"reads"`
+	Maps           []simpleMap     `json:"maps,omitempty"`
 	BodyTiers      []int64         `json:"bodyTiers"`
 	IdentityPools  int             `json:"identityPools"`
 	HTTPSPort      int             `json:"httpsPort"`
@@ -40,12 +41,12 @@ func idsOf(profiles []*model.Profile) map[string]bool {
 var (
 	variableUse = regexp.MustCompile(`(?:\$\{?|\bvar\.|\bvar\[.)(\w+)`)
 	// ownUse matches the lines of the built-in template that mention such variables without Lua having to set them first.
-	ownUse = regexp.MustCompile(`^\s*(?:map "" \$(?:genkan_\w+ |\w+ \{ default ""; \})|proxy_set_header X-(?:Namespace \$namespace|Ingress-Name \$ingress_name|Service-Name \$service_name|Service-Port \$service_port);)`)
+	ownUse = regexp.MustCompile(`^\s*(?:map "" \$genkan_\w+ |set \$\w+ "";|proxy_set_header X-(?:Namespace \$namespace|Ingress-Name \$ingress_name|Service-Name \$service_name|Service-Port \$service_port);)`)
 )
 
 func newBoot(plan *Plan, data *Data, text string) boot {
 	b := boot{
-		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{},
+		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{}, Maps: simpleMaps(text),
 		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(), CountsRequests: data.CountsRequests,
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay,
 	}

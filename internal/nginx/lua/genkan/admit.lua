@@ -4,7 +4,6 @@ local address = require("genkan.address")
 local boot = require("genkan.boot")
 local forwarded = require("genkan.forwarded")
 local hosts = require("genkan.hosts")
-local next_request_id = require("genkan.request_id").next
 local settings = require("genkan.settings")
 local store = require("genkan.store")
 local vars = require("genkan.vars")
@@ -17,7 +16,7 @@ local _M = {}
 ---@param state State
 function _M.find_host(state)
   state.settings = settings.get()
-  state.host = hosts.named(var.host) or hosts.default()
+  state.host = hosts.named(vars.get("host")) or hosts.default()
 end
 
 --- Fills in a new request's state.
@@ -25,9 +24,6 @@ end
 function _M.begin(state)
   store.sync()
   _M.find_host(state)
-  if not boot.reads.request_id then -- else both must be NGINX's, to be the same
-    var.genkan_request_id = next_request_id()
-  end
   if boot.reads.server_name then
     vars.override("server_name", state.host.name)
   end

@@ -4,6 +4,7 @@ local answer = require("genkan.answer")
 local backends = require("genkan.backends")
 local boot = require("genkan.boot")
 local headers = require("genkan.headers")
+local maps = require("genkan.maps")
 local policies = require("genkan.policy")
 local request = require("genkan.request")
 local router = require("genkan.router")
@@ -30,9 +31,10 @@ local function answer_later(state, status, location, body)
 end
 
 -- Sets the variables that nginx.conf reads, and only those.
-local function label(route, policy, backend)
+local function label(state, route, policy, backend)
   local reads = boot.reads
-  var.proxy_upstream_name = route.service and backend and backend.label or "upstream-default-backend"
+  state.label = route.service and backend and backend.label or "upstream-default-backend"
+  vars.lend("proxy_upstream_name", state.label, #state.label)
   if reads.route then
     var.namespace, var.ingress_name = policy.namespace or "", policy.ingress or ""
     var.service_name, var.service_port, var.location_path = route.service or "", route.port or "", route.path or ""
@@ -46,7 +48,7 @@ end
 ---@param state State
 ---@return integer? status if there is none to go on with
 function _M.route(state)
-  local uri = var.uri
+  local uri = vars.get("uri")
   local route, err = router.match(state.host.router, uri)
   local backend = route and route.backend and backends.get(route.backend)
   -- The backend is gone if the host changed just now, and then the newer host names another.
@@ -64,7 +66,7 @@ function _M.route(state)
   if route.regex then
     state.captures = nil
   end
-  label(route, route.policy, backend)
+  label(state, route, route.policy, backend)
 end
 
 local function hop_to_route(state)
@@ -94,7 +96,7 @@ local function body_location(limit)
 end
 
 local function serve(state)
-  local status, location, body = policies.run(state, state.policy)
+  local status, location, body = state.policy.run(state, state.policy)
   if status == script.REROUTE then
     return reroute(state)
   elseif status == "@genkan_status" then
@@ -103,6 +105,8 @@ local function serve(state)
     return answer.send(state, status, location, body)
   elseif state.unmeasured then
     return request.hop(state, body_location(state.policy.maxBody))
+  elseif boot.entry and not state.policy.raw and not state.host.server then -- else raw directives may yet change the request
+    maps.settle()
   end
 end
 
@@ -116,7 +120,7 @@ function _M.screen(state)
   local screen = state.host.screen
   if screen then
     state.policy = screen
-    local status, location, body = policies.run(state, screen)
+    local status, location, body = screen.run(state, screen)
     if status and status ~= script.REROUTE then
       return status, location, body
     end
@@ -147,7 +151,7 @@ function _M.enter()
     return hop_to_route(state)
   end
   if settings.hsts and tls.is_on() then
-    var.genkan_hsts = settings.hsts
+    vars.lend("genkan_hsts", settings.hsts, #settings.hsts)
   end
   return serve(state)
 end

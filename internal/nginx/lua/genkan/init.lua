@@ -14,9 +14,9 @@ local _M = {}
 ---@param dir string the runtime folder
 function _M.init(dir)
   boot.load(dir .. "/boot.json")
-  store.load_snapshot("/proc/self/fd/4") -- the controller's file in memory
+  store.init("/proc/self/fd/4") -- the controller's file in memory
   require("ngx.re").opt("jit_stack_size", 1024 * 1024)
-  require("jit.opt").start("maxtrace=8000", "maxrecord=16000", "maxmcode=16384", "maxside=200")
+  require("jit.opt").start("maxtrace=8000", "maxrecord=16000", "maxirconst=4000", "maxsnap=2000", "maxmcode=16384", "maxside=200")
 
   local dispatch = require("genkan.dispatch")
   local native = require("genkan.native")

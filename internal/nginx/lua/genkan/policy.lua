@@ -1,6 +1,7 @@
 -- Turns a policy into the filters that it uses, once for each version of its host.
 local boot = require("genkan.boot")
 local template = require("genkan.template")
+local unroll = require("genkan.unroll")
 
 --- What a filter's request step returns to answer the request itself: a status,
 --- and perhaps a Location or a body.
@@ -51,6 +52,10 @@ local function select_filters(policy, candidates, phase, prepared)
   return lists[id]
 end
 
+local function run_filter(filter, state, policy)
+  return filter.request(state, policy[filter.name])
+end
+
 local function needs_location(policy)
   for _, filter in ipairs(policy.request_filters) do
     if filter.needs_location and filter.needs_location(policy[filter.name]) then
@@ -71,12 +76,14 @@ local function prepare(policy, candidates)
   local prepared = {}
   policy.upstream = policy.upstream or NO_UPSTREAM
   policy.request_filters = select_filters(policy, candidates, "request", prepared)
+  policy.request_filters.run = policy.request_filters.run or unroll(policy.request_filters, run_filter)
+  policy.run = policy.request_filters.run
   policy.response_filters = select_filters(policy, RESPONSE, "response", prepared)
 end
 
 local _M = {}
 
---- Prepares a route's policy in place.
+--- Prepares a route's policy in place. Its run(state, policy) then runs the request filters until one answers.
 ---@param policy table
 function _M.prepare(policy)
   prepare(policy, REQUEST)
@@ -89,21 +96,6 @@ end
 ---@param policy table
 function _M.prepare_screen(policy)
   prepare(policy, SCREEN)
-end
-
---- Runs a policy's request filters until one answers.
----@param state State
----@param policy table
----@return (integer|string)? status, string? location, string? body
-function _M.run(state, policy)
-  local list = policy.request_filters
-  for i = 1, #list do
-    local filter = list[i]
-    local status, location, body = filter.request(state, policy[filter.name])
-    if status then
-      return status, location, body
-    end
-  end
 end
 
 return _M

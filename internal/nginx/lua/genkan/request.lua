@@ -1,22 +1,28 @@
 -- The state of a request, which must outlast ngx.exec and error pages although ngx.ctx does not.
 local base = require("resty.core.base")
+local boot = require("genkan.boot")
 local ffi = require("ffi")
+local request_id = require("genkan.request_id")
 
 local C = ffi.C
-local get_ctx_table = require("resty.core.ctx").get_ctx_table
-local get_request = base.get_request
-local new_tab = base.new_tab
+local clear = require("table.clear")
+local get_request, new_tab, ref_in_table = base.get_request, base.new_tab, base.ref_in_table
+local lend = require("genkan.vars").lend
 local tonumber = tonumber
 local var = ngx.var
 
 -- A ctx table stays in here until its request ends, even once NGINX has forgotten it.
 local tables = debug.getregistry().ngx_lua_ctx_tables
+-- Its place is then given to another request, which so can have the same memory and make no garbage.
+local states, ids = {}, {}
 
+--- Nothing may hold on to a state once its request has ended.
 ---@class State
 ---@field settings table
 ---@field host table
 ---@field uri string the path that was routed
 ---@field route table?
+---@field label string? keeps the text of $proxy_upstream_name alive
 ---@field policy table?
 ---@field backend table?
 ---@field balancing table?
@@ -33,7 +39,21 @@ local _M = {}
 --- Returns the state of a new request.
 ---@return State
 function _M.begin()
-  return get_ctx_table(new_tab(0, 8))
+  local ref = ref_in_table(tables, true)
+  local state = states[ref]
+  if state then
+    clear(state)
+  else
+    state = new_tab(0, 16)
+    states[ref], ids[ref] = state, ffi.new("char[?]", request_id.LENGTH)
+  end
+  tables[ref] = state
+  C.ngx_http_lua_ffi_set_ctx_ref(get_request(), ref)
+  if not boot.reads.request_id then -- else both must be NGINX's, to be the same
+    request_id.write(ids[ref])
+    lend("genkan_request_id", ids[ref], request_id.LENGTH)
+  end
+  return state
 end
 
 --- Returns the state of the current request, or nil if it never reached Genkan.

@@ -8,7 +8,7 @@ ffi.cdef([[
 ]])
 
 local C = ffi.C
-local ffi_string = ffi.string
+local ffi_copy, ffi_string = ffi.copy, ffi.string
 
 local BYTES, LENGTH = 4096, 32
 
@@ -21,16 +21,26 @@ local function refill()
   used = 0
 end
 
-local _M = {}
-
---- Returns 32 random hexadecimal digits. Call it in workers only.
----@return string
-function _M.next()
+local function take()
   if used == 2 * BYTES then
     refill()
   end
   used = used + LENGTH
-  return ffi_string(digits + (used - LENGTH), LENGTH)
+  return digits + (used - LENGTH)
+end
+
+local _M = { LENGTH = LENGTH }
+
+--- Returns 32 random hexadecimal digits. Call it in workers only.
+---@return string
+function _M.next()
+  return ffi_string(take(), LENGTH)
+end
+
+--- Writes such digits into a buffer.
+---@param to ffi.cdata*
+function _M.write(to)
+  ffi_copy(to, take(), 32) -- a literal, which the JIT turns into a few moves
 end
 
 return _M

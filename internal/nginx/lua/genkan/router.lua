@@ -1,7 +1,7 @@
 -- Matches a path against a host's routes, by NGINX's rules: an exact match, else the
--- first regex, else the longest prefix. Prefixes, and regexes by their literal
--- starts, are looked up by length, so the number of routes hardly matters.
-local byte, lower, sub = string.byte, string.lower, string.sub
+-- first regex, else the longest prefix. Prefixes are looked up segment by segment, and
+-- regexes by their literal starts, so the number of routes hardly matters.
+local byte, find, lower, sub = string.byte, string.find, string.lower, string.sub
 local re_find = ngx.re.find
 
 local SLASH = byte("/")
@@ -30,6 +30,23 @@ local function add_regex(router, route, rank)
   add_length(router.literal_lengths, #literal)
 end
 
+-- `deeper` marks the segments that lead on to a longer prefix.
+local function add_prefix(router, route)
+  local prefix = route.prefix
+  router.prefixes = router.prefixes or {}
+  router.prefixes[prefix] = router.prefixes[prefix] or route
+  if byte(prefix) ~= SLASH or byte(prefix, -1) ~= SLASH then -- only a snippet's location ends within a segment
+    router.odd_lengths = router.odd_lengths or {}
+    return add_length(router.odd_lengths, #prefix)
+  end
+  local slash = find(prefix, "/", 2, true)
+  while slash < #prefix do
+    router.deeper = router.deeper or {}
+    router.deeper[sub(prefix, 1, slash)] = true
+    slash = find(prefix, "/", slash + 1, true)
+  end
+end
+
 --- Builds a router. Of two routes for one path, the first counts.
 ---@param routes table[]
 ---@return table
@@ -43,10 +60,7 @@ function _M.new(routes)
     if route.prefix == "/" then
       router.root = router.root or route
     elseif route.prefix then
-      router.prefixes, router.lengths = router.prefixes or {}, router.lengths or {}
-      router.prefixes[route.prefix] = router.prefixes[route.prefix] or route
-      router.mid_segment = router.mid_segment or byte(route.prefix, -1) ~= SLASH or nil
-      add_length(router.lengths, #route.prefix)
+      add_prefix(router, route)
     end
     if route.regex then
       add_regex(router, route, rank)
@@ -58,20 +72,39 @@ function _M.new(routes)
   return router
 end
 
-local function longest_prefix(router, path)
-  local lengths = router.lengths
-  if lengths then
-    for i = 1, #lengths do
-      local length = lengths[i]
-      if router.mid_segment or byte(path, length) == SLASH then
-        local route = router.prefixes[sub(path, 1, length)]
-        if route and #path >= length then
-          return route
-        end
-      end
+-- It calls itself, as a loop would end the JIT's trace of the whole request here.
+local function by_segments(router, path, from, best)
+  local slash = find(path, "/", from, true)
+  if not slash then
+    return best
+  end
+  local prefix = sub(path, 1, slash)
+  best = router.prefixes[prefix] or best
+  if router.deeper and router.deeper[prefix] then
+    return by_segments(router, path, slash + 1, best)
+  end
+  return best
+end
+
+local function by_odd_lengths(router, path, best)
+  for _, length in ipairs(router.odd_lengths) do
+    local route = #path >= length and router.prefixes[sub(path, 1, length)]
+    if route then
+      return best and #best.prefix > length and best or route
     end
   end
-  return router.root
+  return best
+end
+
+local function longest_prefix(router, path)
+  local best = router.root
+  if router.prefixes then
+    best = by_segments(router, path, 2, best)
+  end
+  if router.odd_lengths then
+    return by_odd_lengths(router, path, best)
+  end
+  return best
 end
 
 -- A regex that fails, as by running too long, counts as a match with an error:

@@ -4,21 +4,27 @@
 -- stands still the worker trusts its copies. Once it has moved, each copy is compared,
 -- at its next use, with the stamp of its own key, so a change drops nothing else.
 local cjson = require("cjson")
+local ffi = require("ffi")
+
+ffi.cdef("void *mmap(void *address, size_t length, int protection, int flags, int fd, long offset);")
 
 local dict = ngx.shared.genkan
 local decode = cjson.decode
 
 local SWEEP_SECONDS = 30
+local PROT_READ_WRITE, MAP_SHARED_ANONYMOUS = 0x3, 0x21
 
 local _M = {}
 
+-- A copy of the version in a page of its own, which is read with no lock.
+local published
 local version
 local caches = {}
 
 --- Notices changes. Returns whether there were any since the last call.
 ---@return boolean
 function _M.sync()
-  local current = dict:get("version")
+  local current = published[0]
   if current == version then
     return false
   end
@@ -89,7 +95,7 @@ function _M.write(kind, changes)
       break
     end
   end
-  dict:incr("version", 1)
+  published[0] = dict:incr("version", 1)
   return fits
 end
 
@@ -121,13 +127,8 @@ function _M.space()
   return dict:capacity(), dict:free_space()
 end
 
---- Fills an empty dict before any worker accepts. The file has a line for each
---- kind, followed by a line for each of its entries.
----@param path string
-function _M.load_snapshot(path)
-  if dict:get("version") then
-    return
-  end
+-- The file has a line for each kind, followed by a line for each of its entries.
+local function load_snapshot(path)
   local kind
   for line in io.lines(path) do
     if line:sub(1, 1) == "{" then
@@ -137,7 +138,19 @@ function _M.load_snapshot(path)
     end
   end
   assert(dict:safe_set("stamp", 1))
-  assert(dict:safe_set("version", 1))
+  assert(dict:safe_set("version", 0))
+end
+
+--- Runs in the master, and fills an empty dict before any worker accepts. The master
+--- outlasts reloads, so the workers of old and new configurations share the version's page.
+---@param snapshot string the path of a file with every entry
+function _M.init(snapshot)
+  if not dict:get("page") then
+    load_snapshot(snapshot)
+    local page = tonumber(ffi.cast("intptr_t", ffi.C.mmap(nil, 8, PROT_READ_WRITE, MAP_SHARED_ANONYMOUS, -1, 0)))
+    assert(page > 0 and dict:safe_set("page", page), "no memory for the version's page")
+  end
+  published = ffi.cast("volatile double *", (dict:get("page")))
 end
 
 local swept

@@ -44,7 +44,7 @@ local X509_V_FLAG_CRL_CHECK_ALL = 0x4 + 0x8
 local ignored, length = ffi.new("const char *[1]"), ffi.new("unsigned[1]")
 
 local function connection()
-  return C.genkan_connection(get_request(), ignored)
+  return (C.genkan_connection(get_request(), ignored)) -- no tail call, as in vars.lua
 end
 
 local _M = {}

@@ -1,0 +1,56 @@
+package nginx
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// simpleMap is a map of nginx.conf with at most one key, which lua/genkan/maps.lua works
+// out sooner than NGINX would. Source, Value and Default are each a literal or one $variable.
+type simpleMap struct {
+	Name    string `json:"name"`
+	Source  string `json:"source,omitempty"`
+	Key     string `json:"key"`
+	Value   string `json:"value"`
+	Default string `json:"default"`
+}
+
+var (
+	// hotMaps are read for every proxied request. Each comes after those that it may read.
+	hotMaps = strings.Fields(`best_http_host genkan_upstream_host genkan_connection genkan_forwarded_for
+		pass_access_scheme pass_port genkan_server loggable`)
+	// earlyVariables have their last value before a backend is called, and Lua can find them by index.
+	earlyVariables = strings.Fields(`host http_host connection_upgrade remote_addr scheme server_port
+		pass_server_port proxy_protocol_server_port`)
+
+	mapStart = regexp.MustCompile(`\$(\w+)["']?\s*\{`)
+	mapLine  = regexp.MustCompile(`(?m)^\s*map (""|\$\w+) \$(\w+) \{ (?:(""|\d+) (""|\$?\w+); )?default (""|\$?\w+); \}$`)
+)
+
+// simpleMaps reads the text itself, so that a map which a template or a snippet has changed keeps its meaning.
+func simpleMaps(text string) (found []simpleMap) {
+	definitions, byName := map[string]int{}, map[string]simpleMap{}
+	for _, m := range mapStart.FindAllStringSubmatch(text, -1) {
+		definitions[strings.ToLower(m[1])]++
+	}
+	for _, m := range mapLine.FindAllStringSubmatch(text, -1) {
+		parsed := simpleMap{Name: m[2], Key: strings.Trim(m[3], `"`), Value: strings.Trim(m[4], `"`), Default: strings.Trim(m[5], `"`)}
+		if hasKey := m[3] != ""; hasKey && m[1] == `""` {
+			continue
+		} else if hasKey {
+			parsed.Source = m[1]
+		}
+		byName[parsed.Name] = parsed
+	}
+	known := slices.Clone(earlyVariables)
+	isLate := func(operand string) bool {
+		return strings.HasPrefix(operand, "$") && !slices.Contains(known, operand[1:])
+	}
+	for _, name := range hotMaps {
+		if m, ok := byName[name]; ok && definitions[name] == 1 && !slices.ContainsFunc([]string{m.Source, m.Value, m.Default}, isLate) {
+			found, known = append(found, m), append(known, name)
+		}
+	}
+	return found
+}
