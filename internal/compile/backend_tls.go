@@ -71,6 +71,10 @@ func readBackendTLS(in *reader) {
 	fixed := model.ProfileTLS{Protocols: proxySSLProtocols.Get(in.Reader), Ciphers: proxySSLCiphers.Get(in.Reader)}
 	ca := readBackendSecret(in, &identity)
 	verify, sendName := proxySSLVerify.Get(in.Reader), proxySSLServerName.Get(in.Reader)
+	if sendName && !proxySSLName.Has(in.Reader) && !proxySSLSecret.Has(in.Reader) {
+		in.Warn(proxySSLServerName.Name, diagnostic.NoEffect, "has no effect without proxy-ssl-name, so no SNI is sent.")
+		sendName = false
+	}
 	switch {
 	case verify && !proxySSLSecret.Has(in.Reader):
 		in.Warn(proxySSLVerify.Name, diagnostic.NoEffect, "has no effect without a CA in proxy-ssl-secret. The backend is not verified.")

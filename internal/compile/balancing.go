@@ -60,7 +60,8 @@ func readBalancing(in *reader) {
 }
 
 func readSticky(in *reader) *model.Sticky {
-	if affinity.Get(in.Reader) == "" {
+	// As in ingress-nginx, a canary has the sessions of its route, or none.
+	if in.out.canary != nil || affinity.Get(in.Reader) == "" {
 		return nil
 	}
 	sticky := &model.Sticky{

@@ -48,9 +48,9 @@ func readCanary(in *reader) {
 			in.Close(canaryPattern.Name, diagnostic.BadValue, "%s is not a regex: %v.", value.Quote(rule.HeaderPattern), err)
 		}
 	}
+	in.out.canary = rule
 	readBalancing(in)
 	rule.Balancing = in.policy.Balancing
-	in.out.canary = rule
 }
 
 // addCanaries hangs each canary on the route of its host and path.

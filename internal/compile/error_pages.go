@@ -34,7 +34,9 @@ func readErrorPages(in *reader) {
 		return
 	}
 	in.policy.Errors = &model.Errors{Codes: codes}
-	in.profile.Catch, in.profile.Intercept = codes, in.profile.Protocol == model.HTTP && !noInterception.Get(in.Reader)
+	// As in ingress-nginx, the ConfigMap's switch is only for the ConfigMap's own codes.
+	ownErrorsOnly := noInterception.Get(in.Reader) && (noInterception.Has(in.Reader) || !customErrors.Has(in.Reader))
+	in.profile.Catch, in.profile.Intercept = codes, in.profile.Protocol == model.HTTP && !ownErrorsOnly
 	if customErrors.Has(in.Reader) {
 		in.policy.Errors.Backend = in.policy.Fallback
 		if _, exists := in.view.options.defaultBackend(); !exists && in.policy.Fallback == "" {

@@ -61,13 +61,14 @@ var (
 		{"stream-snippet": "server { listen 9000; }"},
 		{"kubernetes.io/ingress.class": "nginx"},
 	}
+	rawSnippets = pairs{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"}
 	// All are readable: a bad value keeps the last good one, so there the past is meant to count.
 	someSettings = []pairs{
 		{"host-ownership": "true"},
 		{"strict-paths": "true"},
 		{"allow-cross-namespace-resources": "true"},
 		{"allow-local-addresses": "true"},
-		{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"},
+		rawSnippets,
 		{"allow-safe-snippets": "true"},
 		{"global-allowed-response-headers": "X-Team", "add-headers": "shop/headers"},
 		{"global-auth-url": "http://auth.test/"},
@@ -203,6 +204,7 @@ func TestDeltasAddUpToABuildFromScratch(t *testing.T) {
 		for _, object := range []store.Object{ourClass(), shop, service("app"), data(store.KindSecret, "one", someSecrets[0])} {
 			c.put(object)
 		}
+		c.put(data(store.KindConfigMap, settingsPath, pick(t, "first settings", nil, rawSnippets)))
 		put := func(t *rapid.T) {
 			for _, object := range rapid.SliceOfN(rapid.Custom(drawObject), 1, 4).Draw(t, "objects") {
 				c.put(object)

@@ -7,3 +7,4 @@ ingresses:
 - {name: no-ca, annotations: {backend-protocol: HTTPS, proxy-ssl-verify: "on"}}
 - {name: ciphers, annotations: {backend-protocol: HTTPS, proxy-ssl-ciphers: "HIGH:!aNULL", proxy-ssl-protocols: TLSv1.3}}
 - {name: bad-ciphers, annotations: {backend-protocol: HTTPS, proxy-ssl-ciphers: "HIGH:own-text"}}
+- {name: no-name, annotations: {backend-protocol: HTTPS, proxy-ssl-server-name: "on"}}
