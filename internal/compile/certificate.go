@@ -98,14 +98,14 @@ func covers(certificate *model.Certificate, host string) bool {
 
 func (b *hostBuilder) addCertificate() {
 	name := b.host.Name
-	switch {
-	case name == model.DefaultHost:
+	switch name {
+	case model.DefaultHost:
 		if ref := b.options.DefaultSSLCertificate; ref.Name != "" {
 			if pair := b.keyPair(ref); pair != nil {
 				b.record.certificate = pair.certificate
 			}
 		}
-	case name == b.ruleHost:
+	case b.ruleHost:
 		b.host.TLS, b.record.certificate = b.findCertificate()
 	default: // an alias has TLS only if the certificate covers it
 		if _, certificate := b.peek(b.ruleHost).findCertificate(); covers(certificate, name) {

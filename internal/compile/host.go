@@ -165,8 +165,8 @@ func (b *hostBuilder) report(ing *ingress, field string, severity diagnostic.Sev
 	if b.record.findings == nil {
 		b.record.findings = map[store.Key][]diagnostic.Diagnostic{}
 	}
-	findings := append(b.record.findings[ing.Key], d)
-	b.record.findings[ing.Key] = findings
+	b.record.findings[ing.Key] = append(b.record.findings[ing.Key], d)
+	findings := b.record.findings[ing.Key]
 	return &findings[len(findings)-1]
 }
 

@@ -111,7 +111,7 @@ func (n *NGINX) arguments(conf string, more ...string) []string {
 // Test has NGINX check a configuration. If the fault is the configuration's, the error is a *Refusal.
 func (n *NGINX) Test(ctx context.Context, conf *Conf) error {
 	draft := n.folder.Conf + ".test"
-	defer os.Remove(draft) //nolint:errcheck // the next test overwrites it
+	defer os.Remove(draft)
 	files := map[string][]byte{draft: []byte(conf.Text)}
 	for path, content := range conf.files {
 		files[path] = []byte(content)

@@ -106,8 +106,8 @@ func FuzzFormat(f *testing.F) {
 		}
 		written := nginxconf.Format(list)
 		again, err := nginxconf.Parse(written + "after;")
-		want := append(list, nginxconf.Directive{Name: "after"})
-		if diff := cmp.Diff(want, again, cmpopts.IgnoreFields(nginxconf.Directive{}, "Line"), cmpopts.EquateEmpty()); err != nil || diff != "" {
+		list = append(list, nginxconf.Directive{Name: "after"})
+		if diff := cmp.Diff(list, again, cmpopts.IgnoreFields(nginxconf.Directive{}, "Line"), cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Fatalf("%q reads back with the error %v and the difference:\n%s", written, err, diff)
 		}
 	})

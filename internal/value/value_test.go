@@ -66,7 +66,7 @@ func TestWords(t *testing.T) {
 func TestRanges(t *testing.T) {
 	check(t, value.ParseRanges, table{
 		"10.1.2.3/8,192.0.2.7\n2001:DB8::1,": "[10.0.0.0/8 192.0.2.7/32 2001:db8::1/128]", "::ffff:192.0.2.7": "[192.0.2.7/32]", "::/0": "[::/0]",
-		"::ffff:192.0.2.0/120": "[192.0.2.0/24]", " , ": "!no address", "10.0.0.0/33": "!not an address", "10.0.0": "!not an address", "fe80::1%eth0": "!not an address", "all": "!not an address",
+		"::ffff:192.0.2.0/120": "[192.0.2.0/24]", ",": "!no address", "10.0.0.0/33": "!not an address", "10.0.0": "!not an address", "fe80::1%eth0": "!not an address", "all": "!not an address",
 	})
 }
 
