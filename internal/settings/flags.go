@@ -107,7 +107,7 @@ type Metrics struct {
 	SizeBuckets             []float64 `flag:"size-buckets" default:"10,100,1000,10000,100000,1000000,10000000" help:"The buckets of bytes sent."`
 	BucketFactor            float64   `flag:"bucket-factor" help:"Above 1, the growth between buckets of native histograms."`
 	MaxBuckets              int       `flag:"max-buckets" default:"100" help:"The most buckets of a native histogram."`
-	MaxMetricSeries         int       `flag:"max-metric-series" own:"true" default:"10000" help:"The most sets of labels of the request metrics. Past it, requests are counted under fewer labels."`
+	MaxMetricSeries         int       `flag:"max-metric-series" own:"true" default:"5000" help:"The most sets of labels of the request metrics. Past it, requests are counted under fewer labels."`
 }
 
 // Webhook switches admission on.
