@@ -40,14 +40,25 @@ var sampleValues = []string{
 // confWord matches all that a profile's text may be: words, with nothing that NGINX's syntax would see.
 var confWord = regexp.MustCompile(`^[\w !+:@=.-]*$`)
 
-// FuzzAnnotation gives one annotation any value, in a cluster that allows no raw snippets.
-func FuzzAnnotation(f *testing.F) {
-	declared := annotation.All()
-	for i := range declared {
+func TestEveryAnnotationWithEverySample(t *testing.T) {
+	check := annotationCheck()
+	for _, d := range annotation.All() {
 		for _, text := range sampleValues {
-			f.Add(uint8(i), text)
+			check(t, d, text)
 		}
 	}
+}
+
+func FuzzAnnotation(f *testing.F) {
+	check, declared := annotationCheck(), annotation.All()
+	for i := range declared {
+		f.Add(uint8(i), sampleValues[i%len(sampleValues)])
+	}
+	f.Fuzz(func(t *testing.T, index uint8, text string) { check(t, declared[int(index)%len(declared)], text) })
+}
+
+// annotationCheck returns a check of what must hold for any value of an annotation, in a cluster that allows no raw snippets.
+func annotationCheck() func(*testing.T, *annotation.Declaration, string) {
 	config := pairs{"allow-safe-snippets": "true", "global-rate-limit-redis-url": "redis://redis.test"}
 	c := newCluster(defaultOptions(), ourClass(), service("app"), data(store.KindConfigMap, settingsPath, config), ingress{Name: "neighbour"}.object(0),
 		users("users", "x"), data(store.KindSecret, "tls", certificateFor("a.test")), data(store.KindConfigMap, "params", pairs{"A": "b"}))
@@ -62,8 +73,7 @@ func FuzzAnnotation(f *testing.F) {
 		usual = append(usual, compileWith(others))
 	}
 
-	f.Fuzz(func(t *testing.T, index uint8, text string) {
-		d := declared[int(index)%len(declared)]
+	return func(t *testing.T, d *annotation.Declaration, text string) {
 		for i, others := range switchedOn {
 			host := compileWith(others, pairs{d.Name: text})
 			if !reflect.DeepEqual(c.Hosts["neighbour.test"], neighbour) {
@@ -94,7 +104,7 @@ func FuzzAnnotation(f *testing.F) {
 				}
 			}
 		}
-	})
+	}
 }
 
 var baseRules = waf.Rules(settings.Defaults(), "", false).Text
