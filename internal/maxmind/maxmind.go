@@ -78,7 +78,7 @@ func (s Source) attempt(ctx context.Context, edition, file string) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name()) //nolint:errcheck // it is gone once it has been renamed
+	defer os.Remove(draft.Name()) // it is gone once it has been renamed
 	if err := errors.Join(extract(draft, response.Body, edition+".mmdb"), draft.Chmod(0o644), draft.Close()); err != nil {
 		return err
 	}

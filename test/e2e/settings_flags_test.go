@@ -115,7 +115,7 @@ func TestFlagsOfTheControllersPorts(t *testing.T) {
 	}
 	// This client gives up before the default, 10 s, has passed.
 	harness.Eventually(t, func() error {
-		response, err := (&http.Client{Timeout: 8 * time.Second}).Get(fmt.Sprintf("http://%s:%d/ready", harness.ProxyIP, g.HealthPort))
+		response, err := (&http.Client{Timeout: 8 * time.Second}).Get("http://" + net.JoinHostPort(harness.ProxyIP, fmt.Sprint(g.HealthPort)) + "/ready")
 		if err == nil && response.Body.Close() == nil && response.StatusCode != http.StatusServiceUnavailable {
 			return errors.New("the check passes while no worker runs")
 		}

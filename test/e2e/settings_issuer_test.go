@@ -63,9 +63,10 @@ func (a *authority) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(signer.Cert.Raw)
 	case err == nil:
 		response := ocsp.Response{SerialNumber: question.SerialNumber, ThisUpdate: time.Now(), NextUpdate: time.Now().Add(time.Hour)}
-		if manner == "revoked" {
+		switch manner {
+		case "revoked":
 			response.Status, response.RevokedAt = ocsp.Revoked, time.Now()
-		} else if manner == "brief" {
+		case "brief":
 			response.NextUpdate = time.Now().Add(3 * time.Second)
 		}
 		der, _ = ocsp.CreateResponse(signer.Cert, signer.Cert, response, signer.Key)

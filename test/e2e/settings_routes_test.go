@@ -81,10 +81,9 @@ var routeDefaultEffects = []keyEffect{
 		settings: harness.Map{"proxy-connect-timeout": "200ms", "proxy-read-timeout": "200ms", "proxy-send-timeout": "200ms"},
 		with:     harness.Map{"proxy-body-size": "8m", "proxy-next-upstream-tries": "1"},
 		paths:    []string{"Prefix /connect full", "Prefix /send deaf", "Prefix /read app"},
-		prepare: func(t *testing.T, n *harness.Tenant) harness.Map {
+		prepare: func(t *testing.T, n *harness.Tenant) {
 			blackHoleAsService(t, n, "full")
 			listenAsService(t, n, "deaf")
-			return nil
 		},
 		check: func(t *testing.T, n *harness.Tenant, _ *harness.Genkan) {
 			n.Handle("app", harness.Reply{Delay: time.Hour}.ServeHTTP)
@@ -164,7 +163,7 @@ var routeDefaultEffects = []keyEffect{
 		},
 		paths: []string{"Prefix / app", "Prefix /clear app"},
 		check: func(_ *testing.T, n *harness.Tenant, g *harness.Genkan) {
-			n.Get("/a/").Want(301).WantHeader("Location", fmt.Sprintf("https://%s:%d/a/", n.Host, g.HTTPSPort))
+			n.Get("/a/").Want(301).WantHeader("Location", n.Expand(fmt.Sprintf("https://{host}:%d/a/", g.HTTPSPort)))
 			n.Get("/clear/a").Want(200)
 		},
 	},

@@ -20,8 +20,7 @@ type keyEffect struct {
 	paths       []string
 	tls         bool               // "web" has a certificate, and serves HTTP too
 	also        []harness.Resource // further objects
-	// prepare runs first, and may return values that replace those in settings.
-	prepare func(t *testing.T, n *harness.Tenant) harness.Map
+	prepare     func(t *testing.T, n *harness.Tenant)
 
 	check func(t *testing.T, n *harness.Tenant, g *harness.Genkan)
 }
@@ -61,7 +60,7 @@ func (e keyEffect) run(t *testing.T, g *harness.Genkan) {
 		}
 		n.Put(append([]harness.Resource{web}, e.also...)...)
 		if e.prepare != nil {
-			maps.Copy(all, e.prepare(t, n))
+			e.prepare(t, n)
 		}
 		for name, text := range all {
 			all[name] = n.Expand(text)

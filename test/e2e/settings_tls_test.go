@@ -84,11 +84,16 @@ var tlsKeyEffects = []keyEffect{
 		settings: harness.Map{"ssl-session-cache": "false"},
 		tls:      true,
 		check: func(t *testing.T, n *harness.Tenant, g *harness.Genkan) {
-			if request := returningClient(); n.Do(request).TLS.DidResume || n.Do(request).TLS.DidResume {
+			resumes := func() bool {
+				request := returningClient()
+				n.Do(request)
+				return n.Do(request).TLS.DidResume
+			}
+			if resumes() {
 				t.Error("a session was resumed with neither a cache nor tickets")
 			}
 			g.Configure(nil).Sync()
-			if request := returningClient(); n.Do(request).TLS.DidResume || !n.Do(request).TLS.DidResume {
+			if !resumes() {
 				t.Error("by default a session was not resumed")
 			}
 		},
@@ -113,11 +118,10 @@ var tlsKeyEffects = []keyEffect{
 	},
 	{
 		settings: harness.Map{"ssl-dh-param": "{ns}/dh"},
-		prepare: func(t *testing.T, n *harness.Tenant) harness.Map {
+		prepare: func(t *testing.T, n *harness.Tenant) {
 			group, err := exec.CommandContext(t.Context(), "openssl", "genpkey", "-genparam", "-algorithm", "DH", "-pkeyopt", "group:ffdhe2048").Output()
 			harness.Check(t, err)
 			n.Put(harness.Secret{Name: "dh", Data: harness.Map{"dhparam.pem": string(group)}})
-			return nil
 		},
 		check: func(t *testing.T, n *harness.Tenant, g *harness.Genkan) {
 			// Go has no DHE ciphers, nor has every OpenSSL, so no handshake can show the parameters.
