@@ -51,11 +51,11 @@ func (c *recordSizes) largest() (most int) {
 
 var tlsKeyEffects = []keyEffect{
 	{
-		settings: harness.Map{"ssl-protocols": "TLSv1.2", "ssl-ciphers": "ECDHE-ECDSA-AES256-GCM-SHA384", "ssl-ecdh-curve": "secp384r1:prime256v1"},
+		settings: harness.Map{"ssl-protocols": "TLSv1.2", "ssl-ciphers": "ECDHE-ECDSA-AES256-GCM-SHA384", "ssl-ecdh-curve": "secp521r1:prime256v1"},
 		tls:      true,
 		check: func(t *testing.T, n *harness.Tenant, _ *harness.Genkan) {
 			state := n.Get("https://{host}/").TLS
-			if state.Version != tls.VersionTLS12 || state.CipherSuite != aes256Suite || state.CurveID != tls.CurveP384 {
+			if state.Version != tls.VersionTLS12 || state.CipherSuite != aes256Suite || state.CurveID != tls.CurveP521 {
 				t.Errorf("the handshake chose %s, %s and %s", tls.VersionName(state.Version), tls.CipherSuiteName(state.CipherSuite), state.CurveID)
 			}
 			wantNoAnswer(t, n, offering("{host}", aes128Suite), "that cipher is not listed")
