@@ -27,7 +27,7 @@ type gauge struct {
 var (
 	controllerMemory = gauge{"Controller's memory, MiB", 2}
 	heapGoal         = gauge{"Controller's heap goal, MiB", 0.5}
-	workerMemory     = gauge{"Workers' memory, MiB", 1}
+	workerMemory     = gauge{"Workers' memory, MiB", 2}
 	dictUse          = gauge{"Shared dict in use, KiB", 16}
 	openFiles        = gauge{"File descriptors", 20}
 	goroutines       = gauge{"Goroutines", 5}
