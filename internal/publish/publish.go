@@ -209,6 +209,8 @@ func (p *Publisher) push(ctx context.Context) error {
 			p.published[name] = p.wanted[name]
 		}
 	}
+	// Streams read files, so they need not wait for a push, and a passthrough host is never terminated first.
+	err := p.streams.write(t.backends)
 	for _, step := range []func() error{
 		func() error { return t.backends.push(ctx, p.nginx, puts, all, nil) },
 		func() error { return t.certificates.push(ctx, p.nginx, puts, all, nil) },
@@ -216,11 +218,10 @@ func (p *Publisher) push(ctx context.Context) error {
 		func() error { return t.hosts.push(ctx, p.nginx, puts, servable, notePublished) },
 		func() error { return t.hosts.push(ctx, p.nginx, deletes, all, notePublished) },
 	} {
-		if err := step(); err != nil {
-			return err
+		if failure := step(); failure != nil {
+			return errors.Join(err, failure)
 		}
 	}
-	err := p.streams.write(t.backends)
 	if len(t.hosts.dirty) > 0 { // a host that waits for a reload still uses what it had
 		return err
 	}
