@@ -31,7 +31,9 @@ func TestFullTempFolderStopsOnlyWhatNeedsIt(t *testing.T) {
 	g.Apply(harness.Ingress{TLS: "site"}, variantIngress("tuned", nil))
 	upload := harness.Request{URL: "https://{host}/", Method: "POST", Body: make([]byte, 100_000)}
 	tuned := harness.Request{URL: "http://tuned.{host}/"}
-	load := g.LoadThat(secureRoot, presents("site"))
+	bystander := g.NewTenant(t)
+	bystander.Apply(harness.Ingress{TLS: "site"})
+	load := bystander.LoadThat(secureRoot, presents("site"))
 	free := fillUp(t, g.RuntimeDir)
 
 	g.Do(upload).Want(500)
@@ -48,7 +50,7 @@ func TestFullTempFolderStopsOnlyWhatNeedsIt(t *testing.T) {
 	g.Do(tuned).WantPod("third").WantHeader("Server", "")
 	load.StopClean()
 
-	load = g.LoadThat(secureRoot, presents("site"))
+	load = bystander.LoadThat(secureRoot, presents("site"))
 	killMaster(t, g)
 	g.Do(tuned).WantPod("third").WantSeen("app", "Host", "tuned."+g.Host)
 	g.Apply(harness.Service{Pods: []string{"fourth"}})

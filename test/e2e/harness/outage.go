@@ -61,7 +61,7 @@ func (s *APIServer) NewLink(t testing.TB) *Link {
 		listener.Close()
 		link.Cut()
 	})
-	target := s.Environment.ControlPlane.APIServer.SecureServing.HostPort()
+	target := s.Environment.ControlPlane.APIServer.HostPort()
 	go func() {
 		for {
 			conn, err := listener.Accept()
