@@ -148,7 +148,7 @@ func (c *Compiler) finish(key store.Key, v *view) (usable bool) {
 
 func (c *Compiler) forgetAbandoned() {
 	for _, key := range c.index.abandoned {
-		if len(c.index.readers[key]) > 0 {
+		if !c.index.readers[key].isEmpty() {
 			continue
 		}
 		switch key.Kind {

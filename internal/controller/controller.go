@@ -6,6 +6,8 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,8 +56,14 @@ type controller struct {
 	downSince atomic.Int64
 }
 
+// gcPercent is low because the heap is mostly objects that stay, and a change makes little garbage.
+const gcPercent = 35
+
 // Run serves until stop ends, and then drains. When abort ends, it stops at once.
 func Run(abort, stop context.Context, options *settings.Options) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	ctx, cancel := context.WithCancel(abort)
 	defer cancel()
 	c := &controller{options: options, store: store.New(), agent: agent.New(), unreported: map[store.Key]struct{}{}, templates: make(chan *nginx.Template, 1)}
