@@ -3,7 +3,10 @@ package nginx
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/nginxconf"
 )
 
 // simpleMap is a map of nginx.conf with at most one key, which lua/genkan/maps.lua works
@@ -53,4 +56,32 @@ func simpleMaps(text string) (found []simpleMap) {
 		}
 	}
 	return found
+}
+
+// ports holds the values of $server_port.
+type ports struct {
+	Plain string `json:"plain"`
+	TLS   string `json:"tls"`
+}
+
+var listenDirective = regexp.MustCompile(`\blisten\s+([^;]*);`)
+
+// onlyPorts returns nil unless TLS alone tells which port a request came to. A snippet or a template may add one.
+func onlyPorts(data *Data, text string) *ports {
+	if data.Proxied() {
+		return nil
+	}
+	known := []string{nginxconf.Quote("unix:" + data.Paths.Control), nginxconf.Quote("unix:" + data.Paths.Relay)}
+	for _, server := range data.Servers {
+		known = append(known, server.Listen...)
+	}
+	for _, stream := range data.Streams {
+		known = append(known, stream.Listen...)
+	}
+	for _, m := range listenDirective.FindAllStringSubmatch(text, -1) {
+		if !slices.Contains(known, m[1]) {
+			return nil
+		}
+	}
+	return &ports{strconv.Itoa(data.HTTPPort), strconv.Itoa(data.HTTPSPort)}
 }

@@ -118,7 +118,7 @@ type Process struct {
 	MaxWorkerOpenFiles         int                   `key:"max-worker-open-files" default:"0" help:"Open files for each worker; 0 is the process's hard limit."`
 	EnableMultiAccept          bool                  `key:"enable-multi-accept" default:"true" help:"Accept all waiting connections at once."`
 	EnableSerialReloads        bool                  `key:"enable-serial-reloads" default:"false" help:"Put a reload off until the workers of the last one have ended."`
-	EnableAioWrite             bool                  `key:"enable-aio-write" default:"true" help:"Write buffered responses to disk from a thread."`
+	EnableAioWrite             bool                  `key:"enable-aio-write" default:"false" help:"Write buffered responses to disk from a thread. It is off, unlike in ingress-nginx, as a worker with threads pays more for every system call."`
 	LuaSharedDicts             map[string]value.Size `key:"lua-shared-dicts" help:"Shared dicts for your snippets, as NAME: MEGABYTES. configuration_data is the first size of Genkan's own, which grows by itself."`
 	MapHashBucketSize          int                   `key:"map-hash-bucket-size" default:"64" is:"1..65536" help:"NGINX's map_hash_bucket_size."`
 	ProxyHeadersHashBucketSize int                   `key:"proxy-headers-hash-bucket-size" default:"64" is:"1..65536" help:"NGINX's proxy_headers_hash_bucket_size."`

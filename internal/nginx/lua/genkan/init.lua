@@ -1,6 +1,7 @@
 -- What nginx.conf calls. Every module is loaded here, in the master, because
 -- workers may run as a user who cannot read the files.
 local boot = require("genkan.boot")
+local memory = require("genkan.memory")
 local store = require("genkan.store")
 local ffi = require("ffi")
 
@@ -33,8 +34,6 @@ function _M.init(dir)
   _M.control = require("genkan.control").serve
 
   collectgarbage()
-  -- Most of the heap is decoded hosts, which the default would let double in garbage.
-  collectgarbage("setpause", 140)
 end
 
 --- Runs in each worker as it starts.
@@ -44,6 +43,7 @@ function _M.init_worker()
   math.randomseed(ngx.now() * 1000 + ngx.worker.pid() * 7919)
   require("genkan.counters").init_worker()
   store.init_worker()
+  memory.init_worker()
   if boot.countsRequests then
     require("genkan.metrics").init_worker()
   end

@@ -1,7 +1,6 @@
 -- Turns a policy into the filters that it uses, once for each version of its host.
 local boot = require("genkan.boot")
 local template = require("genkan.template")
-local unroll = require("genkan.unroll")
 
 --- What a filter's request step returns to answer the request itself: a status,
 --- and perhaps a Location or a body.
@@ -52,8 +51,19 @@ local function select_filters(policy, candidates, phase, prepared)
   return lists[id]
 end
 
-local function run_filter(filter, state, policy)
-  return filter.request(state, policy[filter.name])
+local BIND, CALL = "local filter%d = list[%d].request\n", [[
+  status, location, body = filter%d(state, policy[%q])
+  if status then return status, location, body end
+]]
+
+-- Returns a function that runs the filters until one answers. The JIT compiles a request as one
+-- straight trace, which a loop would end. The text holds only the filters' own names.
+local function unrolled(list)
+  local head, body = "local list = ...\n", "return function(state, policy) local status, location, body\n"
+  for i, filter in ipairs(list) do
+    head, body = head .. BIND:format(i, i), body .. CALL:format(i, filter.name)
+  end
+  return assert(loadstring(head .. body .. "end", "=filters"))(list)
 end
 
 local function needs_location(policy)
@@ -76,7 +86,7 @@ local function prepare(policy, candidates)
   local prepared = {}
   policy.upstream = policy.upstream or NO_UPSTREAM
   policy.request_filters = select_filters(policy, candidates, "request", prepared)
-  policy.request_filters.run = policy.request_filters.run or unroll(policy.request_filters, run_filter)
+  policy.request_filters.run = policy.request_filters.run or unrolled(policy.request_filters)
   policy.run = policy.request_filters.run
   policy.response_filters = select_filters(policy, RESPONSE, "response", prepared)
 end

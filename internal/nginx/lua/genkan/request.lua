@@ -8,7 +8,7 @@ local C = ffi.C
 local clear = require("table.clear")
 local get_request, new_tab, ref_in_table = base.get_request, base.new_tab, base.ref_in_table
 local lend = require("genkan.vars").lend
-local tonumber = tonumber
+local next, tonumber = next, tonumber
 local var = ngx.var
 
 -- A ctx table stays in here until its request ends, even once NGINX has forgotten it.
@@ -36,15 +36,24 @@ local states, ids = {}, {}
 
 local _M = {}
 
+-- A cleared table would have to find room for each key again, so the usual ones are only set to nil.
+local function empty(state)
+  state.settings, state.host, state.uri, state.route = nil, nil, nil, nil
+  state.policy, state.backend, state.label, state.endpoint = nil, nil, nil, nil
+  if next(state) then
+    clear(state)
+  end
+end
+
 --- Returns the state of a new request.
 ---@return State
 function _M.begin()
   local ref = ref_in_table(tables, true)
   local state = states[ref]
   if state then
-    clear(state)
+    empty(state)
   else
-    state = new_tab(0, 16)
+    state = new_tab(0, 8)
     states[ref], ids[ref] = state, ffi.new("char[?]", request_id.LENGTH)
   end
   tables[ref] = state

@@ -20,6 +20,7 @@ ffi.cdef([[
 
 local C = ffi.C
 local ffi_string = ffi.string
+local get_flushed, get_indexed = C.ngx_http_get_flushed_variable, C.ngx_http_get_indexed_variable
 local get_request = base.get_request
 local tonumber = tonumber
 local var = ngx.var
@@ -48,7 +49,7 @@ end
 -- A request keeps the variables that nginx.conf mentions in an array. Their places are learnt at first use.
 local index = setmetatable({}, {
   __index = function(self, name)
-    local first = C.ngx_http_get_indexed_variable(get_request(), 0)
+    local first = get_indexed(get_request(), 0)
     assert(first ~= nil and by_name(name) == by_name(name), "the template must mention $" .. name .. " as the built-in one does")
     self[name] = tonumber(by_name(name) - first)
     return self[name]
@@ -57,12 +58,12 @@ local index = setmetatable({}, {
 
 -- The parentheses avoid a tail call into C, for which the JIT would in time refuse every caller.
 local function current(name)
-  return (C.ngx_http_get_flushed_variable(get_request(), index[name]))
+  return (get_flushed(get_request(), index[name]))
 end
 
 -- Returns a variable's place without working out its value.
 local function place(name)
-  return C.ngx_http_get_indexed_variable(get_request(), 0) + index[name]
+  return get_indexed(get_request(), 0) + index[name]
 end
 
 --- Returns the index of a variable that nginx.conf mentions.
