@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -149,7 +150,7 @@ func (d Declaration) apply(config, last *Config, text, rejection string) (proble
 		}
 	}
 	// With no good value to go back to, a mistyped guard would leave every route open.
-	if d.tag.Get("guards") != "" && (last == nil || last.Unguarded != "") {
+	if d.guards(text) && (last == nil || last.Unguarded != "") {
 		config.Unguarded = d.Name
 		return fmt.Sprintf("%s. It protects routes and has no last good value, so they answer 503.", fault)
 	}
@@ -157,6 +158,13 @@ func (d Declaration) apply(config, last *Config, text, rejection string) (proble
 		return fmt.Sprintf("%s. It stays unset.", fault)
 	}
 	return fmt.Sprintf("%s. The default, %s, applies.", fault, value.Quote(d.Default))
+}
+
+var refusingDirective = regexp.MustCompile(`(?:^|[\s;{}])(?:deny|auth_basic|auth_request|access_by_lua\w*|ssl_verify_client|return\s+4\d\d)\b`)
+
+// guards reports whether this value of the key was meant to turn requests away.
+func (d Declaration) guards(text string) bool {
+	return d.tag.Get("guards") != "" || d.tag.Get("is") == "snippet" && refusingDirective.MatchString(text)
 }
 
 func (d Declaration) set(config *Config, text string) error {

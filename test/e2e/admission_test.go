@@ -92,6 +92,11 @@ func dryRun(t *testing.T, n *harness.Tenant, ingress harness.Ingress) (warnings 
 	return strings.Join(log, "\n"), err
 }
 
+var (
+	_ = coversFlags(TestAdmission, "validating-webhook", "validating-webhook-certificate", "validating-webhook-key")
+	_ = coversKeys(TestAdmission, "strict-validate-path-type")
+)
+
 func TestAdmission(t *testing.T) {
 	t.Parallel()
 	w := &webhook{Genkan: harness.NewInCluster(t)}

@@ -125,7 +125,7 @@ func TestReusePort(t *testing.T) {
 var tuningKeys = harness.Map{
 	"map-hash-bucket-size": "128", "variables-hash-bucket-size": "512", "variables-hash-max-size": "4096",
 	"proxy-headers-hash-bucket-size": "128", "proxy-headers-hash-max-size": "1024",
-	"enable-multi-accept": "false", "enable-aio-write": "false", "proxy-busy-buffers-size": "16k",
+	"enable-multi-accept": "false", "enable-aio-write": "true", "proxy-busy-buffers-size": "16k",
 	"gzip-level": "6", "brotli-level": "9", "ssl-session-cache-size": "20m", "ssl-early-data": "true",
 	"proxy-stream-next-upstream-timeout": "10s",
 }

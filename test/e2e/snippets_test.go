@@ -14,6 +14,7 @@ var (
 	_ = coversAnnotations(TestRawServerSnippetKeepsTheHostsRoutesAndChecks, "server-snippet")
 	_ = coversAnnotations(TestAuthSnippets, "auth-snippet")
 	_ = coversAnnotations(TestStreamSnippetOpensAndClosesAPort, "stream-snippet")
+	_ = coversKeys(TestSnippetSwitches, "allow-snippet-annotations", "allow-safe-snippets")
 )
 
 var rawSnippets = harness.Map{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical", "worker-processes": "1"}
@@ -173,6 +174,19 @@ func TestAdministratorsSnippets(t *testing.T) {
 	conn, err := g.Dial(harness.Request{}, port)
 	harness.Check(t, err)
 	harness.Check(t, conn.Close())
+}
+
+func TestAdministratorsBrokenSnippetClosesRoutesOnlyIfItWasToGuardThem(t *testing.T) {
+	t.Parallel()
+	for snippet, want := range map[string]int{"add_header X-A b;": 200, "deny 203.0.113.0/24;": 503} {
+		g := harness.New(t).Configure(harness.Map{"server-snippet": snippet + " no_such_directive on;"})
+		g.Put(harness.Ingress{})
+		g.Start()
+		g.Get("/").Want(want)
+		g.AwaitStderr("server-snippet", "no_such_directive")
+		g.Configure(harness.Map{"server-snippet": snippet})
+		g.Await(harness.Request{URL: "/"}, 200)
+	}
 }
 
 func TestBackendCannotSendARequestIntoAnotherLocation(t *testing.T) {

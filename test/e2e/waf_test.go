@@ -13,6 +13,8 @@ import (
 
 var _ = coversAnnotations(TestWAFJudgesRequestsByEachRoutesRules, "enable-modsecurity", "enable-owasp-core-rules", "modsecurity-snippet", "modsecurity-transaction-id")
 
+var _ = coversKeys(TestWAFInTheConfigMapCoversEveryRouteThatDoesNotOptOut, "enable-modsecurity", "enable-owasp-modsecurity-crs", "modsecurity-snippet")
+
 // flagged is a query that the Core Rule Set takes for cross-site scripting.
 const flagged = "/?q=%3Cscript%3Ealert(1)%3C/script%3E"
 
