@@ -128,6 +128,9 @@ func TestAdmission(t *testing.T) {
 		"bad regex": {tenant: home, refusal: "is not a regex", ingress: harness.Ingress{
 			Name: "new", Hosts: spare, Paths: []string{"ImplementationSpecific /a(b app"}, Annotations: harness.Map{"use-regex": "true"},
 		}},
+		"regex as a prefix": {tenant: home, refusal: "strict-validate-path-type", ingress: harness.Ingress{
+			Name: "new", Hosts: spare, Paths: []string{"Prefix /a(.*) app"},
+		}},
 		"harmless value": {tenant: home, ingress: harness.Ingress{Annotations: harness.Map{"proxy-body-size": "ten"}}, warning: `"ten" is not a size`},
 		"differs":        {tenant: home, ingress: harness.Ingress{Annotations: harness.Map{"proxy-read-timeout": "5m"}}, warning: "is honoured"},
 		"missing Secret": {tenant: home, warning: "does not exist", ingress: harness.Ingress{

@@ -109,12 +109,13 @@ type Conn struct {
 
 // Connect returns a connection made as r says, on first use. It closes when the test ends.
 func (n *Tenant) Connect(r Request) *Conn {
-	conn := n.connect(r)
+	conn := n.connect(r, false)
 	n.t.Cleanup(conn.CloseIdleConnections)
 	return conn
 }
 
-func (n *Tenant) connect(r Request) *Conn {
+// With again, it does as HTTP/2 clients do when a retiring worker says that it took no request: it connects anew.
+func (n *Tenant) connect(r Request, again bool) *Conn {
 	target, port := n.Target(r), n.genkan.HTTPPort
 	if target.Scheme == "https" {
 		port = n.genkan.HTTPSPort
@@ -124,7 +125,7 @@ func (n *Tenant) connect(r Request) *Conn {
 	return &Conn{tenant: n, Transport: &http.Transport{
 		DisableCompression: true, ForceAttemptHTTP2: r.H2, MaxConnsPerHost: 1, TLSClientConfig: r.tlsConfig(target.Hostname()),
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
-			if used.Swap(true) {
+			if used.Swap(true) && !again {
 				return nil, errClosed
 			}
 			return n.Dial(r, port)
@@ -178,7 +179,7 @@ func (c *Conn) Get(url string, headers ...string) *Response {
 
 // Send makes a request on a new connection.
 func (n *Tenant) Send(r Request) (*Response, error) {
-	conn := n.connect(r)
+	conn := n.connect(r, r.H2)
 	defer conn.CloseIdleConnections()
 	return conn.Send(r)
 }
