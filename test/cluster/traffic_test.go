@@ -153,12 +153,17 @@ func undisturbed(t *testing.T, app string, change func()) {
 			}
 		})
 	}
-	changes, err := client.NetworkingV1().Ingresses("default").Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + app})
+	ingresses := client.NetworkingV1().Ingresses("default")
+	start, err := ingresses.Get(ctx, app, metav1.GetOptions{})
+	must(t, err)
+	changes, err := ingresses.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + app, ResourceVersion: start.ResourceVersion})
 	must(t, err)
 	running.Go(func() {
 		for event := range changes.ResultChan() {
 			if seen, ok := event.Object.(*networkingv1.Ingress); ok && len(seen.Status.LoadBalancer.Ingress) == 0 {
 				t.Errorf("Ingress %s lost its address", seen.Name)
+			} else if !ok && ctx.Err() == nil {
+				t.Errorf("the watch on Ingress status failed: %v", event.Object)
 			}
 		}
 		if ctx.Err() == nil {
