@@ -118,6 +118,11 @@ func (w *Writer) replicas(ctx context.Context) ([]corev1.Pod, error) {
 	} {
 		delete(common, varying)
 	}
+	// Charts select by these, and their pods of another release or make may differ in all the rest.
+	selecting := []string{"app.kubernetes.io/name", "app.kubernetes.io/instance", "app.kubernetes.io/component"}
+	if !slices.ContainsFunc(selecting, func(label string) bool { return common[label] == "" }) {
+		maps.DeleteFunc(common, func(label, _ string) bool { return !slices.Contains(selecting, label) })
+	}
 	if len(common) == 0 {
 		return []corev1.Pod{*w.pod}, nil
 	}

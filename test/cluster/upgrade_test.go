@@ -48,7 +48,7 @@ func TestUpgradeInPlace(t *testing.T) {
 		}
 	})
 
-	// Genkan gets its default back, to show that its own pods leave the status alone in the rollback.
+	// Even when told to clear the status, Genkan's last pod must see in the rollback that the old ones are back.
 	t.Run("upgrades", func(t *testing.T) {
 		undisturbed(t, "shop", func() {
 			run(t, r.helm("upgrade", chart, "--reset-then-reuse-values", genkanImage(),

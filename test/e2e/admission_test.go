@@ -168,7 +168,7 @@ func TestAdmission(t *testing.T) {
 	})
 
 	// The second Ingress is admitted though its path is taken, and takes over when the first goes.
-	t.Run("a path moves to another Ingress with no gap", func(t *testing.T) {
+	t.Run("a path moves to another Ingress with no gap", func(*testing.T) {
 		load := home.Load(harness.Request{})
 		home.Apply(harness.Ingress{Name: "next", Paths: []string{"Prefix / next"}})
 		home.Delete(harness.Ingress{})

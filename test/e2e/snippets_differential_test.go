@@ -25,7 +25,9 @@ func (w snippetWriter) text() string {
 	return w.oneOf("plain", `"two words"`, `""`, "$arg_x", "$uri", `"$request_method:$args"`, "$a", `"${a}_$b"`, "$http_x_in", "$scheme", `'it\'s "q"'`, "$cookie_c")
 }
 
-func (w snippetWriter) header() string { return w.oneOf("X-One", "X-Two", "X-Backend", "Cache-Control", "X_Under") }
+func (w snippetWriter) header() string {
+	return w.oneOf("X-One", "X-Two", "X-Backend", "Cache-Control", "X_Under")
+}
 
 func (w snippetWriter) script() string {
 	regex := w.oneOf(`^/a/(.*)$`, `^/(b|docs)(/.*)?$`, `\.php$`, `^/(?<b>\w+)/x`, `"^/(\w{1,2})/(.*)"`)

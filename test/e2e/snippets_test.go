@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -149,7 +150,7 @@ func TestStreamSnippetOpensAndClosesAPort(t *testing.T) {
 		if err != nil {
 			return nil //nolint:nilerr // being refused is the aim
 		}
-		return fmt.Errorf("the port is still open (%v)", conn.Close())
+		return errors.Join(errors.New("the port is still open"), conn.Close())
 	})
 }
 
