@@ -19,6 +19,7 @@ type boot struct {
 	// Reads holds the variables that cost something to provide and that nginx.conf does read.
 	Reads          map[string]bool `json:"reads"`
 	Maps           []simpleMap     `json:"maps,omitempty"`
+	AfterHost      []string        `json:"afterHost"`
 	Ports          *ports          `json:"ports,omitempty"`
 	BodyTiers      []int64         `json:"bodyTiers"`
 	IdentityPools  int             `json:"identityPools"`
@@ -47,7 +48,7 @@ var (
 
 func newBoot(plan *Plan, data *Data, text string) boot {
 	b := boot{
-		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{}, Maps: simpleMaps(text), Ports: onlyPorts(data, text),
+		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{}, Maps: simpleMaps(text), AfterHost: afterHost, Ports: onlyPorts(data, text),
 		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(), CountsRequests: data.CountsRequests,
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay,
 	}

@@ -21,11 +21,15 @@ type simpleMap struct {
 
 var (
 	// hotMaps are read for every proxied request. Each comes after those that it may read.
-	hotMaps = strings.Fields(`best_http_host genkan_upstream_host genkan_connection genkan_forwarded_for
-		pass_access_scheme pass_port genkan_server loggable`)
-	// earlyVariables have their last value before a backend is called, and Lua can find them by index.
-	earlyVariables = strings.Fields(`host http_host connection_upgrade remote_addr scheme server_port
+	hotMaps = strings.Fields(`best_http_host genkan_upstream_host connection_upgrade genkan_connection req_id
+		genkan_forwarded_for pass_access_scheme pass_port genkan_server loggable`)
+	// earlyVariables have their last value before a backend is called, and Lua can find them by name.
+	earlyVariables = strings.Fields(`host http_host genkan_request_id remote_addr scheme server_port
 		pass_server_port proxy_protocol_server_port`)
+
+	// NGINX numbers variables as it meets them. It keeps no names for most headers, so Lua finds these by their order.
+	firstVariables = regexp.MustCompile(`\A[^$]*map "" \$genkan_first \{ default "\$http_host \$http_upgrade \$http_x_request_id"; \}`)
+	afterHost      = []string{"http_upgrade", "http_x_request_id"}
 
 	mapStart = regexp.MustCompile(`\$(\w+)["']?\s*\{`)
 	mapLine  = regexp.MustCompile(`(?m)^\s*map (""|\$\w+) \$(\w+) \{ (?:(""|\d+) (""|\$?\w+); )?default (""|\$?\w+); \}$`)
@@ -47,6 +51,9 @@ func simpleMaps(text string) (found []simpleMap) {
 		byName[parsed.Name] = parsed
 	}
 	known := slices.Clone(earlyVariables)
+	if firstVariables.MatchString(text) && !strings.Contains(text[:strings.IndexByte(text, '$')+1], "include") {
+		known = append(known, afterHost...)
+	}
 	isLate := func(operand string) bool {
 		return strings.HasPrefix(operand, "$") && !slices.Contains(known, operand[1:])
 	}

@@ -47,6 +47,11 @@ local function settle(r, places, index, default, source, key, value)
 end
 
 local function operand_source(text)
+  for offset, name in ipairs(boot.afterHost) do
+    if text == "$" .. name then
+      return vars.index("http_host") + offset
+    end
+  end
   return text:sub(1, 1) == "$" and vars.index(text:sub(2)) or ("%q"):format(text)
 end
 
