@@ -41,10 +41,13 @@ func (c *recordSizes) Read(data []byte) (int, error) {
 }
 
 func (c *recordSizes) largest() (most int) {
-	const header = 5
+	const header, encrypted = 5, 23 // a post-quantum ServerHello is larger than the buffer
 	for rest := c.received; len(rest) >= header; {
 		size := int(binary.BigEndian.Uint16(rest[3:]))
-		most, rest = max(most, size), rest[min(len(rest), header+size):]
+		if rest[0] == encrypted {
+			most = max(most, size)
+		}
+		rest = rest[min(len(rest), header+size):]
 	}
 	return most
 }
