@@ -114,6 +114,9 @@ func describeExplanation(e *inspect.Explanation) string {
 	if rows.add("Host", e.Host); e.Host == model.DefaultHost {
 		rows[0][1] = "the default host, as no Ingress names this one"
 	}
+	for _, note := range e.Notes {
+		rows.add("Note", note)
+	}
 	if e.Certificate != "" {
 		rows.add("Certificate", "Secret "+e.Certificate)
 	}

@@ -149,6 +149,12 @@ func (b *hostBuilder) use(backend store.Key) string {
 	return backend.Name
 }
 
+func (b *hostBuilder) note(text string) {
+	if !slices.Contains(b.host.Notes, text) {
+		b.host.Notes = append(b.host.Notes, text)
+	}
+}
+
 // label names the host in messages.
 func (b *hostBuilder) label() string {
 	if b.ruleHost == model.DefaultHost {

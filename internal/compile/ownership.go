@@ -34,6 +34,7 @@ func (b *hostBuilder) admitted(name string, claimants []*ingress) []*ingress {
 	if name == model.DefaultHost {
 		host = "the default host"
 	}
+	b.note("under host-ownership, " + host + " belongs to the namespace " + owner.Namespace)
 	welcome := []string{owner.Namespace}
 	for _, ing := range claimants {
 		if ing.Namespace == owner.Namespace {
@@ -48,6 +49,7 @@ func (b *hostBuilder) admitted(name string, claimants []*ingress) []*ingress {
 			"%s belongs to the namespace %s; ask for %s in the annotation %s of Ingress %s. Nothing of this Ingress is served on it.",
 			host, owner.Namespace, ing.Namespace, shareHostWith.Name, owner.Path())
 		d.Closes, d.Other = true, owner.Key
+		b.note("Ingress " + ing.Path() + " is left out, as the owner has not named its namespace")
 		return true
 	})
 }

@@ -169,6 +169,7 @@ func (b *hostBuilder) addRoutes(entries []*entry) {
 	case cause < 0:
 		b.addPlainRoutes(entries)
 	case b.config.StrictPaths:
+		b.note("under strict-paths, plain paths keep their meaning beside the regexes, and the longest literal start is tried first")
 		b.addStrictRoutes(entries)
 	default:
 		b.addRegexRoutes(entries, entries[cause].ingress)

@@ -37,6 +37,8 @@ type RequestError struct{ error }
 type Explanation struct {
 	// Host is the host that matches, perhaps a wildcard, or "_" for the default one.
 	Host string `json:"host"`
+	// Notes says which of the administrator's rules shaped the host.
+	Notes []string `json:"notes,omitempty"`
 	// Certificate is empty over HTTP, and for the default certificate.
 	Certificate string `json:"certificate,omitempty"`
 	// Route is nil if the request ends before one is chosen. After a rewrite that routes it again, it is the last.

@@ -24,6 +24,8 @@ type Host struct {
 	Patterns    []HostPattern `json:"patterns,omitempty"`
 	// Passthrough is the backend that gets this host's TLS connections unopened.
 	Passthrough string `json:"passthrough,omitempty"`
+	// Notes says, for explanations, which of the administrator's rules shaped the host.
+	Notes []string `json:"notes,omitempty"`
 	// ServerID names the host's own server block, if it has one.
 	ServerID string `json:"server,omitempty"`
 

@@ -49,3 +49,20 @@ func TestOwnFeaturesShowInExplain(t *testing.T) {
 		}
 	}
 }
+
+func TestTenancySwitchesShowInExplain(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t).Configure(harness.Map{"host-ownership": "true", "strict-paths": "true"})
+	other := g.NewTenant(t)
+	regex := harness.Map{"use-regex": "true"}
+	g.Put(harness.Ingress{Paths: []string{"ImplementationSpecific /a.* app"}, Annotations: regex})
+	other.Put(harness.Ingress{Hosts: []string{g.Host}, Paths: []string{"ImplementationSpecific /b.* app"}, Annotations: regex})
+	g.Start()
+	e, err := inspect.New(nginx.NewClient(filepath.Join(g.RuntimeDir, "control.sock"))).Explain(t.Context(), inspect.Request{URL: g.Host})
+	harness.Check(t, err)
+	for _, words := range []string{"belongs to the namespace", "/web is left out", "under strict-paths"} {
+		if !strings.Contains(strings.Join(e.Notes, "\n"), words) {
+			t.Errorf("no note says %q: %q", words, e.Notes)
+		}
+	}
+}

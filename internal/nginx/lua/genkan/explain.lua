@@ -193,7 +193,7 @@ end
 local function report_on(state)
   admit.begin(state)
   local host = state.host
-  local report = { host = host.name }
+  local report = { host = host.name, notes = host.notes }
   if var.scheme == "https" then
     if host.passthrough then
       local endpoints = peers(backends.ready(backends.get(host.passthrough)))
