@@ -100,12 +100,32 @@ func (n *Tenant) Target(r Request) *url.URL {
 	return &url.URL{Scheme: scheme, Host: authority, Opaque: "/" + path}
 }
 
-// Conn is one kept-alive connection. It never connects again, so an answer shows that it stayed open.
+// Conn is one kept-alive connection. Once Genkan has closed it, it never connects again, so an
+// answer shows that it stayed open.
 type Conn struct {
 	*http.Transport // for other clients, such as a WebSocket's
 
 	tenant *Tenant
+	// over is set once no further connection may be made.
+	over atomic.Bool
 }
+
+// watchedConn notes when the other side ends the connection.
+type watchedConn struct {
+	net.Conn
+
+	ended *atomic.Bool
+}
+
+func (c watchedConn) note(size int, err error) (int, error) {
+	if err != nil && !errors.Is(err, net.ErrClosed) {
+		c.ended.Store(true)
+	}
+	return size, err
+}
+
+func (c watchedConn) Read(data []byte) (int, error)  { return c.note(c.Conn.Read(data)) }
+func (c watchedConn) Write(data []byte) (int, error) { return c.note(c.Conn.Write(data)) }
 
 // Connect returns a connection made as r says, on first use. It closes when the test ends.
 func (n *Tenant) Connect(r Request) *Conn {
@@ -121,16 +141,23 @@ func (n *Tenant) connect(r Request, again bool) *Conn {
 		port = n.genkan.HTTPSPort
 	}
 	r.SNI = n.Expand(r.SNI)
-	var used atomic.Bool
-	return &Conn{tenant: n, Transport: &http.Transport{
+	c := &Conn{tenant: n}
+	c.Transport = &http.Transport{
 		DisableCompression: true, ForceAttemptHTTP2: r.H2, MaxConnsPerHost: 1, TLSClientConfig: r.tlsConfig(target.Hostname()),
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
-			if used.Swap(true) && !again {
+			// On a busy machine net/http drops sound connections by itself. Under TLS that cannot be told from Genkan's doing.
+			if c.over.Swap(target.Scheme == "https") && !again {
+				c.over.Store(true)
 				return nil, errClosed
 			}
-			return n.Dial(r, port)
+			conn, err := n.Dial(r, port)
+			if err != nil {
+				return nil, err
+			}
+			return watchedConn{conn, &c.over}, nil
 		},
-	}}
+	}
+	return c
 }
 
 // Open sends a request and returns at the answer's header. The caller closes the body.
@@ -149,7 +176,11 @@ func (c *Conn) Open(ctx context.Context, r Request) (*http.Response, error) {
 		request.Header.Set("User-Agent", UserAgent)
 	}
 	request.Host = request.Header.Get("Host")
-	return c.RoundTrip(request.WithContext(ctx))
+	answer, err := c.RoundTrip(request.WithContext(ctx))
+	if err == nil && answer.Close {
+		c.over.Store(true)
+	}
+	return answer, err
 }
 
 // Send makes a request and reads the whole answer.
