@@ -7,7 +7,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
-// Who may pass. lua/filters/access.lua puts the checks together.
+// Who may pass. lua/genkan/filters/access.lua puts the checks together.
 var (
 	allowlist = annotation.Ranges("allowlist-source-range", annotation.Medium, "Admit only these addresses.").Protects().Alias("whitelist-source-range").Inherits()
 	denylist  = annotation.Ranges("denylist-source-range", annotation.Medium, "Refuse these addresses.").Protects().Inherits()

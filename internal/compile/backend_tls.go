@@ -16,7 +16,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// TLS to a backend. lua/pools.lua keeps each identity's connections apart.
+// TLS to a backend. lua/genkan/pools.lua keeps each identity's connections apart.
 var (
 	proxySSLSecret     = annotation.Ref("proxy-ssl-secret", "Secret", annotation.Medium, "A client certificate for the backend (tls.crt, tls.key), and the CA to verify it by (ca.crt).").Protects().Reloads(annotation.NewProfile)
 	proxySSLVerify     = annotation.OnOff("proxy-ssl-verify", annotation.Low, "Verify the backend's certificate.").Protects().Reloads(annotation.NewProfile)

@@ -10,7 +10,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Choosing a pod. Each way has a file in lua/balancer.
+// Choosing a pod. Each way has a file in lua/genkan/balancer.
 var (
 	loadBalance = annotation.New("load-balance", "round_robin or ewma", annotation.Low, value.ParseAlgorithm, "How to choose a pod: in turn, or by its recent response times.").Inherits()
 	hashBy      = annotation.Template("upstream-hash-by", annotation.High, "Choose it by a consistent hash of this text.")

@@ -15,7 +15,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Basic authentication. Passwords are checked in lua/filters/basic_auth.lua.
+// Basic authentication. Passwords are checked in lua/genkan/filters/basic_auth.lua.
 var (
 	authType = annotation.Enum("auth-type", annotation.Low, []string{"basic", "digest"},
 		"basic asks for a password. digest is not supported, as Debian's NGINX has no module for it, and closes the Ingress.").Protects()

@@ -7,7 +7,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Bodies and buffers. lua/filters/body_size.lua holds requests to the limit.
+// Bodies and buffers. lua/genkan/filters/body_size.lua holds requests to the limit.
 var (
 	bodySize         = annotation.Size("proxy-body-size", annotation.Medium, "The largest request body; 0 is no limit.").Inherits().Reloads(annotation.IfStreamed)
 	requestBuffering = annotation.OnOff("proxy-request-buffering", annotation.Low, "Read a request's whole body before calling the backend.").Inherits().Reloads(annotation.NewProfile)

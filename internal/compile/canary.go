@@ -11,7 +11,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Canaries. lua/filters/backend.lua chooses between a route's own backend and theirs.
+// Canaries. lua/genkan/filters/backend.lua chooses between a route's own backend and theirs.
 var (
 	isCanary          = annotation.Bool("canary", annotation.Low, "Take a share of the requests of another Ingress's same host and path, under that Ingress's annotations.")
 	canaryHeader      = annotation.New("canary-by-header", "header", annotation.Medium, value.ParseToken, "Take the requests with always in this header, and none with never.")

@@ -12,7 +12,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Client certificates, which bind a whole host. lua/tls asks for them, and lua/filters/client_auth.lua judges.
+// Client certificates, which bind a whole host. lua/genkan/tls asks for them, and lua/genkan/filters/client_auth.lua judges.
 var (
 	authTLSSecret = annotation.Ref("auth-tls-secret", "Secret", annotation.Medium, "The CA of client certificates (ca.crt), and perhaps its revocation list (ca.crl).").Protects()
 	authTLSMode   = annotation.Enum("auth-tls-verify-client", annotation.Medium, []string{"on", "off", "optional", "optional_no_ca"},

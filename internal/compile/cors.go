@@ -11,7 +11,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// The CORS annotations. Origins are matched per request in lua/filters/cors.lua.
+// The CORS annotations. Origins are matched per request in lua/genkan/filters/cors.lua.
 var (
 	enableCORS  = annotation.Bool("enable-cors", annotation.Low, "Answer preflights and add CORS headers.")
 	corsOrigins = annotation.New("cors-allow-origin", "origins", annotation.Medium, parseOrigins,

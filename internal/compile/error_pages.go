@@ -10,7 +10,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Error pages. The profile catches the codes; lua/error_page.lua fetches the page.
+// Error pages. The profile catches the codes; lua/genkan/error_page.lua fetches the page.
 var (
 	customErrors   = annotation.New("custom-http-errors", "status codes", annotation.Low, value.ParseStatusCodes, "Have the default backend write the pages for these statuses.").Inherits().Reloads(annotation.NewProfile)
 	noInterception = annotation.Bool("disable-proxy-intercept-errors", annotation.Low, "Do so only for NGINX's own errors, not for the backend's.").Inherits().Reloads(annotation.NewProfile)

@@ -18,7 +18,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// External authentication. lua/filters/external_auth.lua makes the call.
+// External authentication. lua/genkan/filters/external_auth.lua makes the call.
 var (
 	authURL             = annotation.URL("auth-url", annotation.High, "Ask this service about each request: 2xx admits, 401 and 403 refuse.").Protects()
 	authMethod          = annotation.New("auth-method", "method", annotation.Low, value.ParseMethod, "The method of that call.")

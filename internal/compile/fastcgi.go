@@ -12,7 +12,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// FastCGI. The parameters' names are part of the profile; lua/filters/fastcgi.lua sets their values.
+// FastCGI. The parameters' names are part of the profile; lua/genkan/filters/fastcgi.lua sets their values.
 var (
 	fastCGIIndex  = annotation.Text("fastcgi-index", annotation.Medium, "The file name that SCRIPT_NAME gets after a final slash.")
 	fastCGIParams = annotation.Ref("fastcgi-params-configmap", "ConfigMap", annotation.Medium, "More parameters, such as SCRIPT_FILENAME.").Protects().Reloads(annotation.NewProfile)

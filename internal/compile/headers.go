@@ -12,7 +12,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Headers in both directions: lua/filters/request.lua, rewrites.lua and custom_headers.lua.
+// Headers in both directions: lua/genkan/filters/request.lua, rewrites.lua and custom_headers.lua.
 var (
 	upstreamVhost    = annotation.Template("upstream-vhost", annotation.Low, "The Host that the backend gets.")
 	connectionHeader = annotation.Enum("connection-proxy-header", annotation.Low, []string{"close", "keep-alive", "upgrade"}, "The Connection that the backend gets.")

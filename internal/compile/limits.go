@@ -9,7 +9,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Limits on one replica, which its workers share: lua/filters/limits.lua and bandwidth.lua.
+// Limits on one replica, which its workers share: lua/genkan/filters/limits.lua and bandwidth.lua.
 var (
 	limitConnections = annotation.Limit("limit-connections", annotation.Low, "Requests at once from one client.").Protects()
 	limitRPS         = annotation.Limit("limit-rps", annotation.Low, "Requests a second from one client.").Protects()

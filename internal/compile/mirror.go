@@ -7,7 +7,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Mirroring. The profile makes the copy; lua/mirror.lua addresses it.
+// Mirroring. The profile makes the copy; lua/genkan/mirror.lua addresses it.
 var (
 	mirrorTarget = annotation.URL("mirror-target", annotation.High, "Send a copy of each request here, and ignore the answer.").Reloads(annotation.NewProfile)
 	mirrorHost   = annotation.Template("mirror-host", annotation.High, "The Host of the copy, if not the target's.")

@@ -12,7 +12,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Redirects. The one to HTTPS is lua/filters/https_redirect.lua; the others are steps of the script.
+// Redirects. The one to HTTPS is lua/genkan/filters/https_redirect.lua; the others are steps of the script.
 var (
 	sslRedirect      = annotation.Bool("ssl-redirect", annotation.Low, "Redirect HTTP to HTTPS where the host has TLS.").Inherits()
 	forceSSLRedirect = annotation.Bool("force-ssl-redirect", annotation.Medium, "Redirect even where it has none, as behind a balancer that ends TLS.").Inherits()

@@ -12,7 +12,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Regex paths and rewriting. lua/filters/script.lua runs the rewrite.
+// Regex paths and rewriting. lua/genkan/filters/script.lua runs the rewrite.
 var (
 	useRegex      = annotation.Bool("use-regex", annotation.Low, "Read the paths as PCRE regexes, in any case.")
 	rewriteTarget = annotation.Scoped("rewrite-target", "path or URL with variables", annotation.Medium, parseRewriteTarget,

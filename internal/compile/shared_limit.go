@@ -9,7 +9,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// A rate limit across replicas. lua/filters/shared_limit.lua has the controller count in Redis.
+// A rate limit across replicas. lua/genkan/filters/shared_limit.lua has the controller count in Redis.
 var (
 	sharedLimit = annotation.Int(annotation.OwnPrefix+"global-rate-limit", annotation.Low, 0, math.MaxInt32,
 		"Requests from one client in each window, across all replicas.").Protects().Alias("global-rate-limit")

@@ -6,7 +6,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
-// OpenTelemetry. lua/filters/tracing.lua makes the spans, and package tracing exports them.
+// OpenTelemetry. lua/genkan/filters/tracing.lua makes the spans, and package tracing exports them.
 var (
 	enableTracing = annotation.Bool("enable-opentelemetry", annotation.Low, "Make a span of each request, and pass its W3C trace context on.").Inherits()
 	operationName = annotation.Template("opentelemetry-operation-name", annotation.Medium, "The span's name, if not the method and the Ingress's path.")

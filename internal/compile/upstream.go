@@ -10,7 +10,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// How a backend is spoken to. lua/balancer applies the timeouts and the tries.
+// How a backend is spoken to. lua/genkan/balancer applies the timeouts and the tries.
 var (
 	backendProtocol = annotation.Enum("backend-protocol", annotation.Low, []string{"HTTP", "HTTPS", "GRPC", "GRPCS", "AUTO_HTTP", "FCGI"},
 		"What the backend speaks. AUTO_HTTP follows the client's scheme.").Default("HTTP").Reloads(annotation.NewProfile)
