@@ -53,15 +53,15 @@ const loadTimeout = 30 * time.Second
 
 // New prepares the runtime folder. It starts nothing.
 func New(ctx context.Context, options Options) (*NGINX, error) {
-	install, err := Find(ctx, options.Binary)
+	snapshot, err := fileInMemory("genkan-snapshot")
 	if err != nil {
 		return nil, err
 	}
-	fd, err := unix.MemfdCreate("genkan-snapshot", unix.MFD_CLOEXEC)
+	install, err := Find(ctx, options.Binary)
 	if err != nil {
-		return nil, fmt.Errorf("create a file in memory: %w", err)
+		return nil, errors.Join(err, snapshot.Close())
 	}
-	n := &NGINX{Install: install, options: options, machine: inspectMachine(), snapshot: os.NewFile(uintptr(fd), "snapshot")}
+	n := &NGINX{Install: install, options: options, machine: inspectMachine(), snapshot: snapshot}
 	if n.folder, err = openFolder(options.RuntimeDir); err != nil {
 		return nil, errors.Join(err, n.snapshot.Close())
 	}
@@ -209,19 +209,6 @@ func (n *NGINX) start(ctx context.Context, conf *Conf) error {
 		return fmt.Errorf("NGINX did not start, and its own messages say why: %w", err)
 	}
 	return nil
-}
-
-// listenPrivately opens a socket for this user alone. NGINX would open it for everyone.
-func listenPrivately(path string) (*os.File, error) {
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	file := os.NewFile(uintptr(fd), path)
-	if err := errors.Join(unix.Fchmod(fd, 0o600), unix.Bind(fd, &unix.SockaddrUnix{Name: path}), unix.Listen(fd, 511), unix.SetNonblock(fd, true)); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
 }
 
 func (n *NGINX) answersUnder(ctx context.Context, conf *Conf) bool {

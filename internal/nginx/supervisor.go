@@ -25,8 +25,7 @@ type master struct {
 }
 
 func (s *supervisor) launch(cmd *exec.Cmd) error {
-	// In a group of its own, NGINX gets no Ctrl-C but from us. It must not outlive us, or it would hold the ports.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+	cmd.SysProcAttr = tiedToUs()
 	cmd.WaitDelay = 100 * time.Millisecond
 	started := make(chan error)
 	go func() {
