@@ -15,7 +15,7 @@ var verdictWords = map[Verdict]string{
 func (r *Report) String() string {
 	var text strings.Builder
 	for _, d := range r.Findings {
-		place := placeOf(d.File, d.Line)
+		place := diagnostic.Place(d.File, d.Line)
 		d.File, d.Line = "", 0
 		fmt.Fprintf(&text, "%s%s: %s\n", place, d.Severity, d)
 	}
@@ -35,7 +35,7 @@ func (r *Report) String() string {
 }
 
 func (i Ingress) String() string {
-	head := fmt.Sprintf("%sIngress %s/%s: %s", placeOf(i.File, i.Line), i.Namespace, i.Name, verdictWords[i.Verdict])
+	head := fmt.Sprintf("%sIngress %s/%s: %s", diagnostic.Place(i.File, i.Line), i.Namespace, i.Name, verdictWords[i.Verdict])
 	if i.Verdict == Skipped {
 		return head + ", as it " + i.Findings[0].Message + "\n"
 	}
@@ -45,7 +45,7 @@ func (i Ingress) String() string {
 		if d.Reason == diagnostic.Differs {
 			label = "differs"
 		}
-		lines = append(lines, fmt.Sprintf("  %s%s: %s", placeOf(d.File, d.Line), label, d.Detail()))
+		lines = append(lines, fmt.Sprintf("  %s%s: %s", diagnostic.Place(d.File, d.Line), label, d.Detail()))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
@@ -78,14 +78,4 @@ func count(n int, one, many string) string {
 		return "1 " + one
 	}
 	return fmt.Sprint(n, " ", many)
-}
-
-func placeOf(file string, line int) string {
-	switch {
-	case line > 0:
-		return fmt.Sprintf("%s:%d: ", file, line)
-	case file != "":
-		return file + ": "
-	}
-	return ""
 }

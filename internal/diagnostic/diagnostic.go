@@ -81,11 +81,16 @@ func (d Diagnostic) String() string {
 	if d.Object.Name != "" {
 		text = d.Object.String() + ": " + text
 	}
+	return Place(d.File, d.Line) + text
+}
+
+// Place starts a line about a file as editors expect. It is empty if there is no file.
+func Place(file string, line int) string {
 	switch {
-	case d.Line > 0:
-		return fmt.Sprintf("%s:%d: %s", d.File, d.Line, text)
-	case d.File != "":
-		return d.File + ": " + text
+	case line > 0:
+		return fmt.Sprintf("%s:%d: ", file, line)
+	case file != "":
+		return file + ": "
 	}
-	return text
+	return ""
 }

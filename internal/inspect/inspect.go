@@ -123,12 +123,17 @@ func (c *Client) Backends(ctx context.Context) ([]Backend, error) {
 	stored, err := list[model.Backend](ctx, c, nginx.Backends)
 	backends := make([]Backend, len(stored))
 	for i, b := range stored {
-		backends[i] = Backend{Name: b.Name, Endpoints: peers(b.Endpoints...), Draining: peers(b.Draining...)}
-		if b.External != nil {
-			backends[i].External = peers(*b.External)[0]
-		}
+		backends[i] = backendOf(b)
 	}
 	return backends, err
+}
+
+func backendOf(stored model.Backend) Backend {
+	backend := Backend{Name: stored.Name, Endpoints: peers(stored.Endpoints...), Draining: peers(stored.Draining...)}
+	if stored.External != nil {
+		backend.External = peers(*stored.External)[0]
+	}
+	return backend
 }
 
 func peers(endpoints ...model.Endpoint) []string {

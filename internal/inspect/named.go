@@ -25,13 +25,9 @@ func (c *Client) RoutesOf(ctx context.Context, host string) ([]Route, error) {
 
 // Backend returns one backend, which has no endpoints if NGINX does not hold it.
 func (c *Client) Backend(ctx context.Context, name string) (Backend, error) {
-	backend := Backend{Name: name}
 	stored, err := named[model.Backend](ctx, c, nginx.Backends, name)
-	for _, b := range stored {
-		backend.Endpoints, backend.Draining = peers(b.Endpoints...), peers(b.Draining...)
-		if b.External != nil {
-			backend.External = peers(*b.External)[0]
-		}
+	if len(stored) == 0 {
+		return Backend{Name: name}, err
 	}
-	return backend, err
+	return backendOf(stored[0]), err
 }

@@ -17,19 +17,18 @@ type boot struct {
 	Profiles map[string]bool            `json:"profiles"`
 	Servers  map[string]map[string]bool `json:"servers"`
 	// Reads holds the variables that cost something to provide and that nginx.conf does read.
-	Reads          map[string]bool `json:"reads"`
-	Maps           []simpleMap     `json:"maps,omitempty"`
-	AfterHost      []string        `json:"afterHost"`
-	Ports          *ports          `json:"ports,omitempty"`
-	BodyTiers      []int64         `json:"bodyTiers"`
-	IdentityPools  int             `json:"identityPools"`
-	HTTPSPort      int             `json:"httpsPort"`
-	CountsRequests bool            `json:"countsRequests"`
-	Counting       *model.Counting `json:"counting,omitempty"`
-	Proxied        bool            `json:"proxied"`
-	DefaultType    string          `json:"defaultType"`
-	Agent          string          `json:"agent"`
-	Relay          string          `json:"relay"`
+	Reads         map[string]bool `json:"reads"`
+	Maps          []simpleMap     `json:"maps,omitempty"`
+	AfterHost     []string        `json:"afterHost"`
+	Ports         *ports          `json:"ports,omitempty"`
+	BodyTiers     []int64         `json:"bodyTiers"`
+	IdentityPools int             `json:"identityPools"`
+	HTTPSPort     int             `json:"httpsPort"`
+	Counting      *model.Counting `json:"counting,omitempty"`
+	Proxied       bool            `json:"proxied"`
+	DefaultType   string          `json:"defaultType"`
+	Agent         string          `json:"agent"`
+	Relay         string          `json:"relay"`
 }
 
 func idsOf(profiles []*model.Profile) map[string]bool {
@@ -49,7 +48,7 @@ var (
 func newBoot(plan *Plan, data *Data, text string) boot {
 	b := boot{
 		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{}, Maps: simpleMaps(text), AfterHost: afterHost, Ports: onlyPorts(data, text),
-		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(), CountsRequests: data.CountsRequests,
+		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay,
 	}
 	if entry := plan.entry(); entry != nil {

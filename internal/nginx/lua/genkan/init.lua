@@ -44,7 +44,7 @@ function _M.init_worker()
   require("genkan.counters").init_worker()
   store.init_worker()
   memory.init_worker()
-  if boot.countsRequests then
+  if boot.counting then
     require("genkan.metrics").init_worker()
   end
 end

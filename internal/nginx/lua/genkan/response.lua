@@ -31,7 +31,7 @@ function _M.log()
       callbacks[i](state)
     end
   end
-  if state and boot.countsRequests then
+  if state and boot.counting then
     metrics.count(state)
   end
 end
