@@ -42,6 +42,9 @@ fuzz: ## Fuzz the snippet and annotation parsers
 docs: ## Regenerate docs/reference from the declarations
 	go run ./hack/reference docs/reference
 
+# golangci-lint's cache is keyed by content but holds whole paths. Shared between checkouts, it reports
+# another one's files, which the path rules of .golangci.yml do not match.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
 lint: ## Run go vet, golangci-lint and luacheck
 	@hack/install-tools.sh golangci-lint luacheck
 	go vet ./...
