@@ -79,9 +79,7 @@ func (r *Result) add(ctx context.Context, setups []*setup) error {
 	return nil
 }
 
-func configMapKey(ref value.Ref) store.Key {
-	return store.Key{Kind: store.KindConfigMap, Namespace: ref.Namespace, Name: ref.Name}
-}
+func configMapKey(ref value.Ref) store.Key { return store.KeyOf(store.KindConfigMap, ref) }
 
 func (in *Input) load(ctx context.Context, keys []store.Key) error {
 	for _, key := range keys {

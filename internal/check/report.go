@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -97,19 +96,15 @@ func (w *reporter) assume(format string, args ...any) {
 	w.Assumptions = append(w.Assumptions, fmt.Sprintf(format, args...))
 }
 
-var absent = regexp.MustCompile(`\b(Service|Secret|ConfigMap) (\S+) does not exist`)
-
 // tally counts findings and puts them in order. It leaves out the lack of what the input could not have shown.
 func (w *reporter) tally(all []diagnostic.Diagnostic) []diagnostic.Diagnostic {
 	kept := []diagnostic.Diagnostic{}
 	for _, d := range all {
-		if m := absent.FindStringSubmatch(d.Message); m != nil && d.Reason == diagnostic.Missing {
-			if kind := store.Kind(m[1]); w.unseen[kind] != "" {
-				w.taken[kind] = append(w.taken[kind], m[2])
-				continue
-			} else if w.fromFiles() {
-				d.Message = strings.Replace(d.Message, "does not exist; create it", "is not in the input; unless the cluster has it, create it", 1)
-			}
+		if kind := d.Absent.Kind; w.unseen[kind] != "" {
+			w.taken[kind] = append(w.taken[kind], d.Absent.Path())
+			continue
+		} else if kind != "" && w.fromFiles() {
+			d.Message = strings.Replace(d.Message, diagnostic.DoesNotExist, "is not in the input; unless the cluster has it, create it", 1)
 		}
 		if admission.Refuses(d) {
 			d.Severity = diagnostic.Error
@@ -269,6 +264,6 @@ func (w *reporter) addController(run *run) {
 		}
 	}
 	ref := run.DefaultSSLCertificate
-	secret := &store.Metadata{Key: store.Key{Kind: store.KindSecret, Namespace: ref.Namespace, Name: ref.Name}}
+	secret := &store.Metadata{Key: store.KeyOf(store.KindSecret, ref)}
 	w.Findings = append(w.Findings, w.expiry(secret, "--default-ssl-certificate", run.model.Certificates[ref.String()])...)
 }

@@ -85,6 +85,7 @@ func (v *view) shadowingPort(r backendRef) (number string, shadowed bool) {
 type backendProblem struct {
 	reason  diagnostic.Reason
 	message string
+	absent  store.Key
 }
 
 // checkBackend says why a backend can have no endpoints, or returns nil.
@@ -92,16 +93,16 @@ func (v *view) checkBackend(r backendRef) *backendProblem {
 	key := r.serviceKey()
 	service := read[*store.Service](v, key)
 	if service == nil {
-		return &backendProblem{diagnostic.Missing, fmt.Sprintf("%s does not exist; create it.", key)}
+		return &backendProblem{reason: diagnostic.Missing, message: fmt.Sprintf("%s %s.", key, diagnostic.DoesNotExist), absent: key}
 	}
 	_, hasPort := r.findPort(service)
 	switch name := service.ExternalName; {
 	case !hasPort:
-		return &backendProblem{diagnostic.Missing, fmt.Sprintf("%s has no port %s; name one of its ports.", key, r.port)}
+		return &backendProblem{reason: diagnostic.Missing, message: fmt.Sprintf("%s has no port %s; name one of its ports.", key, r.port)}
 	case name != "" && v.options.DisableExternalName:
-		return &backendProblem{diagnostic.Forbidden, fmt.Sprintf("%s is of type ExternalName, which --disable-svc-external-name forbids.", key)}
+		return &backendProblem{reason: diagnostic.Forbidden, message: fmt.Sprintf("%s is of type ExternalName, which --disable-svc-external-name forbids.", key)}
 	case name != "" && value.IsLocalName(name) && !v.mayBeLocal():
-		return &backendProblem{diagnostic.Forbidden, fmt.Sprintf("%s leads to %s, %s", key, value.Quote(name), localAdvice)}
+		return &backendProblem{reason: diagnostic.Forbidden, message: fmt.Sprintf("%s leads to %s, %s", key, value.Quote(name), localAdvice)}
 	}
 	return nil
 }

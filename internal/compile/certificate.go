@@ -157,13 +157,13 @@ func (b *hostBuilder) namedCertificate(ing *ingress, entry int) *model.Certifica
 	}
 	loading := len(b.wanted)
 	pair := b.keyPair(ref)
-	warn := func(reason diagnostic.Reason, problem string) {
-		b.report(ing, fmt.Sprintf("spec.tls[%d]", entry), diagnostic.Warning, reason, "Secret %s %s. The default certificate is used.", ref, problem)
+	warn := func(reason diagnostic.Reason, problem string) *diagnostic.Diagnostic {
+		return b.report(ing, fmt.Sprintf("spec.tls[%d]", entry), diagnostic.Warning, reason, "Secret %s %s. The default certificate is used.", ref, problem)
 	}
 	switch {
 	case pair == nil && len(b.wanted) > loading:
 	case pair == nil:
-		warn(diagnostic.Missing, "does not exist; create it")
+		warn(diagnostic.Missing, diagnostic.DoesNotExist).Absent = store.KeyOf(store.KindSecret, ref)
 	case pair.err != nil:
 		warn(diagnostic.Certificate, pair.err.Error()+"; replace it")
 	case !covers(pair.certificate, b.ruleHost):

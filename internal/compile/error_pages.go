@@ -24,7 +24,7 @@ func readErrorPages(in *reader) {
 	if name := defaultBackend.Get(in.Reader); name != "" {
 		ref := backendRef{namespace: in.out.Namespace, service: name}
 		if problem := in.view.checkBackend(ref); problem != nil {
-			in.Warn(defaultBackend.Name, problem.reason, "%s", problem.message)
+			in.Report(defaultBackend.Name, diagnostic.Warning, problem.reason, "%s", problem.message).Absent = problem.absent
 		}
 		in.out.helpers = append(in.out.helpers, ref.key())
 		in.policy.Fallback = ref.key().Name

@@ -199,8 +199,9 @@ type globalReader struct {
 	findings []diagnostic.Diagnostic
 }
 
-func (v *globalReader) warn(object *store.Metadata, field string, reason diagnostic.Reason, format string, args ...any) {
+func (v *globalReader) warn(object *store.Metadata, field string, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
 	v.findings = append(v.findings, diagnostic.New(object, field, diagnostic.Warning, reason, format, args...))
+	return &v.findings[len(v.findings)-1]
 }
 
 // named returns the object that a ConfigMap key names, and warns on that key if there is none.
@@ -210,7 +211,7 @@ func (v *globalReader) named(key string, kind store.Kind, ref value.Ref) *store.
 	}
 	data := v.data(kind, ref)
 	if configMap := v.data(store.KindConfigMap, v.options.ConfigMap); data == nil && configMap != nil {
-		v.warn(&configMap.Metadata, key, diagnostic.Missing, "%s %s does not exist; create it.", kind, ref)
+		v.warn(&configMap.Metadata, key, diagnostic.Missing, "%s %s %s.", kind, ref, diagnostic.DoesNotExist).Absent = store.KeyOf(kind, ref)
 	}
 	return data
 }
@@ -258,16 +259,16 @@ func (v *globalReader) dhParam() string {
 // checkFlags warns of what the flags name and is not there.
 func (v *globalReader) checkFlags() {
 	if ref := v.options.DefaultSSLCertificate; ref.Name != "" {
-		secret := &store.Metadata{Key: store.Key{Kind: store.KindSecret, Namespace: ref.Namespace, Name: ref.Name}}
+		secret := &store.Metadata{Key: store.KeyOf(store.KindSecret, ref)}
 		if pair := v.keyPair(ref); pair == nil {
-			v.warn(secret, "--default-ssl-certificate", diagnostic.Missing, "the Secret does not exist; create it. A self-signed certificate is used.")
+			v.warn(secret, "--default-ssl-certificate", diagnostic.Missing, "the Secret %s. A self-signed certificate is used.", diagnostic.DoesNotExist).Absent = secret.Key
 		} else if pair.err != nil {
 			v.warn(secret, "--default-ssl-certificate", diagnostic.Certificate, "the Secret %v; replace it. A self-signed certificate is used.", pair.err)
 		}
 	}
 	if key, exists := v.options.defaultBackend(); exists {
 		if problem := v.checkBackend(refOf(key)); problem != nil {
-			v.warn(&store.Metadata{Key: refOf(key).serviceKey()}, "--default-backend-service", problem.reason, "%s", problem.message)
+			v.warn(&store.Metadata{Key: refOf(key).serviceKey()}, "--default-backend-service", problem.reason, "%s", problem.message).Absent = problem.absent
 		}
 	}
 }

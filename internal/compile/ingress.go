@@ -124,7 +124,7 @@ func (in *reader) object(field string, kind store.Kind, ref value.Ref) *store.Da
 	loading := len(in.view.wanted)
 	data := in.view.data(kind, ref)
 	if data == nil && len(in.view.wanted) == loading {
-		in.Close(field, diagnostic.Missing, "%s %s does not exist; create it.", kind, ref)
+		in.Close(field, diagnostic.Missing, "%s %s %s.", kind, ref, diagnostic.DoesNotExist).Absent = store.KeyOf(kind, ref)
 	}
 	return data
 }

@@ -103,7 +103,8 @@ func readBackend(in *reader, p path, backend networkingv1.IngressBackend) (path,
 	p.backend = ref.key()
 	if problem := in.view.checkBackend(ref); problem != nil {
 		severity := map[bool]diagnostic.Severity{true: diagnostic.Warning, false: diagnostic.Error}[problem.reason == diagnostic.Missing]
-		in.Report(p.field(), severity, problem.reason, "%s The path answers 503.", problem.message).Closes = severity == diagnostic.Error
+		d := in.Report(p.field(), severity, problem.reason, "%s The path answers 503.", problem.message)
+		d.Closes, d.Absent = severity == diagnostic.Error, problem.absent
 	}
 	return p, true
 }

@@ -94,7 +94,7 @@ func (v *globalReader) streams(ref value.Ref, udp bool) (streams []model.Stream)
 			continue
 		}
 		if problem := v.checkBackend(backend); problem != nil {
-			v.warn(&configMap.Metadata, port, problem.reason, "%s", problem.message)
+			v.warn(&configMap.Metadata, port, problem.reason, "%s", problem.message).Absent = problem.absent
 		}
 		streams = append(streams, stream)
 	}

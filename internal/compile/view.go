@@ -57,7 +57,7 @@ func read[T store.Object](v *view, key store.Key) T {
 
 // data returns a Secret or a ConfigMap, or nil.
 func (v *view) data(kind store.Kind, ref value.Ref) *store.Data {
-	data := read[*store.Data](v, store.Key{Kind: kind, Namespace: ref.Namespace, Name: ref.Name})
+	data := read[*store.Data](v, store.KeyOf(kind, ref))
 	if data != nil && data.Loaded != data.Version {
 		v.wanted = append(v.wanted, data.Key)
 		if data.Loaded == "" {

@@ -41,6 +41,9 @@ const (
 	Differs Reason = "Differs"
 )
 
+// DoesNotExist is what the message of a diagnostic says of its Absent object.
+const DoesNotExist = "does not exist; create it"
+
 // Diagnostic is one finding.
 type Diagnostic struct {
 	Object store.Key `json:"object"`
@@ -54,6 +57,8 @@ type Diagnostic struct {
 	Closes bool `json:"closes,omitempty"`
 	// Other is the Ingress that won a conflict.
 	Other store.Key `json:"other,omitzero"`
+	// Absent is the object that is named but does not exist.
+	Absent store.Key `json:"-"`
 	// File and Line are set for objects from files.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/genkan-ingress/genkan/internal/value"
 )
 
 // Kind is a kind of object.
@@ -34,6 +36,11 @@ type Key struct {
 	Kind      Kind   `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
+}
+
+// KeyOf returns the key of the object that a reference names.
+func KeyOf(kind Kind, ref value.Ref) Key {
+	return Key{Kind: kind, Namespace: ref.Namespace, Name: ref.Name}
 }
 
 // Path is NAMESPACE/NAME.
