@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
@@ -125,7 +126,7 @@ func classOf(ingress *store.Ingress) string {
 	if name := ingress.Spec.IngressClassName; name != nil {
 		return *name
 	}
-	return ingress.Annotations["kubernetes.io/ingress.class"]
+	return ingress.Annotations[compile.LegacyClassAnnotation]
 }
 
 // guessClasses returns a setup for each class that the input does not define, and whose name or annotations are NGINX's.

@@ -6,7 +6,8 @@ import (
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-const legacyClassAnnotation = "kubernetes.io/ingress.class"
+// LegacyClassAnnotation names the class of an Ingress that has no spec.ingressClassName.
+const LegacyClassAnnotation = "kubernetes.io/ingress.class"
 
 // isOurs reports whether this controller serves the Ingress.
 func (v *view) isOurs(object *store.Ingress) bool {
@@ -25,7 +26,7 @@ func (v *view) isOurs(object *store.Ingress) bool {
 		}
 		return v.isOurClass(class)
 	}
-	if name, found := object.Annotations[legacyClassAnnotation]; found {
+	if name, found := object.Annotations[LegacyClassAnnotation]; found {
 		return name == o.IngressClass
 	}
 	return o.WatchIngressWithoutClass || o.Folder && v.isDefaultInFolder()
