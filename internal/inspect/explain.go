@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginx"
 )
 
 // DefaultClient is the client's address when a Request names none. It is reserved for examples, so no list should hold it.
@@ -138,6 +140,9 @@ type rankedMatch struct {
 	Shadows []string
 }
 
+// unroutable holds NGINX's answers to a request that it will not read.
+var unroutable = []int{http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusRequestURITooLong}
+
 // Explain has NGINX's own router and filters take a request. A fault in it is a RequestError.
 func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
 	request, err := r.build(ctx)
@@ -146,7 +151,7 @@ func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
 	}
 	raw, err := decode[report](c.control.Do(request))
 	if err != nil {
-		if strings.Contains(err.Error(), "400 Bad Request") || strings.Contains(err.Error(), "405 Not Allowed") || strings.Contains(err.Error(), "414 Request-URI") {
+		if status, is := errors.AsType[*nginx.StatusError](err); is && slices.Contains(unroutable, status.Code) {
 			err = RequestError{fmt.Errorf("NGINX refuses %s %s before it looks at any Ingress", request.Method, request.URL.RequestURI())}
 		}
 		return nil, err

@@ -28,6 +28,14 @@ const (
 // ErrFull says that the shared dict has no room for a change.
 var ErrFull = errors.New("the shared dict is full")
 
+// StatusError is any other answer that is no success.
+type StatusError struct {
+	Code int
+	text string
+}
+
+func (e *StatusError) Error() string { return e.text }
+
 // Client talks to the control socket.
 type Client struct {
 	http    *http.Client
@@ -59,7 +67,8 @@ func (c *Client) Do(request *http.Request) ([]byte, error) {
 	case response.StatusCode == http.StatusInsufficientStorage:
 		return nil, ErrFull
 	case response.StatusCode >= http.StatusMultipleChoices:
-		return nil, fmt.Errorf("%s %s: %s: %s", request.Method, request.URL.Path, response.Status, strings.TrimSpace(string(body)))
+		text := fmt.Sprintf("%s %s: %s: %s", request.Method, request.URL.Path, response.Status, strings.TrimSpace(string(body)))
+		return nil, &StatusError{response.StatusCode, text}
 	}
 	return body, err
 }
