@@ -3,7 +3,6 @@ package inspect
 import (
 	"context"
 	_ "embed" // for the template
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/publish"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -62,7 +62,7 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 	}
 	conf, err := render(server, plan)
 	if err == nil {
-		err = server.Load(ctx, conf, func(w io.Writer) error { return writeSnapshot(w, compiled) })
+		err = server.Load(ctx, conf, func(w io.Writer) error { return publish.WriteSnapshot(w, compiled) })
 	}
 	if err == nil {
 		err = use(New(server.Client))
@@ -91,24 +91,4 @@ func render(server *nginx.NGINX, plan *nginx.Plan) (conf *nginx.Conf, err error)
 		}
 	}
 	return conf, nil
-}
-
-func writeSnapshot(w io.Writer, compiled *compile.Delta) error {
-	type namedSettings struct {
-		Name string `json:"name"`
-		model.Settings
-	}
-	return errors.Join(
-		writeKind(w, nginx.Settings, map[string]*namedSettings{"": {"settings", compiled.Global.Settings}}),
-		writeKind(w, nginx.Backends, compiled.Backends), writeKind(w, nginx.Certificates, compiled.Certificates), writeKind(w, nginx.Hosts, compiled.Hosts))
-}
-
-func writeKind[T any](w io.Writer, kind nginx.Kind, entries map[string]*T) error {
-	_, err := fmt.Fprintln(w, kind)
-	for _, entry := range entries {
-		if entry != nil && err == nil {
-			err = json.NewEncoder(w).Encode(entry)
-		}
-	}
-	return err
 }

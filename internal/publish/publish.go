@@ -87,15 +87,11 @@ func New(n *nginx.NGINX, targets *agent.Targets, template *nginx.Template, optio
 
 // Absorb notes what the compiler changed.
 func (p *Publisher) Absorb(delta *compile.Delta) {
-	for name, backend := range delta.Backends {
-		set(p.tables.backends, name, backend)
+	p.tables.absorb(delta)
+	for name := range delta.Backends {
 		p.streams.backendChanged(name)
 	}
-	for name, certificate := range delta.Certificates {
-		set(p.tables.certificates, name, certificate)
-	}
 	for name, host := range delta.Hosts {
-		set(p.tables.hosts, name, host)
 		delete(p.wanted, name)
 		passthrough := ""
 		if host != nil {
@@ -119,12 +115,9 @@ func (p *Publisher) Absorb(delta *compile.Delta) {
 }
 
 func (p *Publisher) setSettings() {
-	entry := struct {
-		Name string `json:"name"`
-		model.Settings
-	}{"settings", p.global.Settings}
-	p.options.Settle(&entry.Settings)
-	set(p.tables.settings, entry.Name, &entry)
+	settings := p.global.Settings
+	p.options.Settle(&settings)
+	p.tables.setSettings(settings)
 }
 
 // Resettle asks Options.Settle again.

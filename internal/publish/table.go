@@ -9,6 +9,8 @@ import (
 	"maps"
 	"math/bits"
 
+	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -36,6 +38,27 @@ func newTables() tables {
 }
 
 func (t tables) all() []*table { return []*table{t.settings, t.backends, t.certificates, t.hosts} }
+
+// absorb takes a delta's backends, certificates and hosts.
+func (t tables) absorb(delta *compile.Delta) {
+	for name, backend := range delta.Backends {
+		set(t.backends, name, backend)
+	}
+	for name, certificate := range delta.Certificates {
+		set(t.certificates, name, certificate)
+	}
+	for name, host := range delta.Hosts {
+		set(t.hosts, name, host)
+	}
+}
+
+func (t tables) setSettings(settings model.Settings) {
+	entry := struct {
+		Name string `json:"name"`
+		model.Settings
+	}{"settings", settings}
+	set(t.settings, entry.Name, &entry)
+}
 
 // set replaces an entry, or deletes it if that is nil.
 func set[T any](t *table, name string, entry *T) {
@@ -119,6 +142,14 @@ func (t tables) footprint() (total value.Size) {
 		total += table.footprint
 	}
 	return total
+}
+
+// WriteSnapshot writes what fills an NGINX that no Publisher drives, from a compiler's first delta.
+func WriteSnapshot(to io.Writer, compiled *compile.Delta) error {
+	t := newTables()
+	t.absorb(compiled)
+	t.setSettings(compiled.Global.Settings)
+	return t.writeSnapshot(to)
 }
 
 // writeSnapshot writes every entry, as lua/genkan/store.lua reads them.
