@@ -40,7 +40,7 @@ end
 
 local function create(state, key, method, status, canary, requested)
   local route = state.route or {}
-  if state.trace or route.action == "health" or route.action == "status" then
+  if route.action == "health" or route.action == "status" then
     return nil
   end
   if held >= counting.maxSeries then
