@@ -42,6 +42,7 @@ function _M.init_worker()
   ffi.C.prctl(PR_SET_PDEATHSIG, SIGQUIT, 0, 0, 0)
   math.randomseed(ngx.now() * 1000 + ngx.worker.pid() * 7919)
   require("genkan.counters").init_worker()
+  require("genkan.regexes").init_worker()
   store.init_worker()
   memory.init_worker()
   if boot.counting then

@@ -1,6 +1,8 @@
 -- Matches a path against a host's routes, by NGINX's rules: an exact match, else the
 -- first regex, else the longest prefix. Prefixes are looked up segment by segment, and
 -- regexes by their literal starts, so the number of routes hardly matters.
+local regexes = require("genkan.regexes")
+
 local byte, find, lower, sub = string.byte, string.find, string.lower, string.sub
 local re_find = ngx.re.find
 
@@ -24,6 +26,9 @@ local function add_regex(router, route, rank)
   local regex = route.regex
   local literal = regex.literal or ""
   regex.options, regex.rank = regex.caseSensitive and "jo" or "joi", rank
+  if regex.pattern then
+    regexes.hold(regex)
+  end
   router.regexes, router.literal_lengths = router.regexes or {}, router.literal_lengths or {}
   router.regexes[literal] = router.regexes[literal] or {}
   table.insert(router.regexes[literal], route)
