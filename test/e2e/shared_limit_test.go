@@ -1,7 +1,11 @@
 package e2e
 
 import (
+	"crypto/x509"
 	"maps"
+	"net"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -129,4 +133,27 @@ func TestSharedLimitWithoutItsStore(t *testing.T) {
 	if strings.Contains(g.Stderr(), "redis: 20") {
 		t.Error("the Redis client writes its own lines into the log")
 	}
+}
+
+func TestSharedLimitOverTLS(t *testing.T) {
+	t.Parallel()
+	dir, port := harness.TempDir(t), strconv.Itoa(harness.FreePort())
+	file := func(name, text string) string {
+		harness.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		return filepath.Join(dir, name)
+	}
+	store := harness.CA.Sign("redis", func(c *x509.Certificate) { c.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1)} })
+	harness.NewRedis(t, "--tls-port", port, "--tls-auth-clients", "no",
+		"--tls-cert-file", file("tls.crt", store.CertPEM()), "--tls-key-file", file("tls.key", store.KeyPEM())).Start()
+
+	trusting := harness.New(t).Configure(harness.Map{"global-rate-limit-redis-url": "rediss://127.0.0.1:" + port, "global-rate-limit-timeout": "20s"})
+	trusting.Put(hourlyLimit("one", 1, harness.Map{"genkan.io/global-rate-limit-on-failure": "closed"}))
+	doubting := trusting.Replica()
+	trusting.Env = []string{"SSL_CERT_FILE=" + file("ca.crt", harness.CA.CertPEM())}
+	request := harness.Request{URL: "http://one.{host}/"}
+
+	doubting.Start().Do(request).Want(503)
+	doubting.AwaitStderr("the store of global rate limits is down", "unknown authority")
+	trusting.Start().Do(request).Want(200)
+	trusting.Do(request).Want(429)
 }
