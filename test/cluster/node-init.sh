@@ -71,7 +71,14 @@ make_credentials() {
 	} >/dev/null
 }
 
-start() { "$@" &>"/var/log/$1.log" & }
+# A daemon that ends says so, as the tests would show only their timeouts.
+start() {
+	{
+		"$@" &>"/var/log/$1.log" || true
+		echo "$1 has ended. The last of its log:"
+		tail -n 30 "/var/log/$1.log"
+	} >&2 &
+}
 
 await() {
 	local deadline=$((SECONDS + 180))

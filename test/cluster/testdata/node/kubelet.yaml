@@ -17,3 +17,5 @@ maxOpenFiles: 20000
 imageGCHighThresholdPercent: 100
 evictionHard: {memory.available: 0%}
 volumePluginDir: /run/volume-plugins
+# Pods have no cgroups of their own here, and the kubelet panics when it tries to resize one.
+featureGates: {InPlacePodVerticalScaling: false}
