@@ -89,7 +89,7 @@ local function holds(state, when)
   else
     result = subject ~= "" and subject ~= "0"
   end
-  return not result == (when.negate or false), err
+  return (not result) == (when.negate or false), err
 end
 
 local function run_rewrite(state, rewrite)
