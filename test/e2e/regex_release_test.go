@@ -15,32 +15,40 @@ const sweepNow = `{{ define "extra-server" }}
 location = /sweep { content_by_lua_block { collectgarbage() ngx.print(require("genkan.regexes").sweep()) } }
 {{ end }}`
 
-func TestWorkersFreeTheRegexesOfDeletedPaths(t *testing.T) {
+func TestWorkersFreeTheRegexesThatAreNoLongerUsed(t *testing.T) {
 	t.Parallel()
 	template := filepath.Join(harness.TempDir(t), "sweep.tmpl")
 	harness.Check(t, os.WriteFile(template, []byte(sweepNow), 0o644))
 	g := harness.New(t).Configure(harness.Map{"worker-processes": "1"}).Start("--template", template)
-	compiled := func() int {
-		count, err := strconv.Atoi(g.Get("/sweep").Want(200).Text)
-		harness.Check(t, err)
-		return count
-	}
-	serve := func(paths int) {
-		g.Apply(harness.Ingress{Annotations: harness.Map{"use-regex": "true"}, Paths: numbered("ImplementationSpecific /p%d/[a-z]+ app", paths)})
+	request := func(paths int) {
 		for _, path := range numbered("/p%d/x", paths) {
 			g.Get(path).WantPod("app-1")
 		}
 	}
+	// Each path has two regexes: one to match, and one to rewrite.
+	serve := func(paths int) {
+		g.Apply(harness.Ingress{
+			Annotations: harness.Map{"use-regex": "true", "rewrite-target": "/$1"},
+			Paths:       numbered("ImplementationSpecific /p%d/([a-z]+) app", paths),
+		})
+		request(paths)
+	}
+	awaitCompiled := func(want, busyPaths int) {
+		t.Helper()
+		harness.Eventually(t, func() error {
+			request(busyPaths)
+			if got := g.Get("/sweep").Want(200).Text; got != strconv.Itoa(want) {
+				return fmt.Errorf("%s regexes stay compiled, want %d", got, want)
+			}
+			return nil
+		})
+	}
 
 	serve(20)
-	before := compiled()
+	awaitCompiled(40, 20)
 	serve(5)
-	harness.Eventually(t, func() error {
-		if freed := before - compiled(); freed != 15 {
-			return fmt.Errorf("%d regexes were freed, want the 15 that are gone", freed)
-		}
-		return nil
-	})
+	awaitCompiled(10, 5)
+	awaitCompiled(5, 0) // an idle path keeps the regex that matches it
 	g.Get("/p6/x").Want(404)
 	serve(20)
 }

@@ -1,13 +1,15 @@
--- Frees the compiled regexes of paths that are gone. ngx.re keeps each until its cache
+-- Frees compiled regexes that are no longer used. ngx.re keeps each until its cache
 -- is full, and with no reloads a worker lives long enough to fill it.
 local compile = require("resty.core.regex").re_match_compile
 
 local SWEEP_SECONDS = 30
+-- The cache is in order of use, so whatever is behind this entry has been idle since the last sweep.
+local BOOKMARK = "swept"
 
 local _M = {}
 
--- A route's regex leaves `held` when its host is collected. `known` outlasts that until the next sweep.
-local held, known = setmetatable({}, { __mode = "k" }), {}
+-- A route's regex leaves this when its host is collected.
+local held = setmetatable({}, { __mode = "k" })
 
 -- ngx.re offers no way to its cache. Should a later version hide it elsewhere, only its own bound applies.
 local function cache()
@@ -19,27 +21,30 @@ local function cache()
   end
 end
 
---- Keeps a regex compiled for as long as its table is in use.
+--- Keeps a path's regex compiled while idle too: one request may try thousands, within a time limit.
 ---@param regex { pattern: string, options: string }
 function _M.hold(regex)
-  local key = regex.pattern .. "\0" .. regex.options -- as ngx.re has it
-  held[regex], known[key] = key, true
+  held[regex] = regex.pattern .. "\0" .. regex.options -- its key in the cache
 end
 
---- Frees the regexes that are no longer held.
+--- Frees the regexes that are neither held nor were used since the last sweep.
 ---@return integer count of those that stay compiled
 function _M.sweep()
-  local compiled, live = cache(), {}
+  local compiled, live, idle = cache(), {}, false
+  if not compiled then
+    return 0
+  end
   for _, key in pairs(held) do
     live[key] = true
   end
-  for key in pairs(known) do
-    if compiled and not live[key] then
+  for _, key in ipairs(compiled:get_keys()) do
+    if idle and not live[key] then
       compiled:delete(key)
     end
+    idle = idle or key == BOOKMARK
   end
-  known = live
-  return compiled and compiled:count() or 0
+  compiled:set(BOOKMARK, true)
+  return compiled:count() - 1
 end
 
 --- Starts the worker's upkeep.
