@@ -50,7 +50,7 @@ golden: ## Rewrite the compiler's golden files
 	go test ./internal/compile -run TestGolden -update
 
 fuzz: ## Fuzz the snippet and annotation parsers
-	@for package in nginxconf snippet value compile; do \
+	@for package in nginxconf compile/policy/snippet value compile; do \
 		for target in $$(go test -list '^Fuzz' ./internal/$$package | grep '^Fuzz'); do \
 			go test ./internal/$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
 		done; \

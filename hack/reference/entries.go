@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
 	_ "github.com/genkan-ingress/genkan/internal/compile" // declares the annotations
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
 

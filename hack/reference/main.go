@@ -13,8 +13,8 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
 	"github.com/genkan-ingress/genkan/internal/settings"
-	"github.com/genkan-ingress/genkan/internal/snippet"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 

@@ -49,7 +49,7 @@ func declareSnippets(run *run) {
 			run.trial.world.Declare(list, field.place)
 		}
 	}
-	declare(snippetKeys, "", run.model.Global.Config.Data)
+	declare(snippetKeys, "", run.model.Config.Data)
 	for _, key := range run.compiler.Served() {
 		declare(snippetAnnotations, run.AnnotationsPrefix+"/", store.Get[*store.Ingress](run.objects, key).Annotations)
 	}

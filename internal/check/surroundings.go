@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/preflight"
 	"github.com/genkan-ingress/genkan/internal/settings"
@@ -40,7 +40,7 @@ func (w *reporter) survey(run *run) *surroundings {
 		around.configMap = slices.DeleteFunc(around.configMap, func(d diagnostic.Diagnostic) bool { return d.Field == pluginsKey })
 		add(pluginsKey, diagnostic.Error, diagnostic.Unsupported, pluginsFault)
 	}
-	written, config := run.model.Global.Config.Data, run.trial.config
+	written, config := run.model.Config.Data, run.trial.config
 	for _, field := range snippetKeys {
 		if written[field.name] == "" {
 			continue

@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
-	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 	"github.com/genkan-ingress/genkan/internal/preflight"
-	"github.com/genkan-ingress/genkan/internal/publish"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
@@ -62,7 +63,7 @@ func (r *Result) Verify(ctx context.Context, binary string) error {
 		}
 	}
 	for _, run := range r.runs {
-		run.trial = trial{config: run.model.Global.Config, tester: tester, whyNot: whyNot}
+		run.trial = trial{config: run.model.Config, tester: tester, whyNot: whyNot}
 		if err := r.try(ctx, run); err != nil {
 			return err
 		}
@@ -77,7 +78,7 @@ type rehearsal struct {
 	offline *nginx.NGINX
 	pod     preflight.Pod
 	// unsure holds the regexes and cipher lists that NGINX has yet to judge.
-	unsure map[compile.Subject]bool
+	unsure map[model.Subject]bool
 }
 
 func (r *Result) try(ctx context.Context, run *run) error {
@@ -88,7 +89,7 @@ func (r *Result) try(ctx context.Context, run *run) error {
 		}
 	}
 	offline := nginx.Offline(nginx.Options{HTTPPort: run.HTTPPort, HTTPSPort: run.HTTPSPort, Passthrough: run.EnableSSLPassthrough, StreamResolver: "127.0.0.1"})
-	h := &rehearsal{run, publish.NewRehearsal(offline, databases), offline, preflight.Pod{Mounts: run.workload.volumes(), Resolves: r.resolves}, map[compile.Subject]bool{}}
+	h := &rehearsal{run, publish.NewRehearsal(offline, databases), offline, preflight.Pod{Mounts: run.workload.volumes(), Resolves: r.resolves}, map[model.Subject]bool{}}
 	h.absorb(run.model)
 	h.absorb(run.compiler.Update(r.addStandIns(run)))
 
@@ -113,10 +114,10 @@ func (r *Result) try(ctx context.Context, run *run) error {
 }
 
 func (h *rehearsal) absorb(delta *compile.Delta) {
-	h.Absorb(delta)
+	h.Absorb(&delta.Delta, delta.Config)
 	maps.Copy(h.model.Diagnosed, delta.Diagnosed)
 	if delta.Global != nil {
-		h.trial.config = delta.Global.Config
+		h.trial.config = delta.Config
 	}
 	for _, subject := range delta.Unsure {
 		h.unsure[subject] = true
@@ -142,7 +143,7 @@ func (h *rehearsal) refuseAll(ctx context.Context, tester *preflight.Tester) err
 		}
 		return tester.Test(ctx, world)
 	}
-	told := map[compile.Subject]string{}
+	told := map[model.Subject]string{}
 	for {
 		refusals, err := h.judgeValues(ctx, tester)
 		if len(refusals) == 0 && err == nil {
@@ -164,8 +165,8 @@ func (h *rehearsal) refuseAll(ctx context.Context, tester *preflight.Tester) err
 }
 
 // judgeSnippets finds at one stroke the snippets that want what the whole nginx.conf lacks. The search by halves would render it many times for each.
-func (h *rehearsal) judgeSnippets(tester *preflight.Tester) map[compile.Subject]string {
-	plan, refusals := h.Plan(), map[compile.Subject]string{}
+func (h *rehearsal) judgeSnippets(tester *preflight.Tester) map[model.Subject]string {
+	plan, refusals := h.Plan(), map[model.Subject]string{}
 	world, err := h.render(plan)
 	if err != nil { // the search finds the cause
 		return nil
@@ -173,7 +174,7 @@ func (h *rehearsal) judgeSnippets(tester *preflight.Tester) map[compile.Subject]
 	judge := func(id, text string, place preflight.Place) {
 		list, _ := nginxconf.Parse(text)
 		if err := world.RefusalOf(list, place, tester); err != nil {
-			refusals[compile.Subject{Kind: compile.BlockSubject, Text: id}] = err.Error()
+			refusals[model.Subject{Kind: model.BlockSubject, Text: id}] = err.Error()
 		}
 	}
 	for _, profile := range plan.Profiles {
@@ -190,21 +191,21 @@ func (h *rehearsal) judgeSnippets(tester *preflight.Tester) map[compile.Subject]
 	return refusals
 }
 
-func (h *rehearsal) judgeValues(ctx context.Context, tester *preflight.Tester) (map[compile.Subject]string, error) {
+func (h *rehearsal) judgeValues(ctx context.Context, tester *preflight.Tester) (map[model.Subject]string, error) {
 	if tester == nil {
 		return nil, nil
 	}
-	texts := map[compile.SubjectKind][]string{}
+	texts := map[model.SubjectKind][]string{}
 	for subject := range h.unsure {
 		texts[subject.Kind] = append(texts[subject.Kind], subject.Text)
 	}
 	clear(h.unsure)
-	regexes, regexErr := tester.Regexes(ctx, texts[compile.RegexSubject])
-	ciphers, err := tester.Ciphers(ctx, texts[compile.CiphersSubject])
-	refusals := map[compile.Subject]string{}
-	for kind, reasons := range map[compile.SubjectKind]map[string]string{compile.RegexSubject: regexes, compile.CiphersSubject: ciphers} {
+	regexes, regexErr := tester.Regexes(ctx, texts[model.RegexSubject])
+	ciphers, err := tester.Ciphers(ctx, texts[model.CiphersSubject])
+	refusals := map[model.Subject]string{}
+	for kind, reasons := range map[model.SubjectKind]map[string]string{model.RegexSubject: regexes, model.CiphersSubject: ciphers} {
 		for text, reason := range reasons {
-			refusals[compile.Subject{Kind: kind, Text: text}] = reason
+			refusals[model.Subject{Kind: kind, Text: text}] = reason
 		}
 	}
 	return refusals, cmp.Or(regexErr, err)

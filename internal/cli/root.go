@@ -20,7 +20,7 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/certgen"
 	"github.com/genkan-ingress/genkan/internal/controller"
-	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/version"
 )

@@ -3,7 +3,7 @@ package compile
 import (
 	"cmp"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"
 )

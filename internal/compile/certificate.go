@@ -13,7 +13,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -226,7 +226,7 @@ func readCiphers(in *reader) {
 	if prefer, set := sslPreferCiphers.Lookup(in.Reader); set {
 		ciphers.PreferServer = &prefer
 	}
-	if ciphers.List != "" && in.view.verdict(CiphersSubject, ciphers.List) != nil {
+	if ciphers.List != "" && in.view.verdict(model.CiphersSubject, ciphers.List) != nil {
 		in.Close(sslCiphers.Name, diagnostic.BadValue, "%s names no cipher that OpenSSL has; try it with `openssl ciphers`.", value.Quote(ciphers.List))
 	}
 	if in.ClosedBy(sslCiphers.Name) {

@@ -31,19 +31,17 @@ type Options struct {
 	GuessRegexes bool
 }
 
-// Delta is what an Update changed. A nil value in a map is a deletion.
+// Delta is what an Update changed.
 type Delta struct {
-	Hosts        map[string]*model.Host
-	Backends     map[string]*model.Backend
-	Certificates map[string]*model.Certificate
-	// Global is nil unless it may have changed.
-	Global *Global
+	model.Delta
+	// Generation counts the Updates, from 1. NGINX has an object's change once it has the delta that touched it.
+	Generation uint64
+	// Config is set whenever Global is.
+	Config *settings.Config
 	// Diagnosed holds the objects whose diagnostics may have changed.
 	Diagnosed map[store.Key]struct{}
 	// Touched holds the Ingresses that were compiled, with the hosts that each bore on before or bears on now.
 	Touched map[store.Key][]string
-	// Unsure holds what NGINX should judge; pass its refusals to Refuse.
-	Unsure []Subject
 	// Wanted holds the Secrets and ConfigMaps to load; Released, those that nothing names.
 	Wanted, Released []store.Key
 }
@@ -56,11 +54,13 @@ type Compiler struct {
 	index   *index
 	dirty   dirtySet
 	delta   *Delta
+	// generation is that of the last delta.
+	generation uint64
 
 	config, lastGood *settings.Config
 	shared           shared
 	global           globalParts
-	refusals         map[Subject]string
+	refusals         map[model.Subject]string
 	// waiting holds the units that need something that is still loading.
 	waiting map[store.Key]struct{}
 
@@ -83,7 +83,7 @@ type Compiler struct {
 func New(objects *store.Store, options Options) *Compiler {
 	c := &Compiler{
 		store: objects, options: options, index: newIndex(), dirty: dirtySet{},
-		refusals: map[Subject]string{}, waiting: map[store.Key]struct{}{},
+		refusals: map[model.Subject]string{}, waiting: map[store.Key]struct{}{},
 		ingresses: map[store.Key]*ingress{}, claims: map[string][]*ingress{}, hosts: map[string]*hostRecord{},
 		wildcards: map[string]wildcard{}, backends: map[store.Key]int{}, certificates: map[string]int{}, secrets: map[store.Key]*parsedSecret{},
 		affinity: map[store.Key][]*ingress{}, soundPairs: map[store.Key]*model.Certificate{},
@@ -98,9 +98,11 @@ func New(objects *store.Store, options Options) *Compiler {
 func (c *Compiler) Update(changed []store.Key) *Delta {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.generation++
 	c.delta = &Delta{
-		Hosts: map[string]*model.Host{}, Backends: map[string]*model.Backend{},
-		Certificates: map[string]*model.Certificate{}, Diagnosed: map[store.Key]struct{}{}, Touched: map[store.Key][]string{},
+		Generation: c.generation,
+		Delta:      model.Delta{Hosts: map[string]*model.Host{}, Backends: map[string]*model.Backend{}, Certificates: map[string]*model.Certificate{}},
+		Diagnosed:  map[store.Key]struct{}{}, Touched: map[store.Key][]string{},
 	}
 	for _, key := range changed {
 		c.dirty.addReaders(c.index, key)
@@ -179,30 +181,30 @@ func (c *Compiler) forgetAbandoned() {
 			delete(c.soundPairs, key)
 			c.delta.Released = append(c.delta.Released, key)
 		case kindVerdict:
-			delete(c.refusals, Subject{SubjectKind(key.Namespace), key.Name})
+			delete(c.refusals, model.Subject{Kind: model.SubjectKind(key.Namespace), Text: key.Name})
 		}
 	}
 	c.index.abandoned = nil
 }
 
 // Refuse notes NGINX's reasons for refusing subjects. The next Update closes what uses them.
-func (c *Compiler) Refuse(reasons map[Subject]string) {
+func (c *Compiler) Refuse(reasons map[model.Subject]string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for subject, reason := range reasons {
 		c.refusals[subject] = reason
-		c.dirty.addReaders(c.index, subject.key())
+		c.dirty.addReaders(c.index, verdictKey(subject))
 	}
 }
 
-// Pardon forgets the refusals that match, so that the next Update tries their subjects again.
-func (c *Compiler) Pardon(match func(subject Subject, reason string) bool) (some bool) {
+// RetryRefused forgets the refusals that match, so that the next Update tries their subjects again.
+func (c *Compiler) RetryRefused(match func(subject model.Subject, reason string) bool) (some bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for subject, reason := range c.refusals {
 		if match(subject, reason) {
 			delete(c.refusals, subject)
-			c.dirty.addReaders(c.index, subject.key())
+			c.dirty.addReaders(c.index, verdictKey(subject))
 			some = true
 		}
 	}

@@ -8,26 +8,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 	"github.com/genkan-ingress/genkan/internal/settings"
-	"github.com/genkan-ingress/genkan/internal/snippet"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 	"github.com/genkan-ingress/genkan/internal/waf"
 )
-
-// Global is what belongs to no host.
-type Global struct {
-	Config   *settings.Config
-	Settings model.Settings
-	// Profiles are worth declaring before any route needs them. The first is that of an Ingress with no annotations.
-	Profiles       []*model.Profile
-	DHParam        string
-	Streams        []model.Stream
-	StreamSnippets []model.Raw
-}
 
 var (
 	configUnit   = store.Key{Kind: kindGlobal, Name: "config"}
@@ -37,7 +26,7 @@ var (
 
 // globalParts is Global with what the compiler remembers of it.
 type globalParts struct {
-	Global
+	model.Global
 	configFindings, settingsFindings, streamFindings []diagnostic.Diagnostic
 	settingsBackends, streamBackends                 []store.Key
 	streamSnippets                                   map[store.Key]*ingress
@@ -99,11 +88,11 @@ func (c *Compiler) updateConfig() {
 	if configMap != nil {
 		// NGINX judged the text that was parsed last, and the store may be ahead of that.
 		if c.global.parsed != nil && !maps.Equal(configMap.Values, c.global.parsed.Values) {
-			maps.DeleteFunc(c.refusals, func(subject Subject, _ string) bool { return subject.Kind == KeySubject })
+			maps.DeleteFunc(c.refusals, func(subject model.Subject, _ string) bool { return subject.Kind == model.KeySubject })
 		}
 		c.global.parsed = configMap
 		for _, key := range settings.Keys() { // the removal of a key can be refused too
-			if err := v.verdict(KeySubject, key.Name); err != nil {
+			if err := v.verdict(model.KeySubject, key.Name); err != nil {
 				rejected[key.Name] = err.Error()
 			}
 		}
@@ -156,7 +145,7 @@ func (c *Compiler) share() {
 		c.shared.wafProblems = waf.Problems(waf.Rules(config, c.options.Disk, "", false), c.options.Disk)
 	}
 
-	c.global.Config, c.global.Profiles = config, commonProfiles(c.shared.nobody.profile)
+	c.global.Profiles = commonProfiles(c.shared.nobody.profile)
 	c.shared.profiles = map[string]*model.Profile{}
 	for _, profile := range c.global.Profiles {
 		c.shared.profiles[profile.ID] = profile
@@ -171,7 +160,7 @@ func (c *Compiler) updateGlobal() {
 		c.updateStreams()
 	}
 	if len(c.dirty[kindGlobal]) > 0 {
-		c.delta.Global = new(c.global.Global)
+		c.delta.Global, c.delta.Config = new(c.global.Global), c.config
 	}
 }
 
@@ -288,7 +277,7 @@ func (v *globalReader) dhParam() string {
 		v.warn(&secret.Metadata, "dhparam.pem", diagnostic.BadValue, "holds no DH parameters; make them with `openssl dhparam 2048`.")
 	}
 	text := encodePEM("DH PARAMETERS", blocks...)
-	if err := v.verdict(BlockSubject, model.Digest(text)); err != nil {
+	if err := v.verdict(model.BlockSubject, model.Digest(text)); err != nil {
 		v.warn(&secret.Metadata, "dhparam.pem", diagnostic.BadValue, "is refused by NGINX: %v; make it anew with `openssl dhparam 2048`. The DHE ciphers are off.", err)
 		return ""
 	}

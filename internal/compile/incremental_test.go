@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -269,12 +270,12 @@ func TestARefusalClosesItsIngressUntilPardoned(t *testing.T) {
 	c := newCluster(options, ourClass(), service("app"), ingress{Name: "plain"}.object(0))
 	c.Put(regex.object(1))
 	unsure := c.sync().Unsure
-	if want := []compile.Subject{{Kind: compile.RegexSubject, Text: "^/a+"}}; !slices.Equal(unsure, want) {
+	if want := []model.Subject{{Kind: model.RegexSubject, Text: "^/a+"}}; !slices.Equal(unsure, want) {
 		t.Fatalf("NGINX is asked about %v, want %v", unsure, want)
 	}
 	open := c.Hosts["regex.test"]
 
-	c.compiler.Refuse(map[compile.Subject]string{unsure[0]: "too deep"})
+	c.compiler.Refuse(map[model.Subject]string{unsure[0]: "too deep"})
 	if changed := slices.Collect(maps.Keys(c.sync().Hosts)); !slices.Equal(changed, []string{"regex.test"}) {
 		t.Errorf("the refusal changed the hosts %v", changed)
 	}
@@ -282,7 +283,7 @@ func TestARefusalClosesItsIngressUntilPardoned(t *testing.T) {
 		t.Errorf("the path is not closed aloud: %v", c.Diagnostics)
 	}
 
-	c.compiler.Pardon(func(compile.Subject, string) bool { return true })
+	c.compiler.RetryRefused(func(model.Subject, string) bool { return true })
 	c.sync()
 	if diff := cmp.Diff(open, c.Hosts["regex.test"]); diff != "" || len(c.Diagnostics) > 0 {
 		t.Errorf("the pardon left %v and:\n%s", c.Diagnostics, diff)

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
-	"github.com/genkan-ingress/genkan/internal/snippet"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -124,7 +124,7 @@ func (b *hostBuilder) addLocation(route *model.Route, matches [][]string, profil
 		}
 		return
 	}
-	if err := b.verdict(BlockSubject, location.ID); err != nil {
+	if err := b.verdict(model.BlockSubject, location.ID); err != nil {
 		b.refuseRoute(route, "NGINX refuses it: %v.", err)
 		return
 	}

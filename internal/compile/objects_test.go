@@ -130,7 +130,8 @@ type served struct {
 	Hosts        map[string]*model.Host
 	Backends     map[string]*model.Backend
 	Certificates map[string]*model.Certificate
-	Global       *compile.Global
+	Global       *model.Global
+	Config       *settings.Config
 	Diagnostics  map[store.Key][]diagnostic.Diagnostic
 }
 
@@ -164,7 +165,7 @@ func (c *cluster) sync() *compile.Delta {
 	merge(c.Hosts, delta.Hosts)
 	merge(c.Backends, delta.Backends)
 	merge(c.Certificates, delta.Certificates)
-	c.Global = cmp.Or(delta.Global, c.Global)
+	c.Global, c.Config = cmp.Or(delta.Global, c.Global), cmp.Or(delta.Config, c.Config)
 	for key := range delta.Diagnosed {
 		if c.Diagnostics[key] = c.compiler.Diagnostics(key); len(c.Diagnostics[key]) == 0 {
 			delete(c.Diagnostics, key)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
 

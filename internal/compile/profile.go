@@ -89,7 +89,7 @@ func (v *view) seal(profile model.Profile, ing *ingress, quota *profileQuota) (*
 	if common := v.shared.profiles[sealed.ID]; common != nil {
 		return common, nil
 	}
-	if err := v.verdict(BlockSubject, sealed.ID); err != nil {
+	if err := v.verdict(model.BlockSubject, sealed.ID); err != nil {
 		return sealed, fmt.Errorf("NGINX refuses it: %w", err)
 	}
 	if sealed.Snippet != "" || ing.Name == "" { // only the administrator can allow the one, and the other is the default's

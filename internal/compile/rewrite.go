@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/snippet"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 

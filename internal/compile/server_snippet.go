@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
-	"github.com/genkan-ingress/genkan/internal/snippet"
 )
 
 func (ing *ingress) hasServerSnippet() bool {
@@ -59,7 +59,7 @@ func (b *hostBuilder) tryServerSnippet(ing *ingress) bool {
 	if !isHostName(b.host.Name) {
 		return refuse("cannot run raw on a rule with no host, or on an alias that is a pattern; name the host, or use the ConfigMap's server-snippet.")
 	}
-	if err := b.verdict(BlockSubject, server.ID); err != nil {
+	if err := b.verdict(model.BlockSubject, server.ID); err != nil {
 		return refuse("NGINX refuses it: %v.", err)
 	}
 	b.server, b.rawServer = ing, raw

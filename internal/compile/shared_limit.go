@@ -3,7 +3,7 @@ package compile
 import (
 	"math"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"

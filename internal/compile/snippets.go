@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
-	"github.com/genkan-ingress/genkan/internal/snippet"
 )
 
 type snippetAnnotation = annotation.Annotation[[]nginxconf.Directive]
@@ -166,7 +166,7 @@ func readStreamSnippet(in *reader, list []nginxconf.Directive) {
 	}
 	raw := &model.Raw{Text: nginxconf.Format(list), Ingress: in.out.Path()}
 	raw.ID = model.Digest("stream", in.out.Path(), raw.Text)
-	if err := in.view.verdict(BlockSubject, raw.ID); err != nil {
+	if err := in.view.verdict(model.BlockSubject, raw.ID); err != nil {
 		in.Close(streamSnippet.Name, diagnostic.BadValue, "NGINX refuses it: %v.", err)
 	}
 	in.out.snippets.stream = raw

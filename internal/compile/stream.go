@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -118,7 +118,7 @@ func (v *view) parseStream(port, text string, udp bool) (stream model.Stream, ba
 	backend = backendRef{namespace: service.Namespace, service: service.Name, port: fields[1], udp: udp}
 	proxy := func(i int) bool { return !udp && len(fields) > i && strings.EqualFold(fields[i], "PROXY") }
 	stream = model.Stream{Port: number, UDP: udp, Backend: backend.key().Name, AcceptProxy: proxy(2), SendProxy: proxy(3)}
-	if err := v.verdict(PortSubject, stream.Address()); err != nil {
+	if err := v.verdict(model.PortSubject, stream.Address()); err != nil {
 		return stream, backend, fmt.Errorf("is for a port that cannot be opened: %w", err)
 	}
 	return stream, backend, nil

@@ -6,30 +6,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Subject is something that only NGINX can judge. The compiler takes each to be
-// sound until it is told otherwise.
-type Subject struct {
-	Kind SubjectKind
-	Text string
-}
-
-// SubjectKind is a kind of Subject.
-type SubjectKind string
-
-// The kinds of subject, with what their text is.
-const (
-	RegexSubject   SubjectKind = "regex"   // a pattern
-	CiphersSubject SubjectKind = "ciphers" // a cipher list
-	BlockSubject   SubjectKind = "block"   // the ID of a profile, a server or a stream snippet
-	PortSubject    SubjectKind = "port"    // as in 53/udp
-	KeySubject     SubjectKind = "key"     // a ConfigMap key
-)
-
-func (s Subject) key() store.Key {
+func verdictKey(s model.Subject) store.Key {
 	return store.Key{Kind: kindVerdict, Namespace: string(s.Kind), Name: s.Text}
 }
 
@@ -45,7 +27,7 @@ type view struct {
 	// waiting says that the result is not to be used, as something is still loading.
 	waiting bool
 	// unsure holds the regexes and cipher lists that NGINX should be asked about.
-	unsure []Subject
+	unsure []model.Subject
 	// asks holds the profiles that need room.
 	asks []profileAsk
 	// candidate stands in for the stored Ingress of its name, in a preview.
@@ -71,13 +53,13 @@ func (v *view) data(kind store.Kind, ref value.Ref) *store.Data {
 }
 
 // verdict returns NGINX's reason for refusing the subject, or nil.
-func (v *view) verdict(kind SubjectKind, text string) error {
-	subject := Subject{kind, text}
-	v.reads = append(v.reads, subject.key())
+func (v *view) verdict(kind model.SubjectKind, text string) error {
+	subject := model.Subject{Kind: kind, Text: text}
+	v.reads = append(v.reads, verdictKey(subject))
 	if reason, refused := v.refusals[subject]; refused {
 		return errors.New(reason)
 	}
-	if kind == RegexSubject || kind == CiphersSubject {
+	if kind == model.RegexSubject || kind == model.CiphersSubject {
 		v.unsure = append(v.unsure, subject)
 	}
 	return nil
@@ -90,9 +72,9 @@ func (v *view) checkRegex(pattern string) error {
 	case strings.ContainsRune(pattern, 0):
 		return errors.New("it holds a NUL character")
 	case v.options.GuessRegexes || v.candidate != nil:
-		return cmp.Or(v.verdict(RegexSubject, pattern), value.GuessRegex(pattern))
+		return cmp.Or(v.verdict(model.RegexSubject, pattern), value.GuessRegex(pattern))
 	}
-	return v.verdict(RegexSubject, pattern)
+	return v.verdict(model.RegexSubject, pattern)
 }
 
 // mayBeLocal reports whether tenants' names may lead to loopback and link-local addresses.

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
-	"github.com/genkan-ingress/genkan/internal/maxmind"
-	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/maxmind"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 )
 
 // The pause before an edition that is missing is looked for again doubles between these.
@@ -47,7 +47,7 @@ func (c *controller) startGeoIP(ctx context.Context) error {
 
 	var warned bool
 	c.observers = append(c.observers, observer{compiled: func(delta *compile.Delta) {
-		if delta.Global != nil && delta.Global.Config.UseGeoIP2 && len(first) == 0 && !warned {
+		if delta.Global != nil && delta.Config.UseGeoIP2 && len(first) == 0 && !warned {
 			warned = true
 			slog.Warn("use-geoip2 has no effect until there is a database. Give --maxmind-license-key or --maxmind-mirror, or put one into --geoip-dir.", "folder", o.GeoIPDir)
 		}

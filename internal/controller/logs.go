@@ -9,7 +9,7 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/genkan-ingress/genkan/internal/logpipe"
+	"github.com/genkan-ingress/genkan/internal/dataplane/logpipe"
 )
 
 // guardLogs keeps NGINX from waiting for a reader of its logs that has stopped.

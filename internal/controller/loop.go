@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
 	"github.com/genkan-ingress/genkan/internal/issuer"
-	"github.com/genkan-ingress/genkan/internal/publish"
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -36,7 +37,7 @@ func (c *controller) loop(ctx, stop context.Context, onStart func()) error {
 		case <-retry.C:
 		case <-c.publisher.Reloaded():
 		case <-c.issuers.Changed():
-			c.publisher.Absorb(&compile.Delta{Certificates: c.issuers.Take()})
+			c.publisher.Absorb(&model.Delta{Certificates: c.issuers.Take()}, nil)
 		case template := <-c.templates:
 			c.publisher.SetTemplate(template)
 			c.pardonConfiguration()
@@ -44,7 +45,7 @@ func (c *controller) loop(ctx, stop context.Context, onStart func()) error {
 			c.publisher.SetGeoIP2(databases)
 			c.pardonConfiguration()
 		case <-pardon.C:
-			c.compiler.Pardon(func(_ compile.Subject, reason string) bool { return reason == publish.PortInUse })
+			c.compiler.RetryRefused(func(_ model.Subject, reason string) bool { return reason == publish.PortInUse })
 		case <-exited:
 			if drained != nil {
 				return nil
@@ -101,8 +102,8 @@ func (c *controller) loop(ctx, stop context.Context, onStart func()) error {
 
 // pardonConfiguration gives what `nginx -t` refused another chance, as what surrounds it has changed.
 func (c *controller) pardonConfiguration() {
-	c.compiler.Pardon(func(subject compile.Subject, _ string) bool {
-		return subject.Kind != compile.RegexSubject && subject.Kind != compile.CiphersSubject
+	c.compiler.RetryRefused(func(subject model.Subject, _ string) bool {
+		return subject.Kind != model.RegexSubject && subject.Kind != model.CiphersSubject
 	})
 }
 
@@ -165,14 +166,14 @@ func (c *controller) absorb(delta *compile.Delta) {
 	c.source.Load(delta.Wanted)
 	c.source.Release(delta.Released)
 	if delta.Global != nil { // a changed ConfigMap brings every certificate anew
-		c.config = delta.Global.Config
+		c.config = delta.Config
 		c.agent.Configure(c.config)
 		c.issuers.Configure(issuer.Options{
 			CompleteChains: c.options.SSLChainCompletion, Staple: c.config.EnableOCSP, AllowLocal: c.config.AllowLocalAddresses || c.cluster == nil,
 		})
 	}
 	c.issuers.Follow(delta.Certificates)
-	c.publisher.Absorb(delta)
+	c.publisher.Absorb(&delta.Delta, delta.Config)
 	c.observers.compiled(delta)
 	c.receipts.absorb(delta)
 }

@@ -3,7 +3,7 @@ package controller
 import (
 	"context"
 
-	"github.com/genkan-ingress/genkan/internal/agent"
+	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
 	"github.com/genkan-ingress/genkan/internal/metrics"
 )
 

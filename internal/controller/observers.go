@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
-	"github.com/genkan-ingress/genkan/internal/nginx"
-	"github.com/genkan-ingress/genkan/internal/publish"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
 )
 
 // observer hears what the loop does, and must not hold it up. Any field may be nil.

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
 )
 
 // DefaultClient is the client's address when a Request names none. It is reserved for examples, so no list should hold it.

@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
 )
 
 // Client is safe for concurrent use.

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/genkan-ingress/genkan/internal/agent"
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
-	"github.com/genkan-ingress/genkan/internal/publish"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -54,7 +54,7 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 		return err
 	}
 	global := compiled.Global
-	plan := &nginx.Plan{Config: global.Config, DictSize: privateDict, Profiles: global.Profiles, Entry: global.Profiles[0]}
+	plan := &nginx.Plan{Config: compiled.Config, DictSize: privateDict, Profiles: global.Profiles, Entry: global.Profiles[0]}
 	for _, host := range compiled.Hosts {
 		if host != nil {
 			plan.Profiles = append(plan.Profiles, host.Profiles...)
@@ -65,7 +65,7 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 	}
 	conf, err := render(server, plan)
 	if err == nil {
-		err = server.Load(ctx, conf, func(w io.Writer) error { return publish.WriteSnapshot(w, compiled) })
+		err = server.Load(ctx, conf, func(w io.Writer) error { return publish.WriteSnapshot(w, &compiled.Delta) })
 	}
 	if err == nil {
 		err = use(New(server.Client))

@@ -9,8 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
-	"github.com/genkan-ingress/genkan/internal/nginx"
-	"github.com/genkan-ingress/genkan/internal/publish"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 

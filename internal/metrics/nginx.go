@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/procfs"
 
-	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 )
 
 const (

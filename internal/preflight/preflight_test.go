@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 )
 
 func newTester(t *testing.T) *Tester {

@@ -21,7 +21,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 )
 

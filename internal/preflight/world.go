@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 )
 

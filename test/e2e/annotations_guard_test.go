@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
 	_ "github.com/genkan-ingress/genkan/internal/compile" // declares the annotations
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
 

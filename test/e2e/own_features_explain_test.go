@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/inspect"
-	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/genkan-ingress/genkan/internal/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 

@@ -11,9 +11,8 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -50,7 +49,7 @@ func (t tables) all() []*table {
 }
 
 // absorb takes a delta's backends, certificates and hosts.
-func (t tables) absorb(delta *compile.Delta) {
+func (t tables) absorb(delta *model.Delta) {
 	for name, backend := range delta.Backends {
 		set(t.backends, name, backend)
 	}
@@ -208,7 +207,7 @@ func (t tables) footprint() (total value.Size) {
 }
 
 // WriteSnapshot writes what fills an NGINX that no Publisher drives, from a compiler's first delta.
-func WriteSnapshot(to io.Writer, compiled *compile.Delta) error {
+func WriteSnapshot(to io.Writer, compiled *model.Delta) error {
 	t := newTables()
 	t.absorb(compiled)
 	t.setSettings(compiled.Global.Settings)

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 )
 
 const (

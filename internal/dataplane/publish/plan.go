@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 

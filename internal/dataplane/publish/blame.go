@@ -11,9 +11,8 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
 
@@ -29,7 +28,7 @@ func (a *attempt) barePlan() *nginx.Plan {
 // the template, then at the ConfigMap's keys, and then at what tenants wrote.
 func (a *attempt) blame(ctx context.Context, refusal *nginx.Refusal) {
 	bare := a.barePlan()
-	s := &sieve{test: func(plan *nginx.Plan) error { _, err := a.test(ctx, plan); return err }, reasons: map[compile.Subject]string{}}
+	s := &sieve{test: func(plan *nginx.Plan) error { _, err := a.test(ctx, plan); return err }, reasons: map[model.Subject]string{}}
 	if s.refuses(bare) == nil {
 		a.blameParts(s, bare, a.plan)
 	} else if good := cmp.Or(a.loaded, &nginx.Plan{Config: settings.Defaults()}); s.refuses(withConfig(bare, good.Config)) == nil {
@@ -48,7 +47,7 @@ func (a *attempt) blame(ctx context.Context, refusal *nginx.Refusal) {
 // sieve tests plans, and collects reasons.
 type sieve struct {
 	test    func(*nginx.Plan) error
-	reasons map[compile.Subject]string
+	reasons map[model.Subject]string
 	// failure is an error of the machine, after which no test means anything.
 	failure error
 }
@@ -97,19 +96,19 @@ func withConfig(plan *nginx.Plan, config *settings.Config) *nginx.Plan {
 func blameKeys(s *sieve, bare *nginx.Plan, good *settings.Config) {
 	_, refused, reasons := sift(s, nil, bare.Config.Diff(good), func(keys []string) *nginx.Plan { return withConfig(bare, good.With(bare.Config, keys)) })
 	for i, key := range refused {
-		s.reasons[compile.Subject{Kind: compile.KeySubject, Text: key}] = reasons[i]
+		s.reasons[model.Subject{Kind: model.KeySubject, Text: key}] = reasons[i]
 	}
 }
 
 // part is something in nginx.conf that can be left out by itself.
 type part struct {
-	subject compile.Subject
+	subject model.Subject
 	add     func(*nginx.Plan)
 	// old parts are in the running configuration, and win where two clash.
 	old bool
 }
 
-func block(id string) compile.Subject { return compile.Subject{Kind: compile.BlockSubject, Text: id} }
+func block(id string) model.Subject { return model.Subject{Kind: model.BlockSubject, Text: id} }
 
 // blameParts goes by host first, as one host's snippets may need each other's variables.
 func (a *attempt) blameParts(s *sieve, bare, plan *nginx.Plan) {
@@ -159,7 +158,7 @@ func (a *attempt) parts(bare, plan *nginx.Plan) (groups [][]part) {
 	}
 	single := profileParts(plan.Profiles)
 	for _, stream := range plan.Streams {
-		subject := compile.Subject{Kind: compile.PortSubject, Text: stream.Address()}
+		subject := model.Subject{Kind: model.PortSubject, Text: stream.Address()}
 		single = append(single, part{subject, func(to *nginx.Plan) { to.Streams = append(to.Streams, stream) }, true})
 	}
 	for _, raw := range plan.StreamSnippets {
@@ -176,11 +175,11 @@ func (a *attempt) parts(bare, plan *nginx.Plan) (groups [][]part) {
 const PortInUse = "another process has it"
 
 // busyPorts finds what `nginx -t` lets pass and a reload would fail on.
-func (p *Publisher) busyPorts(ctx context.Context, plan *nginx.Plan) map[compile.Subject]string {
-	refusals := map[compile.Subject]string{}
+func (p *Publisher) busyPorts(ctx context.Context, plan *nginx.Plan) map[model.Subject]string {
+	refusals := map[model.Subject]string{}
 	for _, stream := range plan.Streams {
 		if !p.isOpen(stream) && isBusy(ctx, plan.Config.BindAddress, stream.Port, stream.UDP) {
-			refusals[compile.Subject{Kind: compile.PortSubject, Text: stream.Address()}] = PortInUse
+			refusals[model.Subject{Kind: model.PortSubject, Text: stream.Address()}] = PortInUse
 		}
 	}
 	return refusals

@@ -12,10 +12,9 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/genkan-ingress/genkan/internal/agent"
-	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -63,7 +62,7 @@ type Publisher struct {
 	options Options
 	pace    pace
 
-	global *compile.Global
+	global *global
 	// common holds the IDs of the global's profiles.
 	common   map[string]bool
 	template *nginx.Template
@@ -75,7 +74,7 @@ type Publisher struct {
 	// leaving holds the hosts that have been pushed without the server block that nginx.conf still has.
 	leaving map[string]struct{}
 	// unsure holds what NGINX has yet to judge, and sound some of what it has accepted.
-	unsure, sound map[compile.Subject]struct{}
+	unsure, sound map[model.Subject]struct{}
 
 	// loaded is the plan that NGINX runs, and has what it holds.
 	loaded *nginx.Plan
@@ -103,12 +102,18 @@ func New(n *nginx.NGINX, targets *agent.Targets, template *nginx.Template, optio
 		nginx: n, options: options, template: template, pace: pace{reloads: rate.NewLimiter(rate.Limit(options.ReloadsPerSecond), reloadBurst)},
 		tables: newTables(), streams: newStreams(targets, n.Paths().Targets),
 		wanted: map[string]needs{}, published: map[string]needs{}, leaving: map[string]struct{}{}, refused: map[string]bool{},
-		unsure: map[compile.Subject]struct{}{}, sound: map[compile.Subject]struct{}{},
+		unsure: map[model.Subject]struct{}{}, sound: map[model.Subject]struct{}{},
 	}
 }
 
-// Absorb notes what the compiler changed.
-func (p *Publisher) Absorb(delta *compile.Delta) {
+// global is the part of the model that belongs to no host, with the ConfigMap that it comes from.
+type global struct {
+	*model.Global
+	Config *settings.Config
+}
+
+// Absorb notes a change to the model. The config counts only if the delta has a Global.
+func (p *Publisher) Absorb(delta *model.Delta, config *settings.Config) {
 	p.tables.absorb(delta)
 	if delta.Global != nil {
 		p.common = contentsOf(&nginx.Plan{Profiles: delta.Global.Profiles}).profiles
@@ -125,7 +130,7 @@ func (p *Publisher) Absorb(delta *compile.Delta) {
 		p.streams.setHost(name, passthrough)
 	}
 	if delta.Global != nil {
-		p.global, p.reconsider, p.restUntil = delta.Global, true, time.Time{}
+		p.global, p.reconsider, p.restUntil = &global{delta.Global, config}, true, time.Time{}
 		if keys := p.deferredKeys(); keys != nil {
 			slog.Warn("open sockets cannot change, so some keys of the ConfigMap take effect at the next start", "keys", keys)
 		}
@@ -189,7 +194,7 @@ func (p *Publisher) Has(ingress string, hosts []string) bool {
 // Outcome is what came of an Apply.
 type Outcome struct {
 	// Refusals is what NGINX will not take. Tell the compiler, absorb its answer and apply again.
-	Refusals map[compile.Subject]string
+	Refusals map[model.Subject]string
 	// Waits says why a reload that some change needs has not happened yet.
 	Waits string
 	// Retry is the time after which to apply again, if something had to wait.
@@ -223,7 +228,7 @@ func (p *Publisher) Apply(ctx context.Context) (Outcome, error) {
 
 const maxSound = 50000
 
-func (p *Publisher) judge(ctx context.Context) (map[compile.Subject]string, error) {
+func (p *Publisher) judge(ctx context.Context) (map[model.Subject]string, error) {
 	if len(p.unsure) == 0 || !p.nginx.Running() {
 		return nil, nil
 	}
@@ -238,9 +243,9 @@ func (p *Publisher) judge(ctx context.Context) (map[compile.Subject]string, erro
 	if clear(p.unsure); len(p.sound) > maxSound {
 		clear(p.sound)
 	}
-	refusals := map[compile.Subject]string{}
+	refusals := map[model.Subject]string{}
 	for i, verdict := range verdicts {
-		subject := compile.Subject{Kind: compile.SubjectKind(questions[i].Kind), Text: questions[i].Text}
+		subject := model.Subject{Kind: model.SubjectKind(questions[i].Kind), Text: questions[i].Text}
 		if verdict == "" {
 			p.sound[subject] = struct{}{}
 		} else {

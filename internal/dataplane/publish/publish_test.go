@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/genkan-ingress/genkan/internal/agent"
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
-	"github.com/genkan-ingress/genkan/internal/publish"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
@@ -64,7 +64,8 @@ func (r *rig) step(resources ...harness.Resource) publish.Outcome {
 	for _, object := range r.Build(resources...) {
 		r.store.Put(store.Convert(object))
 	}
-	r.Absorb(r.compiler.Update(r.store.TakeChanges()))
+	delta := r.compiler.Update(r.store.TakeChanges())
+	r.Absorb(&delta.Delta, delta.Config)
 	outcome, err := r.Apply(r.t.Context())
 	harness.Check(r.t, err)
 	return outcome

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
 )
 
 const (

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginx"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
 
@@ -22,7 +21,9 @@ func NewRehearsal(offline *nginx.NGINX, geoIP2 []nginx.GeoIP2Database) *Rehearsa
 }
 
 // Absorb notes what the compiler changed.
-func (r *Rehearsal) Absorb(delta *compile.Delta) { r.publisher.Absorb(delta) }
+func (r *Rehearsal) Absorb(delta *model.Delta, config *settings.Config) {
+	r.publisher.Absorb(delta, config)
+}
 
 // Plan returns all that nginx.conf would hold.
 func (r *Rehearsal) Plan() *nginx.Plan { return r.publisher.plan() }
@@ -31,9 +32,9 @@ func (r *Rehearsal) Plan() *nginx.Plan { return r.publisher.plan() }
 func (r *Rehearsal) IsCommon(profile *model.Profile) bool { return r.publisher.common[profile.ID] }
 
 // Refusals returns the parts of the plan that a test refuses with an *nginx.Refusal. Any other error of the test ends the search.
-func (r *Rehearsal) Refusals(test func(*nginx.Plan) error) (map[compile.Subject]string, error) {
+func (r *Rehearsal) Refusals(test func(*nginx.Plan) error) (map[model.Subject]string, error) {
 	a := &attempt{plan: r.Plan(), global: r.publisher.global}
-	s := &sieve{test: test, reasons: map[compile.Subject]string{}}
+	s := &sieve{test: test, reasons: map[model.Subject]string{}}
 	refusal := s.refuses(a.plan)
 	if refusal == nil {
 		return nil, nil

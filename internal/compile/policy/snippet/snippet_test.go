@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
-	"github.com/genkan-ingress/genkan/internal/snippet"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 

@@ -6,8 +6,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/genkan-ingress/genkan/internal/compile"
-	"github.com/genkan-ingress/genkan/internal/nginx"
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
+	"github.com/genkan-ingress/genkan/internal/model"
 )
 
 // attempt is one try at loading a plan. Checking and reloading can take seconds, so it
@@ -15,7 +15,7 @@ import (
 type attempt struct {
 	Reload
 	nginx  *nginx.NGINX
-	global *compile.Global
+	global *global
 	// plan will hold has; loaded, which may be nil, holds had.
 	plan, loaded *nginx.Plan
 	has, had     contents
@@ -32,7 +32,7 @@ type attempt struct {
 	retired []int
 	// refused is why NGINX did not take the plan; then either refusals, badTemplate or err says what to do.
 	refused, badTemplate, err error
-	refusals                  map[compile.Subject]string
+	refusals                  map[model.Subject]string
 }
 
 func (a *attempt) run(ctx context.Context) {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/genkan-ingress/genkan/internal/agent"
+	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
