@@ -30,6 +30,7 @@ type Options struct {
 	Metrics `group:"Metrics"`
 	Webhook `group:"The admission webhook"`
 	GeoIP   `group:"GeoIP2"`
+	Split   `group:"Two containers"`
 }
 
 // Scope decides what the compiler makes of the objects; `genkan check` takes these flags too.
@@ -130,6 +131,22 @@ type GeoIP struct {
 	MaxmindRetriesCount   int           `flag:"maxmind-retries-count" default:"1" help:"Attempts at a download."`
 	MaxmindRetriesTimeout time.Duration `flag:"maxmind-retries-timeout" help:"The pause after the first attempt, which then grows by half; with 0s there is only one."`
 }
+
+// Split runs Genkan as two processes, so that the one beside NGINX needs no credentials.
+type Split struct {
+	Role          string `flag:"role" own:"true" default:"all" help:"What this process does: proxy runs NGINX, watcher reads the cluster and sends the routes to the proxy, and all does both."`
+	WatcherSocket string `flag:"watcher-socket" own:"true" help:"The path of the Unix socket on which --role=watcher listens, and to which --role=proxy connects."`
+}
+
+// The values of --role.
+const (
+	RoleAll     = "all"
+	RoleProxy   = "proxy"
+	RoleWatcher = "watcher"
+)
+
+// maxSocketPath is the longest path of a Unix socket that Linux takes.
+const maxSocketPath = 107
 
 // Flags lists every flag of the controller, in the order of declaration.
 var Flags = sync.OnceValue(func() []Declaration { return declare(reflect.TypeFor[Options](), "flag", inertFlags) })
@@ -279,5 +296,10 @@ func (o *Options) Validate() error {
 	require(net.ParseIP(o.ProfilerAddress) != nil, "--profiler-address=%s is not an IP address such as 127.0.0.1", o.ProfilerAddress)
 	require(o.ElectionTTL >= time.Second, "--election-ttl must be at least 1s")
 	require(o.MetricsPerHost || !o.MetricsPerUndefinedHost, "--metrics-per-undefined-host needs --metrics-per-host")
+	split := o.Role == RoleProxy || o.Role == RoleWatcher
+	require(split || o.Role == RoleAll, "--role=%s is not a role; write all, proxy or watcher", o.Role)
+	require(!split || o.WatcherSocket != "", "--role=%s needs --watcher-socket, with the same path for the proxy and the watcher", o.Role)
+	require(o.Role != RoleAll || o.WatcherSocket == "", "--watcher-socket has no use in one process; drop it, or add --role=proxy or --role=watcher")
+	require(len(o.WatcherSocket) <= maxSocketPath, "--watcher-socket is too long for a Unix socket; choose a path of at most %d bytes", maxSocketPath)
 	return errors.Join(problems...)
 }

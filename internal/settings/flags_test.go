@@ -40,3 +40,19 @@ func TestTheLastReferenceCounts(t *testing.T) {
 		t.Errorf("got %+v and %v, want edge/wildcard and no warning", options, err)
 	}
 }
+
+func TestRolesAndTheirSocketGoTogether(t *testing.T) {
+	for args, want := range map[string]string{
+		"--role=all":                           "",
+		"--role=proxy --watcher-socket=/run/w": "",
+		"--role=watcher":                       "--role=watcher needs --watcher-socket",
+		"--role=both":                          "write all, proxy or watcher",
+		"--watcher-socket=/run/w":              "has no use in one process",
+		"--role=proxy --watcher-socket=/" + strings.Repeat("w", 107): "too long",
+	} {
+		_, _, err := parseFlags(strings.Fields(args)...)
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", args, err, want)
+		}
+	}
+}
