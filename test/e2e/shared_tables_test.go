@@ -17,7 +17,7 @@ import (
 // manyClients does to the table of rate limits what that many clients of a namespace would, in far less time.
 const manyClients = `{{ define "extra-server" }}
 location = /clients { content_by_lua_block {
-  local limits = require("genkan.fair_dict").limits
+  local limits = require("genkan.quotas.fair_dict").limits
   for client = 1, tonumber(ngx.var.arg_count) do
     limits:charge()
     limits.dict:incr(limits:key(ngx.var.arg_namespace, tostring(client)), 60, ngx.now(), 3600)

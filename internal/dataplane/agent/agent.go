@@ -1,6 +1,6 @@
 // Package agent answers the questions that NGINX's workers cannot answer, or must
 // not block on: DNS, bcrypt and counting in Redis. It listens on a Unix socket that
-// only they can reach. lua/genkan/agent.lua is its client.
+// only they can reach. lua/genkan/net/agent.lua is its client.
 package agent
 
 import (

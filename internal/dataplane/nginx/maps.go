@@ -9,7 +9,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 )
 
-// simpleMap is a map of nginx.conf with at most one key, which lua/genkan/maps.lua works
+// simpleMap is a map of nginx.conf with at most one key, which lua/genkan/ffi/maps.lua works
 // out sooner than NGINX would. Source, Value and Default are each a literal or one $variable.
 type simpleMap struct {
 	Name    string `json:"name"`

@@ -214,7 +214,7 @@ func WriteSnapshot(to io.Writer, compiled *model.Delta) error {
 	return t.writeSnapshot(to)
 }
 
-// writeSnapshot writes every entry, as lua/genkan/store.lua reads them.
+// writeSnapshot writes every entry, as lua/genkan/store/init.lua reads them.
 func (t tables) writeSnapshot(to io.Writer) error {
 	return t.write(to, func(table *table) map[string]string { return table.texts })
 }

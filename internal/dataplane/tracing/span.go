@@ -13,7 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// Span is a request that has ended, as lua/genkan/spans.lua describes it.
+// Span is a request that has ended, as lua/genkan/metrics/spans.lua describes it.
 type Span struct {
 	// The IDs are hexadecimal. Backends already know them, so they cannot change.
 	Trace, ID, Parent string

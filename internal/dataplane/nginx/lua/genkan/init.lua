@@ -19,21 +19,21 @@ function _M.init(dir)
   require("ngx.re").opt("jit_stack_size", 1024 * 1024)
   require("jit.opt").start("maxtrace=8000", "maxrecord=16000", "maxirconst=4000", "maxsnap=2000", "maxmcode=16384", "maxside=200")
 
-  local dispatch = require("genkan.dispatch")
-  local native = require("genkan.native")
-  local response = require("genkan.response")
+  local dispatch = require("genkan.phases.dispatch")
+  local native = require("genkan.phases.snippets")
+  local response = require("genkan.phases.response")
   _M.enter, _M.resume, _M.measure_body = dispatch.enter, dispatch.resume, dispatch.measure_body
   _M.access = dispatch.access
   _M.screen, _M.contest, _M.reclaim = native.screen, native.contest, native.reclaim
   _M.locate, _M.leave = native.locate, native.leave
   _M.header_filter, _M.log = response.header_filter, response.log
   _M.balance = require("genkan.balancer").balance
-  _M.error_page = require("genkan.error_page").fetch
-  _M.mirror = require("genkan.mirror").address
-  _M.relay = require("genkan.relay").enter
+  _M.error_page = require("genkan.phases.error_page").fetch
+  _M.mirror = require("genkan.phases.mirror").address
+  _M.relay = require("genkan.phases.relay").enter
   _M.client_hello = require("genkan.tls").client_hello
   _M.certificate = require("genkan.tls").certificate
-  _M.control = require("genkan.control").serve
+  _M.control = require("genkan.phases.control").serve
   require("resty.string") -- for raw snippets
 
   collectgarbage()
@@ -44,8 +44,8 @@ function _M.init_worker()
   -- A worker that outlived its master would hold the ports and never get another change.
   ffi.C.prctl(PR_SET_PDEATHSIG, SIGQUIT, 0, 0, 0)
   math.randomseed(ngx.now() * 1000 + ngx.worker.pid() * 7919)
-  require("genkan.counters").init_worker()
-  require("genkan.regexes").init_worker()
+  require("genkan.quotas.counters").init_worker()
+  require("genkan.ffi.regexes").init_worker()
   store.init_worker()
   memory.init_worker()
   if boot.counting then

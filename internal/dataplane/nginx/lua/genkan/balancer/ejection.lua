@@ -1,5 +1,5 @@
 -- Rests an endpoint that keeps failing. All workers count together.
-local limits = require("genkan.fair_dict").limits
+local limits = require("genkan.quotas.fair_dict").limits
 
 local dict = limits.dict
 

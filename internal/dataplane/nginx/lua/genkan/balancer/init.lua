@@ -1,11 +1,11 @@
 -- Gives NGINX an endpoint for each attempt at a backend.
-local backends = require("genkan.backends")
+local backends = require("genkan.balancer.backends")
 local balancer = require("ngx.balancer")
 local ejection = require("genkan.balancer.ejection")
 local request = require("genkan.request")
 local round_robin = require("genkan.balancer.round_robin")
 local store = require("genkan.store")
-local template = require("genkan.template")
+local template = require("genkan.request.template")
 
 local set_current_peer, set_more_tries, set_timeouts =
   balancer.set_current_peer, balancer.set_more_tries, balancer.set_timeouts

@@ -1,5 +1,5 @@
 -- Takes the endpoint with the fewest requests under way, over all workers.
-local counters = require("genkan.counters")
+local counters = require("genkan.quotas.counters")
 
 -- Among more endpoints than this, the best of this many is as good and costs less.
 local MAX_COMPARED = 16

@@ -3,7 +3,7 @@
 local ejection = require("genkan.balancer.ejection")
 local ring = require("genkan.balancer.ring")
 local round_robin = require("genkan.balancer.round_robin")
-local tls = require("genkan.tls.openssl")
+local tls = require("genkan.ffi.openssl")
 
 local md5, var = ngx.md5, ngx.var
 

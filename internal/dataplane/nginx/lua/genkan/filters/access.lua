@@ -1,9 +1,9 @@
 -- Puts the address rules, basic and external authentication together, as NGINX's `satisfy` does.
-local address = require("genkan.address")
-local basic_auth = require("genkan.filters.basic_auth")
-local external_auth = require("genkan.filters.external_auth")
-local headers = require("genkan.headers")
-local values = require("genkan.values")
+local address = require("genkan.net.address")
+local basic_auth = require("genkan.filters.auth.basic")
+local external_auth = require("genkan.filters.auth.external")
+local headers = require("genkan.request.headers")
+local values = require("genkan.store.values")
 
 ---@type Filter
 local _M = { name = "access" }

@@ -1,5 +1,5 @@
 -- Does what expires and add_header do. In NGINX they come after every other change to the headers.
-local headers = require("genkan.headers")
+local headers = require("genkan.request.headers")
 local response_headers = require("genkan.filters.response_headers")
 
 ---@type Filter

@@ -1,10 +1,10 @@
 -- Settles which backend gets the request: the route's own, a canary's or the fallback.
 -- A route with no backend is answered by the last filter, once the client has passed the checks.
-local address = require("genkan.address")
-local backends = require("genkan.backends")
+local address = require("genkan.net.address")
+local backends = require("genkan.balancer.backends")
 local balancer = require("genkan.balancer")
-local headers = require("genkan.headers")
-local match = require("genkan.match")
+local headers = require("genkan.request.headers")
+local match = require("genkan.routing.match")
 local sticky = require("genkan.balancer.sticky")
 
 local var = ngx.var

@@ -1,6 +1,6 @@
 -- Refuses a body that says it is too large. One that does not say is measured once
 -- the request has passed every other check, or is bound by its profile.
-local body_length = require("genkan.vars").body_length
+local body_length = require("genkan.ffi.vars").body_length
 
 ---@type Filter
 local _M = { name = "maxBody", main_only = true }

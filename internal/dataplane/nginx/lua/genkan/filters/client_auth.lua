@@ -1,9 +1,9 @@
 -- Judges the client's certificate. The handshake only asked for it.
-local headers = require("genkan.headers")
-local match = require("genkan.match")
-local openssl = require("genkan.tls.openssl")
-local template = require("genkan.template")
-local values = require("genkan.values")
+local headers = require("genkan.request.headers")
+local match = require("genkan.routing.match")
+local openssl = require("genkan.ffi.openssl")
+local template = require("genkan.request.template")
+local values = require("genkan.store.values")
 
 local var = ngx.var
 

@@ -1,6 +1,6 @@
 -- The headers that any response may get: HSTS, the administrator's, and the cookies of sessions and auth services.
-local headers = require("genkan.headers")
-local openssl = require("genkan.tls.openssl")
+local headers = require("genkan.request.headers")
+local openssl = require("genkan.ffi.openssl")
 
 ---@type Filter
 local _M = { name = "commonHeaders", always = true }

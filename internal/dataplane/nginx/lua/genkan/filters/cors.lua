@@ -1,5 +1,5 @@
 -- Answers preflights from allowed origins, and marks their responses.
-local template = require("genkan.template")
+local template = require("genkan.request.template")
 
 local var = ngx.var
 

@@ -1,6 +1,6 @@
 -- Sets the headers of custom-headers.
-local headers = require("genkan.headers")
-local template = require("genkan.template")
+local headers = require("genkan.request.headers")
+local template = require("genkan.request.template")
 
 ---@type Filter
 local _M = { name = "customHeaders" }

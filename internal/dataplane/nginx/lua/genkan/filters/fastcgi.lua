@@ -1,5 +1,5 @@
 -- Sets the values of the FastCGI parameters that the profile names.
-local template = require("genkan.template")
+local template = require("genkan.request.template")
 
 local var = ngx.var
 

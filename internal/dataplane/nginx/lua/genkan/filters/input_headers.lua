@@ -1,5 +1,5 @@
 -- Changes the client's own headers, as more_set_input_headers does, so that authentication sees the change too.
-local template = require("genkan.template")
+local template = require("genkan.request.template")
 
 ---@type Filter
 local _M = { name = "inputHeaders", main_only = true }

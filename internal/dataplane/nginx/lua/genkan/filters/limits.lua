@@ -1,9 +1,9 @@
 -- Bounds each client's requests at once and over time, for an Ingress, across workers.
-local address = require("genkan.address")
-local counters = require("genkan.counters")
-local limits = require("genkan.fair_dict").limits
+local address = require("genkan.net.address")
+local counters = require("genkan.quotas.counters")
+local limits = require("genkan.quotas.fair_dict").limits
 local request = require("genkan.request")
-local values = require("genkan.values")
+local values = require("genkan.store.values")
 
 local dict = limits.dict
 

@@ -1,7 +1,7 @@
 -- Shapes the request that the backend gets, once the client has passed every check.
-local headers = require("genkan.headers")
-local pools = require("genkan.pools")
-local template = require("genkan.template")
+local headers = require("genkan.request.headers")
+local pools = require("genkan.balancer.pools")
+local template = require("genkan.request.template")
 
 local var = ngx.var
 

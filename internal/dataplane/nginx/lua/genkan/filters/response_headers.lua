@@ -1,7 +1,7 @@
 -- Replaces and removes a response's headers, as headers-more does, and applies default_type.
 local boot = require("genkan.boot")
-local headers = require("genkan.headers")
-local template = require("genkan.template")
+local headers = require("genkan.request.headers")
+local template = require("genkan.request.template")
 
 ---@type Filter
 local _M = { name = "response" }

@@ -1,7 +1,7 @@
 -- Corrects what a backend says about its own address, as proxy_redirect and proxy_cookie_* do.
-local answer = require("genkan.answer")
-local match = require("genkan.match")
-local template = require("genkan.template")
+local answer = require("genkan.request.answer")
+local match = require("genkan.routing.match")
+local template = require("genkan.request.template")
 
 ---@type Filter
 local _M = { name = "rewrites" }

@@ -1,9 +1,9 @@
 -- Runs set, if, rewrite, return and break as NGINX's rewrite module does. Redirects
 -- and rewrite-target are such steps too.
-local excess = require("genkan.excess")
-local regex_captures = require("genkan.match").captures
+local excess = require("genkan.quotas.excess")
+local regex_captures = require("genkan.routing.match").captures
 local response_headers = require("genkan.filters.response_headers")
-local template = require("genkan.template")
+local template = require("genkan.request.template")
 
 local var = ngx.var
 

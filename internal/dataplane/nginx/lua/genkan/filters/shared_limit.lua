@@ -1,12 +1,12 @@
 -- Bounds each client's requests across replicas. The controller does the counting, in Redis.
-local address = require("genkan.address")
-local agent = require("genkan.agent")
-local limits = require("genkan.fair_dict").limits
+local address = require("genkan.net.address")
+local agent = require("genkan.net.agent")
+local limits = require("genkan.quotas.fair_dict").limits
 local request = require("genkan.request")
 local semaphore = require("ngx.semaphore")
-local template = require("genkan.template")
-local values = require("genkan.values")
-local waits = require("genkan.waits")
+local template = require("genkan.request.template")
+local values = require("genkan.store.values")
+local waits = require("genkan.quotas.waits")
 
 local dict = limits.dict
 

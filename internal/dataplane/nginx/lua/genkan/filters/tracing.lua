@@ -1,8 +1,8 @@
 -- Gives a request a span, and passes its W3C trace context on to whatever is called for it.
-local random_hex = require("genkan.request_id").next
+local random_hex = require("genkan.ffi.request_id").next
 local request = require("genkan.request")
-local spans = require("genkan.spans")
-local template = require("genkan.template")
+local spans = require("genkan.metrics.spans")
+local template = require("genkan.request.template")
 
 local set_header = ngx.req.set_header
 local var = ngx.var

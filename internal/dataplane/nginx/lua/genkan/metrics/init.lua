@@ -4,7 +4,7 @@ local base = require("resty.core.base")
 local boot = require("genkan.boot")
 local ffi = require("ffi")
 local histogram = require("genkan.metrics.histogram")
-local measure = require("genkan.metrics.measure")
+local measure = require("genkan.ffi.measure")
 local series = require("genkan.metrics.series")
 
 local C = ffi.C

@@ -1,6 +1,6 @@
 -- Sends the controller what a worker has counted since its last report. The controller
 -- keeps the totals, so they outlast workers, reloads and NGINX itself.
-local agent = require("genkan.agent")
+local agent = require("genkan.net.agent")
 local boot = require("genkan.boot")
 local clear = require("table.clear")
 

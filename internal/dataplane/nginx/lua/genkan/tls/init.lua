@@ -1,9 +1,9 @@
 -- The handshake: which certificate to show, and which to ask for.
 local clienthello = require("ngx.ssl.clienthello")
 local certificates = require("genkan.tls.certificates")
-local hosts = require("genkan.hosts")
-local openssl = require("genkan.tls.openssl")
-local settings = require("genkan.settings")
+local hosts = require("genkan.routing.hosts")
+local openssl = require("genkan.ffi.openssl")
+local settings = require("genkan.store.settings")
 local ssl = require("ngx.ssl")
 local store = require("genkan.store")
 

@@ -1,0 +1,112 @@
+-- Checks a password against an htpasswd hash.
+local agent = require("genkan.net.agent")
+local ffi = require("ffi")
+local headers = require("genkan.request.headers")
+local lrucache = require("resty.lrucache")
+local template = require("genkan.request.template")
+local values = require("genkan.store.values")
+local waits = require("genkan.quotas.waits")
+
+ffi.cdef([[
+  void *ngx_create_pool(size_t size, void *log);
+  void ngx_destroy_pool(void *pool);
+  intptr_t ngx_crypt(void *pool, const char *password, const char *salt, char **hashed);
+  int CRYPTO_memcmp(const char *a, const char *b, size_t length);
+]])
+
+local C = ffi.C
+
+local MAX_PASSWORD = 256
+local WAIT_SECONDS = 10
+-- The part of a worker's time that one namespace's hashes may take, and how much of it they may save up.
+local WORKER_SHARE, SAVED_SECONDS = 0.2, 0.25
+
+-- All zeros is a log that NGINX writes nothing to.
+local silent_log, hashed = ffi.new("char[256]"), ffi.new("char *[1]")
+local verdicts = assert(lrucache.new(2048))
+local next_turns = {}
+
+local _M = {}
+
+--- Prepares the configuration in place.
+---@param config table
+---@return table
+function _M.prepare(config)
+  config.realm = template.line(config.realm or {})
+  config.users = values.get(config.users or {}, function(hashes)
+    return { hashes = hashes, right = {} }
+  end)
+  return config
+end
+
+-- NGINX's own function, so that exactly its kinds of hash work.
+local function crypt_matches(password, hash)
+  local pool = C.ngx_create_pool(1024, silent_log)
+  local result = C.ngx_crypt(pool, password, hash, hashed) == 0 and ffi.string(hashed[0]) or ""
+  C.ngx_destroy_pool(pool)
+  return #result == #hash and C.CRYPTO_memcmp(result, hash, #hash) == 0
+end
+
+local function check_in_worker(namespace, password, hash)
+  local deadline = ngx.now() + WAIT_SECONDS
+  while (next_turns[namespace] or 0) > ngx.now() do
+    if next_turns[namespace] > deadline then
+      return nil, "too many passwords are being checked"
+    end
+    ngx.sleep(math.max(next_turns[namespace] - ngx.now(), 0.001))
+  end
+  local began = os.clock()
+  local verdict = crypt_matches(password, hash)
+  next_turns[namespace] = math.max(next_turns[namespace] or 0, ngx.now() - SAVED_SECONDS) + (os.clock() - began) / WORKER_SHARE
+  return verdict
+end
+
+-- One bcrypt would stall every request of the worker.
+local function check_in_controller(namespace, password, hash)
+  local question = { namespace = namespace, hash = hash, password = ngx.encode_base64(password) }
+  local answer, err = agent.ask("/bcrypt", question, 2 * WAIT_SECONDS * 1000)
+  return answer and answer.matches, err
+end
+
+-- A right password is also kept with its user, where nobody's guesses can push it out.
+local function matches(state, users, user, password)
+  local hash = users.hashes[user]
+  local key = ngx.sha1_bin(hash .. "\0" .. password)
+  local verdict = users.right[user] == key or verdicts:get(key)
+  if verdict == nil then
+    local check = hash:sub(1, 2) == "$2" and check_in_controller or check_in_worker
+    local err
+    verdict, err = waits.run(state, check, state.policy.namespace, password, hash)
+    if verdict == nil then
+      ngx.log(ngx.ERR, "cannot check a password: ", err)
+      return nil
+    end
+    verdicts:set(key, verdict)
+  end
+  if verdict then
+    users.right[user] = key
+  end
+  return verdict
+end
+
+--- Returns true to admit, or a status.
+---@param state State
+---@param config table
+---@return true|integer
+function _M.check(state, config)
+  local encoded = (ngx.var.http_authorization or ""):match("^[Bb][Aa][Ss][Ii][Cc] +(%S+)")
+  local user, password = (encoded and ngx.decode_base64(encoded) or ""):match("^([^:]+):([^%z]*)$")
+  if user and #password <= MAX_PASSWORD and config.users.hashes[user] then
+    local verdict = matches(state, config.users, user, password)
+    if verdict == nil then
+      return 503
+    elseif verdict then
+      local _ = ngx.var.remote_user -- the log must learn it before the header goes
+      return true
+    end
+  end
+  headers.challenge(state, 'Basic realm="' .. config.realm(state):gsub('["\\]', "\\%0") .. '"')
+  return 401
+end
+
+return _M

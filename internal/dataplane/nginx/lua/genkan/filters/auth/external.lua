@@ -1,0 +1,159 @@
+-- Asks a service whether a request may pass, and acts on its answer.
+local auth_call = require("genkan.filters.auth.call")
+local boot = require("genkan.boot")
+local headers = require("genkan.request.headers")
+local http = require("genkan.net.http")
+local script = require("genkan.filters.script")
+local template = require("genkan.request.template")
+local waits = require("genkan.quotas.waits")
+
+local _M = {}
+
+--- Prepares the configuration in place.
+---@param config table
+---@param policy table
+---@return table
+function _M.prepare(config, policy)
+  config.owner = policy.namespace .. "/" .. policy.ingress
+  config.script = config.script and script.prepare(config.script)
+  config.signIn = template.line(config.signIn)
+  for _, keep in ipairs(config.keep or {}) do
+    keep.value = template.text(keep.value)
+  end
+  return auth_call.prepare(config)
+end
+
+local function joined(reply, name)
+  return reply and reply.headers[name] and table.concat(reply.headers[name], ", ")
+end
+
+-- What $upstream_http_*, $upstream_cookie_* and $upstream_status are in auth_request_set.
+local function variable_of(reply, name)
+  local header, cookie = name:match("^upstream_http_(.+)"), name:match("^upstream_cookie_(.+)")
+  for key in pairs(header and reply.headers or {}) do
+    if key:gsub("-", "_") == header then
+      return joined(reply, key)
+    end
+  end
+  for _, line in ipairs(cookie and reply.headers["set-cookie"] or {}) do
+    local key, value = line:match("^([^=%s]+)%s*=%s*([^;]*)")
+    if key and key:lower() == cookie then
+      return value
+    end
+  end
+  return name == "upstream_status" and tostring(reply.status) or nil
+end
+
+-- Raw snippets find these variables set, as in ingress-nginx.
+local function set_variables(config, reply)
+  if boot.reads.auth_cookie then
+    ngx.var.auth_cookie = joined(reply, "set-cookie") or ""
+  end
+  for i, name in ipairs(boot.reads.authheader and config.pass or {}) do
+    if boot.reads["authheader" .. i - 1] then
+      ngx.var["authheader" .. i - 1] = joined(reply, name:lower()) or ""
+    end
+  end
+end
+
+local function ask(state, config)
+  if config.script then
+    local response, hushed = state.response, state.hushed
+    local status = script.request(state, config.script)
+    state.response, state.hushed = response, hushed
+    if status then
+      return { status = status, headers = {} }
+    end
+  end
+  return auth_call.ask(state, config)
+end
+
+--- Returns true to admit, or a status.
+---@param state State
+---@param config table
+---@return true|integer
+function _M.check(state, config)
+  if state.trace then
+    table.insert(state.trace, { filter = "externalAuth", outcome = "skipped", detail = config.url(state) })
+    return true
+  end
+  local reply, err = ask(state, config)
+  if err == http.ABANDONED then
+    return 499
+  elseif err == waits.FULL then
+    return 503
+  elseif not reply then
+    ngx.log(ngx.ERR, "the auth service of Ingress ", config.owner, " failed: ", err)
+    return 500
+  end
+  state.auth_reply = reply
+  set_variables(config, reply)
+  if config.keep then
+    state.auth_variable = function(name)
+      return variable_of(reply, name)
+    end
+    for _, keep in ipairs(config.keep) do
+      template.assign(state, keep.name, keep.value(state))
+    end
+    state.auth_variable = nil
+  end
+  state.auth_cookies, state.auth_cookies_always = reply.headers["set-cookie"], config.alwaysSetCookie
+  if reply.status < 300 then
+    return true
+  end
+  for _, challenge in ipairs(reply.status == 401 and reply.headers["www-authenticate"] or {}) do
+    headers.challenge(state, challenge)
+  end
+  if reply.status == 401 or reply.status == 403 or config.refusalBytes then
+    return reply.status
+  end
+  ngx.log(ngx.ERR, "the auth service of Ingress ", config.owner, " gave the unexpected status ", reply.status)
+  return 500
+end
+
+--- Gives the backend the service's headers. The client's own of those names go even if the service was never asked.
+---@param state State
+---@param config table
+function _M.admit(state, config)
+  for _, name in ipairs(config.pass or {}) do
+    local key = name:lower()
+    headers.to_backend(state, name, key, joined(state.auth_reply, key) or "")
+  end
+end
+
+--- Reports whether the client has sent one of those headers itself, which a subrequest cannot remove.
+---@param state State
+---@param config table
+---@return boolean?
+function _M.forged(state, config)
+  for _, name in ipairs(config.pass or {}) do
+    if ngx.var["http_" .. name:lower():gsub("-", "_")] and not (state.parent.replaced or {})[name:lower()] then
+      return true
+    end
+  end
+end
+
+--- Turns a refusal into the client's answer.
+---@param state State
+---@param config table
+---@param status integer
+---@return integer status, string? location, string? body
+function _M.refuse(state, config, status)
+  local reply = state.auth_reply
+  if status == 401 and config.signIn then
+    return 302, config.signIn(state)
+  elseif not config.refusalBytes or not reply or reply.status ~= status then
+    return status
+  end
+  for _, name in ipairs({ "location", "retry-after" }) do
+    ngx.header[name] = reply.headers[name] and reply.headers[name][1]
+  end
+  if not reply.body or #reply.body > config.refusalBytes then
+    return status
+  end
+  ngx.header["Content-Type"] = joined(reply, "content-type")
+  ngx.header["Content-Encoding"] = joined(reply, "content-encoding")
+  return status, nil, reply.body
+end
+
+return _M

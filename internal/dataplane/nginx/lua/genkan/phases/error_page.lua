@@ -1,0 +1,47 @@
+-- Has a backend write an error page, or sends the client to sign in.
+local answer = require("genkan.request.answer")
+local backends = require("genkan.balancer.backends")
+local headers = require("genkan.request.headers")
+local request = require("genkan.request")
+
+local var = ngx.var
+
+local _M = {}
+
+--- The rewrite phase of the location that error_page leads to.
+---@param status integer? a template of an earlier release gives none
+function _M.fetch(status)
+  local state = request.current()
+  local policy = state and state.policy
+  if not policy then
+    return ngx.exit(ngx.HTTP_NOT_FOUND)
+  end
+  state.hop = nil
+  status = status or tonumber((var.upstream_status or ""):match("%d+$")) or not policy.errors and 401
+  local sign_in = status == 401 and answer.sign_in(state)
+  if sign_in then
+    return answer.send(state, 302, sign_in)
+  end
+  local own, shared = policy.errors and policy.errors.backend, state.settings.defaultBackend
+  local backend = (policy.errors or policy.globalErrors)
+    and (own and backends.ready(backends.get(own)) or shared and backends.ready(backends.get(shared)))
+  if not backend then
+    return ngx.exit(ngx.HTTP_NOT_FOUND)
+  end
+  -- Only a body that was read whole can be sent again; a refused one must not be read at all.
+  if state.endpoint and not policy.upstream.streamed then
+    var.genkan_error_length = var.content_length
+  end
+  if not pcall(ngx.req.discard_body) then -- it throws at a malformed chunk
+    return ngx.exit(ngx.HTTP_BAD_REQUEST)
+  end
+  headers.restore(state)
+  local route = state.route or {}
+  state.backend, state.balancing, state.endpoint, state.cookie = backend, nil, nil, nil
+  var.namespace, var.ingress_name = policy.namespace or "", policy.ingress or ""
+  var.service_name, var.service_port = route.service or "", route.port or ""
+  var.proxy_upstream_name, state.label = backend.label, backend.label
+  ngx.req.set_uri("/")
+end
+
+return _M

@@ -1,0 +1,269 @@
+-- Takes a request through the real router and filters, and reports what happened
+-- rather than answering it. Filters that would count or call something are only named.
+local address = require("genkan.net.address")
+local admit = require("genkan.routing.admit")
+local answer = require("genkan.request.answer")
+local backends = require("genkan.balancer.backends")
+local cjson = require("cjson")
+local dispatch = require("genkan.phases.dispatch")
+local request = require("genkan.request")
+local router = require("genkan.routing.router")
+local script = require("genkan.filters.script")
+local store = require("genkan.store")
+local vars = require("genkan.ffi.vars")
+
+local var = ngx.var
+
+local MAX_REROUTES = 10
+
+local _M = {}
+
+local function filled(list) -- cjson would write an empty list as an object
+  return list and list[1] and list
+end
+
+local function current_uri(state)
+  return state.rewritten and ngx.escape_uri(var.uri, 0) .. var.is_args .. (var.args or "") or var.request_uri
+end
+
+-- Preparing a policy turns much of it into functions. This finds each one as it was written.
+local function written_policies(host)
+  local written, found = cjson.decode(store.text("hosts", host.name) or "{}"), {}
+  local function pair(routes, originals)
+    for i, route in ipairs(routes or {}) do
+      local original = originals and originals[i]
+      found[route.policy] = original and written.policies[original.policy]
+      pair(route.nested, original and original.nested)
+    end
+  end
+  pair(host.routes, written.routes)
+  if host.screen then
+    found[host.screen] = written.screen
+  end
+  return found
+end
+
+local function with_ranges(config)
+  for name, value in pairs(type(config) == "table" and config or {}) do
+    if (name == "ranges" or name == "exempt") and type(value) == "string" then
+      config[name] = cjson.decode(store.text("values", value) or "{}").content
+    elseif name ~= "users" then
+      with_ranges(value)
+    end
+  end
+  return config
+end
+
+local function note(state, name, outcome)
+  local written = state.written[state.policy] or {}
+  local step = { filter = name, outcome = outcome, policy = written[name] and { [name] = with_ranges(written[name]) } }
+  table.insert(state.trace, step)
+  return step
+end
+
+local function describe(route)
+  local policy = route.policy
+  return {
+    ingress = policy.ingress and policy.namespace .. "/" .. policy.ingress,
+    path = route.path or route.prefix or route.exact,
+    match = route.regex and "regex" or route.prefix and "prefix" or "exact",
+    action = route.action, backend = route.backend, shadows = route.shadows,
+  }
+end
+
+-- Asks the router about each route alone.
+local function losers(state)
+  local list, account = {}, {}
+  for _, route in ipairs(state.host.routes) do
+    local regex = route.regex
+    local alone = router.new({ {
+      exact = route.exact, prefix = route.prefix,
+      regex = regex and { pattern = regex.pattern, literal = regex.literal, caseSensitive = regex.caseSensitive },
+    } })
+    local implied = route.path == "/" and not route.service
+    if route ~= state.route and not implied and router.match(alone, state.uri, account) then
+      list[#list + 1] = describe(route)
+    end
+  end
+  return filled(list)
+end
+
+local function run_filters(state)
+  local policy = state.policy
+  if policy.firewalled then
+    note(state, "waf", "skipped")
+  end
+  if policy.raw then
+    note(state, "rawSnippet", "skipped")
+  end
+  for _, filter in ipairs(policy.request_filters) do
+    local config = policy[filter.name]
+    local step = config and note(state, filter.name, filter.effects and "skipped" or "passed") or {}
+    if not filter.effects then
+      local before = current_uri(state)
+      local status, location, body = filter.request(state, config)
+      if current_uri(state) ~= before then
+        step.outcome, step.uri = "rewrote", current_uri(state)
+      end
+      if status then
+        if not config or not state.backend and filter.always then -- these two answer for a backend that is not there
+          step = note(state, "backend")
+        end
+        step.outcome = status == script.REROUTE and "rerouted" or "answered"
+        return status, location, body
+      end
+    end
+  end
+end
+
+local function follow(state)
+  if state.settings.blocks and admit.blocked(state) then
+    note(state, "blockList", "answered")
+    return 403
+  end
+  local status, location, body
+  if state.host.screen then
+    state.policy = state.host.screen
+    status, location, body = run_filters(state)
+  end
+  if state.host.server then
+    note(state, "rawServerSnippet", "skipped")
+  end
+  for _ = 0, MAX_REROUTES do
+    if status and status ~= script.REROUTE then
+      return status, location, body
+    end
+    status = dispatch.route(state)
+    if not status then
+      status, location, body = run_filters(state)
+    end
+    if not status then
+      return nil
+    end
+  end
+  return 500
+end
+
+local function note_the_rest(state, proxied)
+  local policy = state.policy or {}
+  for _, name in ipairs(proxied and { "mirror", "backendTLS" } or {}) do
+    if policy[name] then
+      note(state, name, "skipped")
+    end
+  end
+  if proxied and state.settings.requestHeaders then
+    note(state, "commonRequestHeaders", "passed")
+  end
+  if policy.errors then
+    note(state, "errors", "response")
+  end
+  for _, filter in ipairs(policy.response_filters or {}) do
+    if filter.always then
+      if state.settings.hsts and var.scheme == "https" then
+        note(state, "hsts", "response")
+      end
+      if state.settings.responseHeaders then
+        note(state, filter.name, "response")
+      end
+    elseif policy[filter.name] and not filter.unnamed then
+      note(state, filter.name, "response")
+    end
+  end
+end
+
+local function peers(backend)
+  local list = {}
+  for i, endpoint in ipairs(backend and backend.endpoints or {}) do
+    list[i] = endpoint.peer
+  end
+  return filled(list)
+end
+
+local function upstream(state)
+  local stored = backends.get(state.backend.name) or {}
+  return {
+    backend = state.backend.name, endpoints = peers(state.backend), external = stored.external and stored.external.address,
+    scheme = state.policy.upstream.scheme or "http", host = var.genkan_upstream_host, uri = current_uri(state),
+    balancing = state.balancing and state.balancing.description or "round robin",
+  }
+end
+
+local function canaries(state)
+  local list = {}
+  for i, canary in ipairs(state.route.canaries or {}) do
+    list[i] = {
+      ingress = canary.ingress, backend = canary.backend, share = canary.share, cookie = canary.cookie,
+      header = canary.header, headerValue = canary.headerValue, headerPattern = canary.headerPattern,
+      endpoints = peers(backends.ready(backends.get(canary.backend))),
+      chosen = state.backend and state.backend.name == canary.backend,
+    }
+  end
+  return filled(list)
+end
+
+local function report_on(state)
+  admit.begin(state)
+  local host = state.host
+  local report = { host = host.name, notes = host.notes }
+  if var.scheme == "https" then
+    if host.passthrough then
+      local endpoints = peers(backends.ready(backends.get(host.passthrough)))
+      report.upstream = { backend = host.passthrough, scheme = "passthrough", endpoints = endpoints }
+      return report
+    end
+    report.certificate = host.certificate
+  end
+  state.trace, state.written = {}, written_policies(host)
+  local status, location, body = follow(state)
+  note_the_rest(state, not status)
+  if state.route then
+    report.route, report.lost, report.canaries = describe(state.route), losers(state), canaries(state)
+  end
+  if status then
+    report.answer = { status = tonumber(status) or 200, location = location and answer.absolute(state, location), body = body }
+  else
+    report.upstream = upstream(state)
+  end
+  report.steps = filled(state.trace)
+  return report
+end
+
+-- The control socket cannot carry some of what a request is, so the header says it.
+local function impersonate()
+  local scheme, client, rest = var.http_x_genkan_explain:match("^(https?) (%S+)(.*)$")
+  local bytes = scheme and address.parse(client)
+  if not bytes then
+    return false
+  end
+  local port = rest:match(" port=(%d+)") or scheme == "https" and "443" or "80"
+  for name, value in pairs({
+    scheme = scheme, https = scheme == "https" and "on" or "", server_port = port, content_length = rest:match(" length=(%d+)"),
+    remote_addr = client, realip_remote_addr = client, binary_remote_addr = bytes,
+  }) do
+    vars.override(name, value)
+  end
+  if rest:find(" head") then
+    ngx.req.set_method(ngx.HTTP_HEAD)
+  end
+  ngx.req.clear_header("X-Genkan-Explain")
+  return true
+end
+
+--- Explains the current request. Its header X-Genkan-Explain holds the scheme and the client's
+--- address, and then any of port=N, length=N (of a body that is not sent) and head (for that method).
+---@return table? report, string? err
+function _M.run()
+  if not impersonate() then
+    return nil, "X-Genkan-Explain must be a scheme and a client's address, as in: https 192.0.2.1"
+  end
+  local state = request.begin()
+  local ok, report = xpcall(report_on, debug.traceback, state)
+  state.host = nil -- the later phases then take this for no request of a client, and count nothing
+  ngx.req.set_method(ngx.HTTP_GET)
+  for name in pairs(ngx.resp.get_headers(0)) do -- filters have set these for an answer that is not sent
+    ngx.header[name] = nil
+  end
+  return assert(ok, report) and report
+end
+
+return _M

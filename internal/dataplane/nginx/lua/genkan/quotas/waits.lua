@@ -1,0 +1,73 @@
+-- Shares out a worker's room for requests that wait for something besides their backend.
+-- A namespace may take a place while it holds fewer than are free, so it never gets more
+-- than half, and there is always room for one that holds none.
+local boot = require("genkan.boot")
+local excess = require("genkan.quotas.excess")
+local request = require("genkan.request")
+
+-- A waiting request has two connections, and the rest are for those that do not wait.
+local PLACES = math.max(boot.connections / 4, 2)
+
+local _M = { FULL = "too many of the namespace's requests are waiting" }
+
+local function new_room(resource)
+  return { resource = resource, free = PLACES, held = {} }
+end
+
+local calls, mirrors = new_room("waiting_requests"), new_room("mirrors")
+
+local function take(room, namespace)
+  local held = room.held[namespace] or 0
+  if held >= room.free then
+    return excess.note(room.resource, namespace)
+  end
+  room.held[namespace], room.free = held + 1, room.free - 1
+  return true
+end
+
+local function give_back(room, namespace)
+  local held = room.held[namespace] - 1
+  room.held[namespace], room.free = held > 0 and held or nil, room.free + 1
+end
+
+local function stop_waiting(state)
+  if state.waits_for then
+    give_back(calls, state.waits_for)
+    state.waits_for = nil
+  end
+end
+
+--- Calls a function that yields, if the request's namespace has a place left.
+---@generic T
+---@param state State
+---@param wait fun(...): T?, string?
+---@return T?, string? err
+function _M.run(state, wait, ...)
+  if state.waits_for then
+    return wait(...)
+  end
+  local namespace = state.policy and state.policy.namespace or ""
+  if not take(calls, namespace) then
+    return nil, _M.FULL
+  end
+  state.waits_for = namespace
+  request.defer(state, stop_waiting) -- NGINX may end the request meanwhile
+  local result, err = wait(...)
+  stop_waiting(state)
+  return result, err
+end
+
+--- Reports whether the request may be mirrored. Its place is held until the copy has been answered too.
+---@param state State
+---@return boolean?
+function _M.may_mirror(state)
+  local namespace = state.policy.namespace
+  if take(mirrors, namespace) then
+    request.defer(state, function()
+      give_back(mirrors, namespace)
+    end)
+    return true
+  end
+end
+
+return _M
