@@ -17,7 +17,6 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/inspect"
-	"github.com/genkan-ingress/genkan/internal/model"
 )
 
 // running is a controller on this machine, by its runtime folder.
@@ -85,7 +84,7 @@ func routesCommand() *cobra.Command {
 			switch {
 			case r.Closed != 0:
 				target = fmt.Sprintf("(closed: %d)", r.Closed)
-			case r.Action == model.Native:
+			case r.Action == inspect.Native:
 				target = "(raw snippet)"
 			case r.Action != "":
 				target = "(" + string(r.Action) + ")"

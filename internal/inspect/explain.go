@@ -55,11 +55,11 @@ type Explanation struct {
 
 // Match is a path that matches. Its fields are those of a Route.
 type Match struct {
-	Ingress string       `json:"ingress,omitempty"`
-	Path    string       `json:"path"`
-	Match   string       `json:"match"`
-	Backend string       `json:"backend,omitempty"`
-	Action  model.Action `json:"action,omitempty"`
+	Ingress string `json:"ingress,omitempty"`
+	Path    string `json:"path"`
+	Match   string `json:"match"`
+	Backend string `json:"backend,omitempty"`
+	Action  Action `json:"action,omitempty"`
 	// Why says why it lost.
 	Why string `json:"why,omitempty"`
 }
@@ -137,7 +137,13 @@ type report struct {
 
 type rankedMatch struct {
 	Match
+	Action  model.Action `json:"action"`
 	Shadows []string
+}
+
+func (r rankedMatch) match() Match {
+	r.Match.Action = actionOf(r.Action)
+	return r.Match
 }
 
 // unroutable holds NGINX's answers to a request that it will not read.
@@ -161,8 +167,8 @@ func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
 		e.Steps = append(e.Steps, describeStep(step.Step, &step.Policy))
 	}
 	if raw.Route != nil {
-		e.Route, e.Lost = &raw.Route.Match, losers(*raw.Route, raw.Lost)
-		if e.Route.Action == model.Native && e.Answer != nil && e.Answer.Status == http.StatusNotFound {
+		e.Route, e.Lost = new(raw.Route.match()), losers(*raw.Route, raw.Lost)
+		if e.Route.Action == Native && e.Answer != nil && e.Answer.Status == http.StatusNotFound {
 			e.Answer = &Answer{}
 		}
 		for i, step := range e.Steps {
@@ -185,7 +191,7 @@ func losers(winner rankedMatch, others []rankedMatch) (lost []Match) {
 	for i, m := range append([]rankedMatch{winner}, others...) {
 		if i > 0 {
 			m.Why = whyLost(winner.Match, m.Match)
-			lost = append(lost, m.Match)
+			lost = append(lost, m.match())
 		}
 		for _, ingress := range m.Shadows {
 			lost = append(lost, Match{Ingress: ingress, Path: m.Path, Match: m.Match.Match, Why: "the older Ingress " + m.Ingress + " has the same path"})
@@ -196,11 +202,11 @@ func losers(winner rankedMatch, others []rankedMatch) (lost []Match) {
 
 func whyNoBackend(route *Match) string {
 	switch route.Action {
-	case model.AddSlash:
+	case AddSlash:
 		return "the path is served with a slash at its end"
-	case model.Native:
+	case Native:
 		return "a location of a raw snippet serves this path"
-	case model.Health, model.Status:
+	case Health, Status:
 		return "NGINX serves this path by itself"
 	}
 	return cmp.Or(when(route.Backend == "", "no path matches, and there is no default backend"), route.Backend+" has no ready endpoint")

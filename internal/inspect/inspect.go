@@ -1,6 +1,9 @@
 // Package inspect asks a running NGINX what it holds, and what it would do with a
 // request. Nothing that it returns has a key or a password hash, and nothing that it
 // does changes or counts anything.
+//
+// The exported types are the JSON that the commands print. They hold no type of the
+// model, so that the model can change without breaking a user's script.
 package inspect
 
 import (
@@ -33,8 +36,8 @@ type Route struct {
 	// Ingress is NAMESPACE/NAME, or empty for what Genkan serves by itself.
 	Ingress string `json:"ingress,omitempty"`
 	// Backend is a Backend's name. With neither it nor Closed nor Action, the route answers 404.
-	Backend string       `json:"backend,omitempty"`
-	Action  model.Action `json:"action,omitempty"`
+	Backend string `json:"backend,omitempty"`
+	Action  Action `json:"action,omitempty"`
 	// Closed is the status that the route answers because its Ingress is broken.
 	Closed int `json:"closed,omitempty"`
 	// Certificate is a Certificate's name.
@@ -45,6 +48,22 @@ type Route struct {
 	Canaries []string `json:"canaries,omitempty"`
 	Shadows  []string `json:"shadows,omitempty"`
 }
+
+// Action is what a route does in place of proxying.
+type Action string
+
+// The actions. Users' scripts read these names, so they stay when the model's change.
+const (
+	AddSlash Action = "addSlash" // redirect to the same path with a slash
+	Health   Action = "health"   // answer the health check
+	Status   Action = "status"   // answer with NGINX's connection counts
+	Native   Action = "native"   // a location of a raw snippet, which NGINX serves by itself
+)
+
+var actions = map[model.Action]Action{model.AddSlash: AddSlash, model.Health: Health, model.Status: Status, model.Native: Native}
+
+// actionOf leaves any other action the name that it has in the model.
+func actionOf(action model.Action) Action { return cmp.Or(actions[action], Action(action)) }
 
 // Backend is a port of a Service.
 type Backend struct {
@@ -98,7 +117,7 @@ func appendRoutes(routes []Route, host *model.Host, from []model.Route) []Route 
 		}
 		policy, screen := host.Policies[r.Policy-1], cmp.Or(host.Screen, &model.Policy{})
 		route := Route{
-			Host: host.Name, Path: cmp.Or(r.Path, r.Prefix, r.Exact), Match: "exact", Backend: r.Backend, Action: r.Action,
+			Host: host.Name, Path: cmp.Or(r.Path, r.Prefix, r.Exact), Match: "exact", Backend: r.Backend, Action: actionOf(r.Action),
 			Closed: cmp.Or(screen.Closed, policy.Closed), Certificate: host.Certificate, Shadows: r.Shadows,
 			Filters: append(filterNames(screen), filterNames(policy)...),
 		}
