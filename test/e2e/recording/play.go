@@ -42,8 +42,8 @@ type stage struct {
 // Play starts g and runs each case of a file in dir as a subtest. The file is named without its
 // extension. As its ports and addresses are fixed, only one file can play at a time.
 //
-// A snippet, if given, is added to the configuration-snippet of each Ingress that names its hosts.
-func Play(t *testing.T, g *harness.Genkan, dir, file, snippet string) {
+// A snippet, if given, is added to the configuration-snippet of each Ingress that names its hosts. The flags follow the file's own.
+func Play(t *testing.T, g *harness.Genkan, dir, file, snippet string, flags ...string) {
 	t.Helper()
 	s, recorded, err := load(filepath.Join(dir, file+".yaml"))
 	harness.Check(t, err)
@@ -63,7 +63,7 @@ func Play(t *testing.T, g *harness.Genkan, dir, file, snippet string) {
 	st.home.Put(append(own, harness.Object{Object: &networkingv1.IngressClass{
 		ObjectMeta: metav1.ObjectMeta{Name: "other"}, Spec: networkingv1.IngressClassSpec{Controller: "example.com/other"},
 	}})...)
-	g.Configure(s.Config).Start(append([]string{"--ingress-class=nginx", "--publish-status-address=192.0.2.1"}, s.Flags...)...)
+	g.Configure(s.Config).Start(slices.Concat([]string{"--ingress-class=nginx", "--publish-status-address=192.0.2.1"}, s.Flags, flags)...)
 
 	// Each subtest creates its objects and pauses; all go on once this function returns.
 	var younger []harness.Resource
