@@ -74,7 +74,7 @@ func (r *Result) Verify(ctx context.Context, binary string) error {
 // rehearsal is a trial under way.
 type rehearsal struct {
 	*run
-	*publish.Rehearsal
+	*publish.DryRun
 	offline *nginx.NGINX
 	pod     preflight.Pod
 	// unsure holds the regexes and cipher lists that NGINX has yet to judge.
@@ -89,7 +89,7 @@ func (r *Result) try(ctx context.Context, run *run) error {
 		}
 	}
 	offline := nginx.Offline(nginx.Options{HTTPPort: run.HTTPPort, HTTPSPort: run.HTTPSPort, Passthrough: run.EnableSSLPassthrough, StreamResolver: "127.0.0.1"})
-	h := &rehearsal{run, publish.NewRehearsal(offline, databases), offline, preflight.Pod{Mounts: run.workload.volumes(), Resolves: r.resolves}, map[model.Subject]bool{}}
+	h := &rehearsal{run, publish.NewDryRun(offline, databases), offline, preflight.Pod{Mounts: run.workload.volumes(), Resolves: r.resolves}, map[model.Subject]bool{}}
 	h.absorb(run.model)
 	h.absorb(run.compiler.Update(r.addStandIns(run)))
 

@@ -85,8 +85,9 @@ func (v *view) keyPair(ref value.Ref) *keyPair {
 	return once(&v.parsed(secret).keyPair, secret, func(secret *store.Data) *keyPair {
 		pair := parseKeyPair(secret)
 		if pair.err != nil {
-			pair.certificate = v.soundPairs[secret.Key]
-		} else if v.candidate == nil {
+			pair.certificate = cmp.Or(v.soundPairs[secret.Key], v.restoredPairs[secret.Path()])
+		}
+		if pair.certificate != nil && v.candidate == nil {
 			v.soundPairs[secret.Key] = pair.certificate
 		}
 		return pair

@@ -77,6 +77,8 @@ type Compiler struct {
 	secrets             map[store.Key]*parsedSecret
 	// soundPairs holds the last certificate that each TLS Secret had.
 	soundPairs map[store.Key]*model.Certificate
+	// restoredPairs stands in for soundPairs, by name, until every object has been compiled once.
+	restoredPairs map[string]*model.Certificate
 }
 
 // New returns a compiler that has compiled nothing yet.
@@ -140,6 +142,9 @@ func (c *Compiler) Update(changed []store.Key) *Delta {
 		}
 	}
 	c.forgetAbandoned()
+	if c.complete() {
+		c.restoredPairs = nil
+	}
 	delta := c.delta
 	c.dirty, c.delta = dirtySet{}, nil
 	return delta

@@ -68,8 +68,9 @@ func (c *Compiler) fallback(rejected map[string]string) *settings.Config {
 	if c.lastGood == nil {
 		return nil
 	}
-	last := c.config.With(c.lastGood, slices.Collect(maps.Keys(rejected)))
-	last.BrokenGuard = cmp.Or(c.lastGood.BrokenGuard, c.config.BrokenGuard)
+	current := cmp.Or(c.config, c.lastGood) // after Restore, there is no current one yet
+	last := current.With(c.lastGood, slices.Collect(maps.Keys(rejected)))
+	last.BrokenGuard = cmp.Or(c.lastGood.BrokenGuard, current.BrokenGuard)
 	return last
 }
 

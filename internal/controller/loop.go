@@ -57,7 +57,7 @@ func (c *controller) loop(ctx, stop context.Context, onStart func()) error {
 			grace := time.Duration(c.options.ShutdownGracePeriod) * time.Second
 			slog.Info("stopping", "grace", grace)
 			c.stopping.Store(true)
-			c.publisher.Resettle()
+			c.publisher.SetStopping()
 			stopped, graceOver = nil, time.After(grace)
 		case <-graceOver:
 			drained = c.publisher.Drain(ctx)

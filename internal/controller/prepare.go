@@ -13,8 +13,8 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
+	"github.com/genkan-ingress/genkan/internal/filewatch"
 	"github.com/genkan-ingress/genkan/internal/metrics"
-	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/source"
 	"github.com/genkan-ingress/genkan/internal/status"
 	"github.com/genkan-ingress/genkan/internal/waf"
@@ -87,7 +87,6 @@ func (c *controller) prepareNGINX(ctx context.Context) error {
 	c.publisher = publish.New(c.nginx, targets, template, publish.Options{
 		Scope:            o.Scope,
 		ReloadsPerSecond: o.SyncRateLimit,
-		Settle:           func(s *model.Settings) { s.Draining = c.stopping.Load() },
 		OnLoad: func(reload publish.Reload, conf *nginx.Conf, err error) {
 			c.observers.loaded(reload.Cause, conf, err)
 			if err == nil && reload.Cause != publish.Start {
@@ -113,7 +112,7 @@ func (c *controller) watchTemplate(ctx context.Context) (*nginx.Template, error)
 	if err != nil {
 		return nil, fmt.Errorf("--template: %w", err)
 	}
-	return first, source.Watch(ctx, func() []string {
+	return first, filewatch.Watch(ctx, func() []string {
 		if text, err := os.ReadFile(path); err == nil && string(text) != string(last) {
 			last = text
 			if template, err := nginx.ParseTemplate(path, string(text)); err != nil {

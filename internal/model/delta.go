@@ -28,6 +28,12 @@ type Subject struct {
 	Text string
 }
 
+// Refusal is NGINX's reason for not taking a subject.
+type Refusal struct {
+	Subject Subject
+	Reason  string
+}
+
 // SubjectKind is a kind of Subject.
 type SubjectKind string
 

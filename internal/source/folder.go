@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/klog/v2"
 
+	"github.com/genkan-ingress/genkan/internal/filewatch"
 	"github.com/genkan-ingress/genkan/internal/manifest"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
@@ -64,7 +65,7 @@ func (f *Folder) Start(ctx context.Context) error {
 	if info, err := os.Stat(f.dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("--manifests: %s is not a folder", f.dir)
 	}
-	return Watch(ctx, f.scan)
+	return filewatch.Watch(ctx, f.scan)
 }
 
 // ListManifests returns the YAML and JSON files under a folder, in order, and the folders that it looked in.

@@ -27,8 +27,8 @@ type Disk struct {
 	CoreFiles []string
 	// Writable reports whether ModSecurity can write a file, or with folder set, whether workers can write into one.
 	Writable func(path string, folder bool) bool
-	// lacksMapping says that BaseFile has no unicode.mapping beside it.
-	lacksMapping bool
+	// LacksMapping says that BaseFile has no unicode.mapping beside it.
+	LacksMapping bool
 }
 
 // Local returns this machine's files, as they were at the first call.
@@ -38,7 +38,7 @@ var Local = sync.OnceValue(func() *Disk {
 	if err != nil && !os.IsNotExist(err) { // `nginx -t` then says what is wrong with it
 		disk.Base = "\n"
 	}
-	disk.lacksMapping = unix.Access(filepath.Join(filepath.Dir(BaseFile), "unicode.mapping"), unix.F_OK) != nil
+	disk.LacksMapping = unix.Access(filepath.Join(filepath.Dir(BaseFile), "unicode.mapping"), unix.F_OK) != nil
 	_ = filepath.WalkDir(CoreDir, func(path string, entry fs.DirEntry, err error) error { // it is seldom there
 		if err == nil && !entry.IsDir() {
 			disk.CoreFiles = append(disk.CoreFiles, path)
@@ -55,7 +55,7 @@ func (d *Disk) base() string {
 	switch {
 	case d == nil || d.Base == "":
 		return base
-	case d.lacksMapping && relativeMapping.MatchString(d.Base): // most are copies that name the original image's
+	case d.LacksMapping && relativeMapping.MatchString(d.Base): // most are copies that name the original image's
 		return relativeMapping.ReplaceAllString(d.Base, "${1}/etc/nginx/unicode.mapping") + "\n"
 	}
 	return "Include " + BaseFile + "\n"

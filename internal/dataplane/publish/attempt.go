@@ -41,7 +41,7 @@ func (a *attempt) run(ctx context.Context) {
 	a.conf, a.err = a.test(ctx, a.plan)
 	if refusal, refused := errors.AsType[*nginx.Refusal](a.err); refused {
 		a.refused, a.err = refusal, nil
-		a.blame(ctx, refusal)
+		a.bisect(ctx, refusal)
 	} else if a.err == nil {
 		a.retired = a.nginx.Accepting()
 		a.err = a.nginx.Load(ctx, a.conf, a.snapshot)

@@ -164,7 +164,7 @@ func (p *Publisher) wantedReloads() (wanted []Reload) {
 		return []Reload{{Cause: Growth, Object: p.tables.largest()}}
 	}
 	if p.reconsider {
-		wanted = p.changesToFrame()
+		wanted = p.globalChanges()
 	}
 	var byHosts []Reload
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(p.tables.hosts.dirty)), maps.Keys(p.leaving)) {
@@ -185,28 +185,28 @@ func (p *Publisher) reloadFor(cause Cause, ingress string) Reload {
 	return Reload{Cause: cause, Object: "Ingress " + ingress, ingress: ingress}
 }
 
-// changesToFrame is wantedReloads for all but the hosts.
-func (p *Publisher) changesToFrame() (wanted []Reload) {
-	frame, loaded := p.frame(), p.loaded
-	frame.Profiles, frame.Servers, frame.Locations = loaded.Profiles, loaded.Servers, loaded.Locations
-	frame.AddsHeaders = loaded.AddsHeaders // not worth a reload of its own
-	switch conf, err := p.nginx.Render(frame); {
+// globalChanges is wantedReloads for all but the hosts.
+func (p *Publisher) globalChanges() (wanted []Reload) {
+	plan, loaded := p.globalPlan(), p.loaded
+	plan.Profiles, plan.Servers, plan.Locations = loaded.Profiles, loaded.Servers, loaded.Locations
+	plan.AddsHeaders = loaded.AddsHeaders // not worth a reload of its own
+	switch conf, err := p.nginx.Render(plan); {
 	case err == nil && p.nginx.Runs(conf):
-		p.loaded, p.reconsider, p.configured = frame, false, p.global.Config
+		p.loaded, p.reconsider, p.configured = plan, false, p.global.Config
 		return nil
-	case frame.Template != loaded.Template:
-		return []Reload{{Cause: Template, Object: "template " + frame.Template.Name}}
-	case len(frame.Config.Diff(loaded.Config)) > 0 || frame.DHParam != loaded.DHParam || len(frame.GeoIP2) != len(loaded.GeoIP2):
+	case plan.Template != loaded.Template:
+		return []Reload{{Cause: Template, Object: "template " + plan.Template.Name}}
+	case len(plan.Config.Diff(loaded.Config)) > 0 || plan.DHParam != loaded.DHParam || len(plan.GeoIP2) != len(loaded.GeoIP2):
 		return []Reload{p.reloadFor(Config, "")}
 	}
-	if ports := changed(frame.Streams, loaded.Streams); len(ports) > 0 {
+	if ports := changed(plan.Streams, loaded.Streams); len(ports) > 0 {
 		services := p.options.Scope.TCPServices
 		if ports[0].UDP {
 			services = p.options.Scope.UDPServices
 		}
 		wanted = append(wanted, Reload{Cause: Port, Object: "ConfigMap " + services.String()})
 	}
-	for _, raw := range changed(frame.StreamSnippets, loaded.StreamSnippets) {
+	for _, raw := range changed(plan.StreamSnippets, loaded.StreamSnippets) {
 		wanted = append(wanted, p.reloadFor(Snippet, raw.Ingress))
 	}
 	if wanted == nil { // as when a module has been installed

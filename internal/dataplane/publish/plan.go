@@ -137,8 +137,8 @@ func (p *Publisher) deferredKeys() (keys []string) {
 	return keys
 }
 
-// frame returns the current plan but for what the hosts need.
-func (p *Publisher) frame() *nginx.Plan {
+// globalPlan returns the current plan but for what the hosts need.
+func (p *Publisher) globalPlan() *nginx.Plan {
 	g := p.global
 	plan := &nginx.Plan{Template: p.template, Config: g.Config, DHParam: g.DHParam, GeoIP2: p.geoIP2, DictSize: p.dictSize(), Streams: g.Streams, StreamSnippets: g.StreamSnippets}
 	plan.AddsHeaders = g.Config.AddHeaders.Name != ""
@@ -157,7 +157,7 @@ func (p *Publisher) frame() *nginx.Plan {
 
 // plan holds what the hosts need as compiled, and as NGINX still has them. Other profiles are dropped.
 func (p *Publisher) plan() *nginx.Plan {
-	plan := p.frame()
+	plan := p.globalPlan()
 	profiles := map[string]*model.Profile{}
 	add := func(into map[string]*model.Profile, lists ...[]*model.Profile) {
 		for _, list := range lists {

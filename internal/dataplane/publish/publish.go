@@ -48,8 +48,6 @@ type Options struct {
 	Scope settings.Scope
 	// ReloadsPerSecond bounds the reloads that tenants can cause, after a burst.
 	ReloadsPerSecond float64
-	// Settle adds what the compiler does not know to the settings.
-	Settle func(*model.Settings)
 	// OnLoad hears of each start and reload, and whether it worked.
 	OnLoad func(reload Reload, conf *nginx.Conf, err error)
 	// OnBadTemplate hears why a new template is not used.
@@ -93,7 +91,8 @@ type Publisher struct {
 	failed    bool
 	restUntil time.Time
 	leastDict value.Size
-	draining  bool
+	// stopping is set from the signal on, and draining once the ports are closed.
+	stopping, draining bool
 }
 
 // New returns a publisher that has nothing to publish yet.
@@ -146,12 +145,13 @@ func (p *Publisher) Absorb(delta *model.Delta, config *settings.Config) {
 
 func (p *Publisher) setSettings() {
 	current := p.global.Settings
-	p.options.Settle(&current)
+	current.Draining = p.stopping
 	p.tables.setSettings(current)
 }
 
-// Resettle asks Options.Settle again.
-func (p *Publisher) Resettle() {
+// SetStopping has the next Apply tell the workers that the pod is stopping.
+func (p *Publisher) SetStopping() {
+	p.stopping = true
 	if p.global != nil {
 		p.setSettings()
 	}
@@ -240,7 +240,8 @@ func (p *Publisher) judge(ctx context.Context) (map[model.Subject]string, error)
 	if err != nil {
 		return nil, fmt.Errorf("have NGINX judge regexes: %w", err)
 	}
-	if clear(p.unsure); len(p.sound) > maxSound {
+	clear(p.unsure)
+	if len(p.sound) > maxSound {
 		clear(p.sound)
 	}
 	refusals := map[model.Subject]string{}
@@ -298,7 +299,8 @@ func (p *Publisher) push(ctx context.Context) error {
 
 func (p *Publisher) notePublished(name string) {
 	wanted, exists := p.wanted[name]
-	if delete(p.published, name); exists {
+	delete(p.published, name)
+	if exists {
 		p.published[name] = wanted
 	}
 	_, hasBlock := p.has.servers[name]

@@ -11,7 +11,6 @@ import (
 	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
-	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
@@ -46,7 +45,7 @@ func newRig(t *testing.T, reloadsPerSecond float64, config harness.Map) *rig {
 	harness.Check(t, err)
 	r.compiler = compile.New(r.store, compile.Options{Scope: scope, Folder: true, NoClasses: true})
 	r.Publisher = publish.New(n, targets, template, publish.Options{
-		Scope: scope, ReloadsPerSecond: reloadsPerSecond, Settle: func(*model.Settings) {},
+		Scope: scope, ReloadsPerSecond: reloadsPerSecond,
 		OnLoad: func(reload publish.Reload, _ *nginx.Conf, err error) {
 			if err == nil && reload.Cause != publish.Start {
 				r.reloads = append(r.reloads, fmt.Sprint(reload.Cause, " ", reload.Object))
@@ -54,7 +53,7 @@ func newRig(t *testing.T, reloadsPerSecond float64, config harness.Map) *rig {
 		},
 	})
 	config["worker-processes"], config["disable-access-log"] = "1", "true"
-	r.settle(harness.ConfigMap{Name: "settings", Data: config})
+	r.apply(harness.ConfigMap{Name: "settings", Data: config})
 	return r
 }
 
@@ -71,7 +70,7 @@ func (r *rig) step(resources ...harness.Resource) publish.Outcome {
 	return outcome
 }
 
-func (r *rig) settle(resources ...harness.Resource) publish.Outcome {
+func (r *rig) apply(resources ...harness.Resource) publish.Outcome {
 	r.t.Helper()
 	outcome := r.step(resources...)
 	for r.Reloaded() != nil {
@@ -97,19 +96,19 @@ func tuned(seconds int, service string) harness.Ingress {
 func TestOnlyWhatChangesNGINXConfReloads(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 100, harness.Map{})
-	r.settle(harness.Ingress{TLS: "site"}, harness.Service{Pods: []string{"first"}})
-	r.settle(harness.Service{Pods: []string{"second"}})
+	r.apply(harness.Ingress{TLS: "site"}, harness.Service{Pods: []string{"first"}})
+	r.apply(harness.Service{Pods: []string{"second"}})
 	r.Get("https://{host}/").WantPod("second")
 	r.wantReloads()
 
 	if r.step(tuned(7, "next")); r.hasWeb() {
 		t.Error("NGINX is said to have a host whose reload is under way")
 	}
-	if r.settle(); !r.hasWeb() {
+	if r.apply(); !r.hasWeb() {
 		t.Error("NGINX is said to lack the host")
 	}
 	r.Get("/").WantPod("next-1")
-	r.settle(harness.ConfigMap{Name: "settings", Data: harness.Map{"use-gzip": "true"}})
+	r.apply(harness.ConfigMap{Name: "settings", Data: harness.Map{"use-gzip": "true"}})
 	r.wantReloads("profile Ingress {ns}/web", "configmap ConfigMap {ns}/settings")
 }
 
@@ -118,7 +117,7 @@ func TestNewHostDoesNotOvertakeAReload(t *testing.T) {
 	r := newRig(t, 100, harness.Map{})
 	r.step(tuned(7, "app"), harness.Ingress{Name: "later", Hosts: []string{"later.{host}"}})
 	r.Get("http://later.{host}/").Want(404)
-	r.settle()
+	r.apply()
 	r.Get("/").Want(200)
 	r.Get("http://later.{host}/").Want(200)
 }
@@ -127,7 +126,7 @@ func TestHostThatWaitsForAReloadKeepsWhatItNames(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 0.001, harness.Map{})
 	last := 0
-	for ; r.settle(tuned(last+1, fmt.Sprint("app", last+1))).Retry == 0; last++ {
+	for ; r.apply(tuned(last+1, fmt.Sprint("app", last+1))).Retry == 0; last++ {
 		if last > 10 {
 			t.Fatal("the reloads are not spaced out")
 		}
@@ -135,7 +134,7 @@ func TestHostThatWaitsForAReloadKeepsWhatItNames(t *testing.T) {
 	if r.hasWeb() {
 		t.Error("NGINX is said to have a host that waits")
 	}
-	r.settle(harness.Ingress{Name: "other", Hosts: []string{"other.{host}"}})
+	r.apply(harness.Ingress{Name: "other", Hosts: []string{"other.{host}"}})
 	r.Get("http://other.{host}/").WantPod("app-1")
 	r.Get("/").WantPod(fmt.Sprint("app", last, "-1"))
 }
@@ -146,12 +145,12 @@ func TestRefusalNamesOnlyWhatNGINXRefuses(t *testing.T) {
 	raw := func(name, snippet string) harness.Ingress {
 		return harness.Ingress{Name: name, Hosts: []string{name + ".{host}"}, Annotations: harness.Map{"configuration-snippet": snippet}}
 	}
-	outcome := r.settle(raw("a", "chunked_transfer_encoding on;"), raw("b", "chunked_transfer_encoding maybe;"), raw("c", "chunked_transfer_encoding off;"))
+	outcome := r.apply(raw("a", "chunked_transfer_encoding on;"), raw("b", "chunked_transfer_encoding maybe;"), raw("c", "chunked_transfer_encoding off;"))
 	if len(outcome.Refusals) != 1 {
 		t.Fatalf("the refusals are %v", outcome.Refusals)
 	}
 	r.compiler.Refuse(outcome.Refusals)
-	r.settle()
+	r.apply()
 	for name, want := range map[string]int{"a": 200, "b": 503, "c": 200} {
 		r.Get("http://" + name + ".{host}/").Want(want)
 	}
@@ -160,8 +159,8 @@ func TestRefusalNamesOnlyWhatNGINXRefuses(t *testing.T) {
 func TestDictGrowsAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 100, harness.Map{"lua-shared-dicts": "configuration_data: 256k"})
-	r.settle(harness.Ingress{})
-	r.settle(harness.Service{Name: "large", Pods: harness.Pods("large", 5000)}, harness.Ingress{Name: "large", Paths: []string{"Prefix /large large"}})
+	r.apply(harness.Ingress{})
+	r.apply(harness.Service{Name: "large", Pods: harness.Pods("large", 5000)}, harness.Ingress{Name: "large", Paths: []string{"Prefix /large large"}})
 	r.Get("/").WantPod("app-1")
 	r.Get("/large").Want(200)
 	if len(r.reloads) == 0 || slices.ContainsFunc(r.reloads, func(reload string) bool { return !strings.HasPrefix(reload, "dict backend "+r.Namespace) }) {
@@ -185,10 +184,10 @@ func TestSharedValueIsKeptOnceAndGoesWithItsLastHost(t *testing.T) {
 			t.Errorf("want %d values in %.200s", want, body)
 		}
 	}
-	r.settle(denying("a", long), denying("b", long))
+	r.apply(denying("a", long), denying("b", long))
 	wantKept(1)
-	r.settle(denying("a", "10.0.0.1"))
+	r.apply(denying("a", "10.0.0.1"))
 	r.Get("http://b.{host}/").Want(403)
-	r.settle(denying("b", "10.0.0.1"))
+	r.apply(denying("b", "10.0.0.1"))
 	wantKept(0)
 }

@@ -30,10 +30,12 @@ func (s *streams) point(file, backend string) {
 		return
 	}
 	s.dirty[file] = struct{}{}
-	if delete(s.filesOf[old], file); len(s.filesOf[old]) == 0 {
+	delete(s.filesOf[old], file)
+	if len(s.filesOf[old]) == 0 {
 		delete(s.filesOf, old)
 	}
-	if delete(s.backendOf, file); backend != "" {
+	delete(s.backendOf, file)
+	if backend != "" {
 		if s.filesOf[backend] == nil {
 			s.filesOf[backend] = map[string]struct{}{}
 		}

@@ -64,12 +64,14 @@ func (t tables) absorb(delta *model.Delta) {
 
 func (t tables) useValues(host string, values []*model.Value) {
 	for _, v := range values {
-		if t.users[v.Name]++; t.users[v.Name] == 1 {
+		t.users[v.Name]++
+		if t.users[v.Name] == 1 {
 			t.values.set(v.Name, v.Entry())
 		}
 	}
 	for _, v := range t.named[host] {
-		if t.users[v.Name]--; t.users[v.Name] == 0 {
+		t.users[v.Name]--
+		if t.users[v.Name] == 0 {
 			delete(t.users, v.Name)
 			t.values.set(v.Name, "")
 		}
@@ -137,7 +139,8 @@ func (t *table) set(name, text string) {
 	if _, already := t.dirty[name]; !already {
 		t.dirty[name] = old
 	}
-	if t.texts[name] = text; text == "" {
+	t.texts[name] = text
+	if text == "" {
 		delete(t.texts, name)
 	}
 }
@@ -169,7 +172,8 @@ func (t *table) push(ctx context.Context, n *nginx.NGINX, deleting bool, ready f
 			return fmt.Errorf("push %s: %w", t.kind, err)
 		}
 		for _, name := range names {
-			if delete(t.dirty, name); sent != nil {
+			delete(t.dirty, name)
+			if sent != nil {
 				sent(name)
 			}
 		}
@@ -186,7 +190,8 @@ func (t *table) push(ctx context.Context, n *nginx.NGINX, deleting bool, ready f
 			quoted, _ := json.Marshal(name)
 			text = `{"name":` + string(quoted) + `,"deleted":true}`
 		}
-		if names, body = append(names, name), append(append(body, text...), '\n'); len(body) > batchBytes {
+		names, body = append(names, name), append(append(body, text...), '\n')
+		if len(body) > batchBytes {
 			if err := flush(); err != nil {
 				return err
 			}

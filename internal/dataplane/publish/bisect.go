@@ -16,7 +16,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
 
-// barePlan returns the plan without the parts that can be blamed one by one.
+// barePlan returns the plan without the parts that can be left out one by one.
 func (a *attempt) barePlan() *nginx.Plan {
 	bare := *a.plan
 	bare.Profiles, bare.DHParam = a.global.Profiles, ""
@@ -24,15 +24,15 @@ func (a *attempt) barePlan() *nginx.Plan {
 	return &bare
 }
 
-// blame finds what in a plan NGINX refuses, so that all else can go on. It looks at
+// bisect finds what in a plan NGINX refuses, so that all else can go on. It looks at
 // the template, then at the ConfigMap's keys, and then at what tenants wrote.
-func (a *attempt) blame(ctx context.Context, refusal *nginx.Refusal) {
+func (a *attempt) bisect(ctx context.Context, refusal *nginx.Refusal) {
 	bare := a.barePlan()
-	s := &sieve{test: func(plan *nginx.Plan) error { _, err := a.test(ctx, plan); return err }, reasons: map[model.Subject]string{}}
+	s := &bisection{test: func(plan *nginx.Plan) error { _, err := a.test(ctx, plan); return err }, reasons: map[model.Subject]string{}}
 	if s.refuses(bare) == nil {
-		a.blameParts(s, bare, a.plan)
+		a.findBadParts(s, bare, a.plan)
 	} else if good := cmp.Or(a.loaded, &nginx.Plan{Config: settings.Defaults()}); s.refuses(withConfig(bare, good.Config)) == nil {
-		blameKeys(s, bare, good.Config)
+		findBadKeys(s, bare, good.Config)
 	} else if s.failure == nil && good.Template != nil && good.Template != a.plan.Template {
 		a.badTemplate = refusal
 		return
@@ -44,15 +44,15 @@ func (a *attempt) blame(ctx context.Context, refusal *nginx.Refusal) {
 	a.refusals = s.reasons
 }
 
-// sieve tests plans, and collects reasons.
-type sieve struct {
+// bisection tests plans, and collects reasons.
+type bisection struct {
 	test    func(*nginx.Plan) error
 	reasons map[model.Subject]string
 	// failure is an error of the machine, after which no test means anything.
 	failure error
 }
 
-func (s *sieve) refuses(plan *nginx.Plan) *nginx.Refusal {
+func (s *bisection) refuses(plan *nginx.Plan) *nginx.Refusal {
 	if s.failure == nil {
 		err := s.test(plan)
 		if refusal, refused := errors.AsType[*nginx.Refusal](err); refused || err == nil {
@@ -63,9 +63,9 @@ func (s *sieve) refuses(plan *nginx.Plan) *nginx.Refusal {
 	return &nginx.Refusal{}
 }
 
-// sift adds to accepted as many candidates as NGINX takes, by halving, and returns the
+// addAccepted adds to accepted as many candidates as NGINX takes, by halving, and returns the
 // rest with its reasons. One may need another, so those refused get further turns.
-func sift[T any](s *sieve, accepted, candidates []T, build func([]T) *nginx.Plan) (taken, refused []T, reasons []string) {
+func addAccepted[T any](s *bisection, accepted, candidates []T, build func([]T) *nginx.Plan) (taken, refused []T, reasons []string) {
 	var try func(group []T)
 	try = func(group []T) {
 		switch refusal := s.refuses(build(slices.Concat(accepted, group))); {
@@ -93,8 +93,8 @@ func withConfig(plan *nginx.Plan, config *settings.Config) *nginx.Plan {
 	return &changed
 }
 
-func blameKeys(s *sieve, bare *nginx.Plan, good *settings.Config) {
-	_, refused, reasons := sift(s, nil, bare.Config.Diff(good), func(keys []string) *nginx.Plan { return withConfig(bare, good.With(bare.Config, keys)) })
+func findBadKeys(s *bisection, bare *nginx.Plan, good *settings.Config) {
+	_, refused, reasons := addAccepted(s, nil, bare.Config.Diff(good), func(keys []string) *nginx.Plan { return withConfig(bare, good.With(bare.Config, keys)) })
 	for i, key := range refused {
 		s.reasons[model.Subject{Kind: model.KeySubject, Text: key}] = reasons[i]
 	}
@@ -110,8 +110,8 @@ type part struct {
 
 func block(id string) model.Subject { return model.Subject{Kind: model.BlockSubject, Text: id} }
 
-// blameParts goes by host first, as one host's snippets may need each other's variables.
-func (a *attempt) blameParts(s *sieve, bare, plan *nginx.Plan) {
+// findBadParts goes by host first, as one host's snippets may need each other's variables.
+func (a *attempt) findBadParts(s *bisection, bare, plan *nginx.Plan) {
 	build := func(groups [][]part) *nginx.Plan {
 		built := *bare
 		built.Profiles = slices.Clone(bare.Profiles)
@@ -128,8 +128,8 @@ func (a *attempt) blameParts(s *sieve, bare, plan *nginx.Plan) {
 		return min(1, len(slices.DeleteFunc(slices.Clone(group), func(p part) bool { return p.old })))
 	}
 	slices.SortStableFunc(groups, func(a, b []part) int { return isNew(a) - isNew(b) })
-	accepted, refused, _ := sift(s, nil, groups, build)
-	_, refused, reasons := sift(s, accepted, slices.Collect(slices.Chunk(slices.Concat(refused...), 1)), build)
+	accepted, refused, _ := addAccepted(s, nil, groups, build)
+	_, refused, reasons := addAccepted(s, accepted, slices.Collect(slices.Chunk(slices.Concat(refused...), 1)), build)
 	for i, group := range refused {
 		s.reasons[group[0].subject] = reasons[i]
 	}

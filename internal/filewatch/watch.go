@@ -1,4 +1,5 @@
-package source
+// Package filewatch tells when files may have changed.
+package filewatch
 
 import (
 	"context"
