@@ -209,7 +209,10 @@ func whyNoBackend(route *Match) string {
 	case Health, Status:
 		return "NGINX serves this path by itself"
 	}
-	return cmp.Or(when(route.Backend == "", "no path matches, and there is no default backend"), route.Backend+" has no ready endpoint")
+	if route.Backend == "" {
+		return "no path matches, and there is no default backend"
+	}
+	return route.Backend + " has no ready endpoint"
 }
 
 func whyLost(winner, loser Match) string {

@@ -2,45 +2,45 @@ package model
 
 // Policy is what happens to a request on its way through. Each optional field is
 // the configuration of the Lua filter of the same name, and a filter whose field
-// is absent costs nothing.
+// is absent costs nothing. Filter explains the tags.
 type Policy struct {
 	Namespace string `json:"namespace,omitempty"`
 	Ingress   string `json:"ingress,omitempty"`
 	Profile   string `json:"profile,omitempty"`
 	// Firewalled says that the profile has a WAF.
-	Firewalled bool `json:"firewalled,omitempty"`
+	Firewalled bool `json:"firewalled,omitempty" filter:"waf"`
 	// Raw says that the profile holds a raw snippet.
-	Raw bool `json:"raw,omitempty"`
+	Raw bool `json:"raw,omitempty" filter:"raw-snippet"`
 
-	Tracing    *Tracing    `json:"tracing,omitempty"`
-	ClientAuth *ClientAuth `json:"clientAuth,omitempty"`
+	Tracing    *Tracing    `json:"tracing,omitempty" filter:"tracing"`
+	ClientAuth *ClientAuth `json:"clientAuth,omitempty" filter:"client-certificate"`
 	// Closed is the status that a broken route answers.
-	Closed        int            `json:"closed,omitempty"`
-	MaxBody       int64          `json:"maxBody,omitempty"`
-	CORS          *CORS          `json:"cors,omitempty"`
-	Script        []Step         `json:"script,omitempty"`
-	InputHeaders  []Header       `json:"inputHeaders,omitempty"`
-	HTTPSRedirect *HTTPSRedirect `json:"httpsRedirect,omitempty"`
-	Limits        *Limits        `json:"limits,omitempty"`
-	SharedLimit   *SharedLimit   `json:"sharedLimit,omitempty"`
-	Access        *Access        `json:"access,omitempty"`
-	Request       *Request       `json:"request,omitempty"`
-	BackendTLS    *BackendTLS    `json:"backendTLS,omitempty"`
-	FastCGI       *FastCGI       `json:"fastCGI,omitempty"`
-	Mirror        *Mirror        `json:"mirror,omitempty"`
-	Bandwidth     *Bandwidth     `json:"bandwidth,omitempty"`
-	Rewrites      *Rewrites      `json:"rewrites,omitempty"`
-	Response      *Response      `json:"response,omitempty"`
-	CustomHeaders []Header       `json:"customHeaders,omitempty"`
-	Errors        *Errors        `json:"errors,omitempty"`
-	Quiet         bool           `json:"quiet,omitempty"`
+	Closed        int            `json:"closed,omitempty" filter:"closed,unlisted" describe:"the Ingress is broken; its Events and genkan check say why"`
+	MaxBody       int64          `json:"maxBody,omitempty" filter:"body-size,unlisted"`
+	CORS          *CORS          `json:"cors,omitempty" filter:"cors"`
+	Script        []Step         `json:"script,omitempty" filter:"rewrite"`
+	InputHeaders  []Header       `json:"inputHeaders,omitempty" filter:"input-headers"`
+	HTTPSRedirect *HTTPSRedirect `json:"httpsRedirect,omitempty" filter:"https-redirect"`
+	Limits        *Limits        `json:"limits,omitempty" filter:"rate-limit"`
+	SharedLimit   *SharedLimit   `json:"sharedLimit,omitempty" filter:"shared-rate-limit"`
+	Access        *Access        `json:"access,omitempty" filter:"access"`
+	Request       *Request       `json:"request,omitempty" filter:"request"`
+	BackendTLS    *BackendTLS    `json:"backendTLS,omitempty" filter:"backend-tls"`
+	FastCGI       *FastCGI       `json:"fastCGI,omitempty" filter:"fastcgi"`
+	Mirror        *Mirror        `json:"mirror,omitempty" filter:"mirror"`
+	Bandwidth     *Bandwidth     `json:"bandwidth,omitempty" filter:"bandwidth"`
+	Rewrites      *Rewrites      `json:"rewrites,omitempty" filter:"response-rewrite"`
+	Response      *Response      `json:"response,omitempty" filter:"response-headers"`
+	CustomHeaders []Header       `json:"customHeaders,omitempty" filter:"custom-headers"`
+	Errors        *Errors        `json:"errors,omitempty" filter:"error-pages"`
+	Quiet         bool           `json:"quiet,omitempty" filter:"no-access-log,unlisted"`
 	// GlobalErrors gives Lua's own refusals the ConfigMap's error pages, where the profile catches none.
 	GlobalErrors bool `json:"globalErrors,omitempty"`
 
 	// WAFName is the request's name in ModSecurity's logs.
-	WAFName   Template   `json:"wafName,omitempty"`
+	WAFName   Template   `json:"wafName,omitempty" filter:"-"`
 	Upstream  Upstream   `json:"upstream,omitzero"`
-	Balancing *Balancing `json:"balancing,omitempty"`
+	Balancing *Balancing `json:"balancing,omitempty" filter:"balancing"`
 	// Fallback is the backend to use while the route's own has no endpoints.
 	Fallback          string `json:"fallback,omitempty"`
 	RelativeRedirects bool   `json:"relativeRedirects,omitempty"`

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/genkan-ingress/genkan/internal/model"
 )
 
 // Size is a number of bytes.
@@ -41,15 +43,7 @@ func ParseSize(text string) (Size, error) {
 }
 
 // String writes the size in NGINX's syntax.
-func (s Size) String() string {
-	switch {
-	case s > 0 && s%MiB == 0:
-		return fmt.Sprint(int64(s/MiB), "m")
-	case s > 0 && s%KiB == 0:
-		return fmt.Sprint(int64(s/KiB), "k")
-	}
-	return fmt.Sprint(int64(s))
-}
+func (s Size) String() string { return model.FormatSize(int64(s)) }
 
 // Duration is a length of time.
 type Duration time.Duration
