@@ -199,7 +199,7 @@ func TestBackendCannotSendARequestIntoAnotherLocation(t *testing.T) {
 	g := harness.New(t)
 	g.Put(harness.Ingress{Paths: []string{"Prefix / app", "Prefix /files files"}, Annotations: harness.Map{"upstream-vhost": "first.test"}})
 	g.Start()
-	for target, want := range map[string]int{"/files/a": 200, "@genkan_status": 404, "@genkan_answer": 404, "genkan-mirror": 404, "genkan-reclaim": 404} {
+	for target, want := range map[string]int{"/files/a": 200, "@genkan_status": 404, "@genkan_answer": 404, "genkan-mirror": 404, "genkan-take-back": 404} {
 		g.Handle("app", harness.Reply{Headers: []string{"X-Accel-Redirect: " + target}}.ServeHTTP)
 		if response := g.Get("/").Want(want); want == 200 {
 			response.WantPod("files-1")

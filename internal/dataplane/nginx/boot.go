@@ -14,6 +14,8 @@ type boot struct {
 	// Generation tells the workers of one configuration from those of the last.
 	Generation int    `json:"generation"`
 	Entry      string `json:"entry,omitempty"`
+	// Filters names the files in lua/genkan/filters.
+	Filters []string `json:"filters"`
 	// Profiles holds the named locations, and Servers those of each host with a server block of its own.
 	Profiles map[string]bool            `json:"profiles"`
 	Servers  map[string]map[string]bool `json:"servers"`
@@ -44,6 +46,17 @@ type boot struct {
 	Relay       string          `json:"relay"`
 }
 
+// filterFiles lists the filters for Lua, which cannot read a folder.
+func filterFiles() (names []string) {
+	entries, _ := scripts.ReadDir("lua/genkan/filters") // it is embedded
+	for _, entry := range entries {
+		if name, isLua := strings.CutSuffix(entry.Name(), ".lua"); isLua && name != "init" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 func idsOf(profiles []*model.Profile) map[string]bool {
 	ids := map[string]bool{}
 	for _, profile := range profiles {
@@ -57,7 +70,7 @@ var costlyVariables = strings.Fields(`request_id server_name escaped_request_uri
 	genkan_challenge_2 genkan_in_phases`)
 
 var (
-	locateCall  = regexp.MustCompile(`genkan\.locate\("(\w+)"\)`)
+	confirmCall = regexp.MustCompile(`genkan\.confirm_location\("(\w+)"\)`)
 	variableUse = regexp.MustCompile(`(?:\$\{?|\bvar\.|\bvar\[.)(\w+)`)
 	oddHeaders  = regexp.MustCompile(`underscores_in_headers\s+["']?(?i:on)|ignore_invalid_headers\s+["']?(?i:off)`)
 	// ownUse matches the lines of the built-in template that mention such variables without Lua having to set them first.
@@ -70,7 +83,7 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay,
 	}
-	b.RawMirror = data.snippets.names["mirror"]
+	b.Filters, b.RawMirror = filterFiles(), data.snippets.names["mirror"]
 	b.Connections, b.OddHeaders = data.Connections, oddHeaders.MatchString(text)
 	if idle := plan.Config.UpstreamKeepaliveTimeout; strings.Contains(text, fmt.Sprintf("keepalive_timeout %s; }", idle)) || plan.Config.UpstreamKeepaliveConnections == 0 {
 		b.PoolIdleSeconds = idle.Seconds()
@@ -82,7 +95,7 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 	for _, location := range plan.Locations {
 		b.Locations[location.ID] = false
 	}
-	for _, m := range locateCall.FindAllStringSubmatch(text, -1) {
+	for _, m := range confirmCall.FindAllStringSubmatch(text, -1) {
 		b.Locations[m[1]] = true
 	}
 	for _, code := range plan.Config.CustomHTTPErrors {

@@ -123,7 +123,7 @@ func (f *folder) fill() (err error) {
 	if err := errors.Join(os.MkdirAll(f.Targets, 0o755), os.Chmod(f.Targets, 0o755), os.Mkdir(f.filesDir(), 0o700), os.CopyFS(in("genkan-scripts"), scripts)); err != nil {
 		return err
 	}
-	if err := f.admitWorkers(); err != nil {
+	if err := f.openToWorkers(); err != nil {
 		return err
 	}
 	certificate, err := selfSigned()
@@ -145,8 +145,8 @@ func (f *folder) makeDocumentRoot() error {
 // filesDir holds the files that nginx.conf names by their digests.
 func (f *folder) filesDir() string { return filepath.Join(f.Dir, "genkan-files") }
 
-// admitWorkers opens the work folder to NGINX's workers, which do not stay root, and to nobody else.
-func (f *folder) admitWorkers() error {
+// openToWorkers opens the work folder to NGINX's workers, which do not stay root, and to nobody else.
+func (f *folder) openToWorkers() error {
 	if os.Geteuid() != 0 {
 		return os.Chmod(f.Work, 0o700)
 	}

@@ -45,7 +45,7 @@ func (s *Server) routeLocation(route *model.Location, match []string) Location {
 	if match[0] == "=" { // NGINX allows none there, and none could match
 		own = slices.DeleteFunc(own, isLocation)
 	}
-	l := s.location(route.Profile, locateNested(own, route.ID), locate(route.ID))
+	l := s.location(route.Profile, confirmNested(own, route.ID), confirm(route.ID))
 	l.BesideSnippet = true
 	for _, word := range match {
 		l.Match = strings.TrimPrefix(l.Match+" "+nginxconf.Quote(word), " ")
@@ -55,17 +55,17 @@ func (s *Server) routeLocation(route *model.Location, match []string) Location {
 
 func isLocation(d nginxconf.Directive) bool { return d.Name == "location" }
 
-// locate has Lua confirm NGINX's choice of a location, before anything else runs there.
-func locate(id string) string {
-	return fmt.Sprintf("set_by_lua_block $genkan_reclaimed { return genkan.locate(%q) }\nif ($genkan_reclaimed) { rewrite ^ genkan-reclaim last; }\n", id)
+// confirm has Lua confirm NGINX's choice of a location, before anything else runs there.
+func confirm(id string) string {
+	return fmt.Sprintf("set_by_lua_block $genkan_take_back { return genkan.confirm_location(%q) }\nif ($genkan_take_back) { rewrite ^ genkan-take-back last; }\n", id)
 }
 
-func locateNested(list []nginxconf.Directive, outer string) []nginxconf.Directive {
+func confirmNested(list []nginxconf.Directive, outer string) []nginxconf.Directive {
 	index := 0
 	for i, d := range list {
 		if isLocation(d) {
 			id := model.NestedID(outer, index)
-			list[i].Block, index = slices.Concat(directives(locate(id)), locateNested(d.Block, id)), index+1
+			list[i].Block, index = slices.Concat(directives(confirm(id)), confirmNested(d.Block, id)), index+1
 		}
 	}
 	return list
@@ -87,8 +87,8 @@ func (s *Server) location(profile *model.Profile, own []nginxconf.Directive, fir
 	if len(own) > 0 && own[0].Name == "set" && slices.Equal(own[0].Args, []string{"$http_origin", "*"}) { // which is enable-cors's, and holds for a preflight too
 		first, own = first+nginxconf.Format(own[:1]), own[1:]
 	}
-	if l.own != nil { // as in ingress-nginx, enable-cors answers a preflight before the snippet can
-		first += "if ($genkan_preflight) { break; }\n"
+	if l.own != nil { // a filter may have to answer before the snippet can
+		first += "if ($genkan_skip_snippet) { break; }\n"
 	}
 	l.Catch = l.catches()
 	l.Snippet = first + s.resets(l, "") + keepChallenges(l.own) + nginxconf.Format(own)

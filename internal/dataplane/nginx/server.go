@@ -26,7 +26,7 @@ type Server struct {
 
 func (n *NGINX) server(d *Data, plan *Plan, own OwnServer, routes []*model.Location) Server {
 	config := plan.Config
-	s := Server{Root: d, Name: own.Host, Snippet: withLeave(own.Snippet), rulesInLua: own.RulesInLua}
+	s := Server{Root: d, Name: own.Host, Snippet: withHeadersRestored(own.Snippet), rulesInLua: own.RulesInLua}
 	if parent, isWildcard := strings.CutPrefix(own.Host, "*"); isWildcard { // one label, unlike NGINX's own wildcards
 		s.Name = "~^[a-z0-9_-]+" + strings.ReplaceAll(parent, ".", "[.]") + "$"
 	}
@@ -59,13 +59,13 @@ func (n *NGINX) server(d *Data, plan *Plan, own OwnServer, routes []*model.Locat
 	return s
 }
 
-// withLeave has each named location of a server's snippet call genkan.leave first.
-func withLeave(snippet string) string {
+// withHeadersRestored has each named location of a server's snippet call genkan.restore_headers first.
+func withHeadersRestored(snippet string) string {
 	list := directives(snippet)
 	changed := false
 	for i, d := range list {
 		if d.Name == "location" && len(d.Args) == 1 && strings.HasPrefix(d.Args[0], "@") {
-			list[i].Block, changed = slices.Concat(directives("set_by_lua_block $genkan_scratch { return genkan.leave() }"), d.Block), true
+			list[i].Block, changed = slices.Concat(directives("set_by_lua_block $genkan_scratch { return genkan.restore_headers() }"), d.Block), true
 		}
 	}
 	if !changed {

@@ -1,9 +1,9 @@
 -- What nginx.conf calls. Every module is loaded here, in the master, because
 -- workers may run as a user who cannot read the files.
 local boot = require("genkan.boot")
+local ffi = require("ffi")
 local memory = require("genkan.memory")
 local store = require("genkan.store")
-local ffi = require("ffi")
 
 ffi.cdef("int prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d);")
 
@@ -20,12 +20,14 @@ function _M.init(dir)
   require("jit.opt").start("maxtrace=8000", "maxrecord=16000", "maxirconst=4000", "maxsnap=2000", "maxmcode=16384", "maxside=200")
 
   local dispatch = require("genkan.phases.dispatch")
-  local native = require("genkan.phases.snippets")
+  local snippets = require("genkan.phases.snippets")
   local response = require("genkan.phases.response")
   _M.enter, _M.resume, _M.measure_body = dispatch.enter, dispatch.resume, dispatch.measure_body
   _M.access = dispatch.access
-  _M.screen, _M.contest, _M.reclaim = native.screen, native.contest, native.reclaim
-  _M.locate, _M.leave = native.locate, native.leave
+  _M.before_server_snippet, _M.after_server_snippet = snippets.before_server_snippet, snippets.after_server_snippet
+  _M.confirm_location, _M.restore_headers, _M.take_back = snippets.confirm_location, snippets.restore_headers, snippets.take_back
+  -- The names under which the first release's template calls them.
+  _M.screen, _M.contest, _M.reclaim = _M.before_server_snippet, _M.after_server_snippet, _M.take_back
   _M.header_filter, _M.log = response.header_filter, response.log
   _M.balance = require("genkan.balancer").balance
   _M.error_page = require("genkan.phases.error_page").fetch

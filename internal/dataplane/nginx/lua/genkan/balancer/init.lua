@@ -19,6 +19,10 @@ local MAX_TRIES = 100
 ---@field pick fun(backend: table, usable: (fun(endpoint: table): boolean)?, state: State): table?
 ---@field done (fun(backend: table, endpoint: table, failed: boolean?, state: State))?
 
+---@class (partial) State
+---@field attempt { backend: table, endpoint: table, balancing: table }? the one under way, if its outcome is wanted
+---@field tried table<string, boolean>? the endpoints of the failed attempts
+
 local PICKERS = {
   ewma = require("genkan.balancer.ewma"),
   hash = require("genkan.balancer.hash"),
@@ -116,7 +120,7 @@ end
 ---@param state State
 ---@param label string
 ---@param backend table? nil if there is none of that name
-function _M.divert(state, label, backend)
+function _M.switch_backend(state, label, backend)
   state.label, state.backend = label, backend
   state.balancing = backend and _M.prepare(_M.for_backend(backend))
 end
@@ -126,12 +130,12 @@ local function follow_snippet(state)
   local label = ngx.var.proxy_upstream_name
   if (not state.backend or label ~= state.label) and not balancer.get_last_failure() then
     state.endpoint = nil
-    _M.divert(state, label, backends.labelled(state.host, label))
+    _M.switch_backend(state, label, backends.labelled(state.host, label))
   end
 end
 
 local function balance_otherwise(state)
-  if state and (state.native or not state.backend) then
+  if state and (state.raw_server or not state.backend) then
     follow_snippet(state)
   end
   local backend = state and state.backend
@@ -162,7 +166,7 @@ end
 --- The balancer phase of every pool.
 function _M.balance()
   local state = request.current()
-  if not state or state.endpoint or state.balancing or state.native or not state.backend then
+  if not state or state.endpoint or state.balancing or state.raw_server or not state.backend then
     return balance_otherwise(state)
   end
   local backend = newest(state.backend)

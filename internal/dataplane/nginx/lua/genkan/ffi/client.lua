@@ -1,8 +1,8 @@
 -- Notices that a client has left. lua_check_client_abort does so for an HTTP/2 stream, but not
 -- behind unread bytes, such as a body or the last record of TLS.
+local Request = require("genkan.ffi.structs").Request
 local base = require("resty.core.base")
 local ffi = require("ffi")
-local Request = require("genkan.ffi.structs").Request
 
 ffi.cdef([[
   typedef struct { int fd; short events, revents; } genkan_pollfd_t;

@@ -10,7 +10,7 @@ local band = bit.band
 local get_flushed, get_indexed, memcmp = ffi.C.ngx_http_get_flushed_variable, ffi.C.ngx_http_get_indexed_variable, ffi.C.memcmp
 local get_request = require("resty.core.base").get_request
 local is_tls = require("genkan.ffi.openssl").is_on
-local lend = vars.lend
+local set_nocopy = vars.set_nocopy
 local type = type
 
 local VALID, KNOWN, LENGTH = vars.VALID, vars.VALID + vars.NOT_FOUND, vars.VALID - 1
@@ -77,7 +77,7 @@ function _M.settle()
   end
   if plain_port then -- NGINX would ask the kernel, over HTTP/2 for every request
     local port = is_tls() and tls_port or plain_port
-    lend("server_port", port, #port)
+    set_nocopy("server_port", port, #port)
   end
   local r = get_request()
   settle_all(r, get_indexed(r, 0))

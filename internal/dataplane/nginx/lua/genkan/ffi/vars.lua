@@ -85,7 +85,7 @@ end
 ---@param name string
 ---@param bytes string|ffi.cdata*
 ---@param length integer
-function _M.lend(name, bytes, length)
+function _M.set_nocopy(name, bytes, length)
   local value = place(name)
   value.bits, value.data = VALID + length, bytes
 end

@@ -6,7 +6,7 @@ local headers = require("genkan.request.headers")
 local values = require("genkan.store.values")
 
 ---@type Filter
-local _M = { name = "access" }
+local _M = { name = "access", order = { access = 30 } }
 
 function _M.prepare(config, policy)
   for _, rule in ipairs(config.rules or {}) do
@@ -21,7 +21,7 @@ function _M.needs_location(config)
   return config.external ~= nil -- for the service's cookies
 end
 
--- Each check returns true to admit, a status to refuse, or nil to abstain.
+-- Each check returns true to allow, a status to refuse, or nil to abstain.
 local function check_address(_, rules)
   local client = ngx.var.binary_remote_addr
   for i = 1, #rules do
@@ -73,7 +73,7 @@ function _M.request(state, config)
     headers.to_backend(state, "Authorization", "authorization", "")
   end
   if config.external then
-    external_auth.admit(state, config.external)
+    external_auth.pass_headers(state, config.external)
   end
 end
 

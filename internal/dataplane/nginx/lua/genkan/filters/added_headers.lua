@@ -3,7 +3,11 @@ local headers = require("genkan.request.headers")
 local response_headers = require("genkan.filters.response_headers")
 
 ---@type Filter
-local _M = { name = "response", prepare = response_headers.prepare, unnamed = true }
+local _M = { name = "response", order = { response = 70 }, prepare = response_headers.prepare }
+
+function _M.explain()
+  return {} -- response_headers.lua stands for all three parts of this field
+end
 
 local FIXED = {
   epoch = { "Thu, 01 Jan 1970 00:00:01 GMT", "no-cache" },

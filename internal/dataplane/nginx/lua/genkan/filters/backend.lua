@@ -1,16 +1,16 @@
--- Settles which backend gets the request: the route's own, a canary's or the fallback.
+-- Decides which backend gets the request: the route's own, a canary's or the fallback.
 -- A route with no backend is answered by the last filter, once the client has passed the checks.
 local address = require("genkan.net.address")
 local backends = require("genkan.balancer.backends")
 local balancer = require("genkan.balancer")
 local headers = require("genkan.request.headers")
-local match = require("genkan.routing.match")
 local sticky = require("genkan.balancer.sticky")
+local timed_regex = require("genkan.routing.timed_regex")
 
 local var = ngx.var
 
 ---@type Filter
-local _M = { name = "backend", always = true }
+local _M = { name = "backend", order = { rewrite = 90 }, always = true }
 
 local ALWAYS = { always = true, never = false }
 
@@ -24,7 +24,7 @@ local function asks_for(state, canary)
   elseif header and canary.brokenPattern then
     return false
   elseif header and canary.headerPattern then
-    if match.find(state, header, canary.headerPattern, "jo") then
+    if timed_regex.find(state, header, canary.headerPattern, "jo") then
       return true
     end
   elseif ALWAYS[header] ~= nil then
@@ -61,7 +61,7 @@ local function choose_canary(state, own, balancing)
       return canary, ready[i]
     end
   end
-  local roll, by_weight = state.trace and -1 or next_roll(state.route), nil -- an explanation lists the shares instead
+  local roll, by_weight = state.explanation and -1 or next_roll(state.route), nil -- an explanation lists the shares instead
   for i, canary in ipairs(canaries) do
     local asked = ready[i] and asks_for(state, canary)
     if asked then
@@ -97,7 +97,7 @@ local ACTIONS = {
     return state.settings.draining and 503 or 200
   end,
   status = function(state)
-    state.through = true
+    state.filters_done = true
     return address.holds(state.settings.statusClients, var.binary_remote_addr) and "@genkan_status" or 403
   end,
   nested = function()
@@ -110,13 +110,13 @@ local ACTIONS = {
 
 -- Raw directives may name another backend, which then gets the request whatever the route's canaries say.
 local function follow_snippet(state, label)
-  balancer.divert(state, label, backends.ready(backends.labelled(state.host, label)))
+  balancer.switch_backend(state, label, backends.ready(backends.labelled(state.host, label)))
   return not state.backend and 503 or nil
 end
 
 function _M.request(state)
   local route, policy = state.route, state.policy
-  if policy.native and not state.trace and var.proxy_upstream_name ~= state.label then
+  if policy.raw_location and not state.explanation and var.proxy_upstream_name ~= state.label then
     return follow_snippet(state, var.proxy_upstream_name)
   elseif route.action then
     return ACTIONS[route.action](state)

@@ -1,6 +1,6 @@
 -- Slows a response down.
 ---@type Filter
-local _M = { name = "bandwidth" }
+local _M = { name = "bandwidth", order = { access = 60 } }
 
 function _M.request(_, config)
   ngx.var.genkan_limit_rate = ("%d"):format(config.rate)

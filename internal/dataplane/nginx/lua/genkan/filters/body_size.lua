@@ -3,14 +3,14 @@
 local body_length = require("genkan.ffi.vars").body_length
 
 ---@type Filter
-local _M = { name = "maxBody", main_only = true }
+local _M = { name = "maxBody", order = { rewrite = 30 }, main_only = true }
 
 function _M.request(state, limit)
   local length = body_length()
   if not length then
-    state.unmeasured = not state.policy.upstream.bounded
+    state.body_unmeasured = not state.policy.upstream.bounded
   elseif length > limit then
-    if not state.trace then
+    if not state.explanation then
       ngx.log(ngx.ERR, "client intended to send too large body: ", length, " bytes")
     end
     return 413

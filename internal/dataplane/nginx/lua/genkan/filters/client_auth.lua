@@ -1,14 +1,14 @@
--- Judges the client's certificate. The handshake only asked for it.
+-- Verifies the client's certificate. The handshake only asked for it.
 local headers = require("genkan.request.headers")
-local match = require("genkan.routing.match")
 local openssl = require("genkan.ffi.openssl")
 local template = require("genkan.request.template")
+local timed_regex = require("genkan.routing.timed_regex")
 local values = require("genkan.store.values")
 
 local var = ngx.var
 
 ---@type Filter
-local _M = { name = "clientAuth", effects = true, main_only = true }
+local _M = { name = "clientAuth", order = { host = 10 }, side_effects = true, main_only = true, guards_snippet = true }
 
 function _M.prepare(config)
   config.errorPage = template.line(config.errorPage)
@@ -49,7 +49,7 @@ function _M.request(state, config)
     end
   end
   local subject = config.mode ~= "off" and var.ssl_client_s_dn or nil
-  if config.subject and not match.find(state, subject or "", config.subject, "jo") then
+  if config.subject and not timed_regex.find(state, subject or "", config.subject, "jo") then
     return 403, nil, "client certificate unauthorized"
   end
   set_header(state, "ssl-client-verify", config.mode == "off" and verdict and "NONE" or verdict)

@@ -3,7 +3,7 @@ local headers = require("genkan.request.headers")
 local openssl = require("genkan.ffi.openssl")
 
 ---@type Filter
-local _M = { name = "commonHeaders", always = true }
+local _M = { name = "commonHeaders", order = { response = 30 }, always = true, on_sign_in = true }
 
 function _M.response(state)
   local settings = state.settings
@@ -22,6 +22,12 @@ function _M.response(state)
       headers.add("Set-Cookie", "set-cookie", cookie)
     end
   end
+end
+
+function _M.explain(state)
+  local names = { state.settings.hsts and ngx.var.scheme == "https" and "hsts" or nil }
+  names[#names + 1] = state.settings.responseHeaders and _M.name
+  return names
 end
 
 return _M

@@ -4,7 +4,7 @@ local template = require("genkan.request.template")
 local var = ngx.var
 
 ---@type Filter
-local _M = { name = "cors" }
+local _M = { name = "cors", order = { rewrite = 50, response = 40 }, on_sign_in = true }
 
 function _M.prepare(config, policy)
   local origins = {}
@@ -29,19 +29,19 @@ local function allowed_origin(config)
   return (config.origins[lower] or config.origins[lower:gsub("://[%w-]+%.", "://*.", 1)]) and origin or nil
 end
 
---- Reports whether the request is a preflight that this filter answers.
----@param config table
----@return boolean
-function _M.is_preflight(config)
+local function is_preflight(config)
   return ngx.req.get_method() == "OPTIONS" and allowed_origin(config) ~= nil
 end
+
+-- As in ingress-nginx, a preflight is answered before a snippet can do so.
+_M.skips_snippet = is_preflight
 
 function _M.request(state, config)
   if config.anyOrigin and config.snippet then -- ingress-nginx overwrites the variable, and snippets rely on that
     state.received = state.received or {}
     state.received.http_origin = "*"
   end
-  if _M.is_preflight(config) then
+  if is_preflight(config) then
     return 204
   end
 end

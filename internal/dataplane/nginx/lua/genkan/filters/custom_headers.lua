@@ -3,7 +3,7 @@ local headers = require("genkan.request.headers")
 local template = require("genkan.request.template")
 
 ---@type Filter
-local _M = { name = "customHeaders" }
+local _M = { name = "customHeaders", order = { response = 60 } }
 
 function _M.prepare(list)
   return template.headers(list)

@@ -4,7 +4,7 @@ local template = require("genkan.request.template")
 local var = ngx.var
 
 ---@type Filter
-local _M = { name = "fastCGI" }
+local _M = { name = "fastCGI", order = { access = 50 } }
 
 function _M.prepare(config)
   config.params = config.params or {}
@@ -17,7 +17,7 @@ end
 function _M.request(state, config)
   local uri = var.uri
   var.genkan_script_name = uri:sub(-1) == "/" and uri .. (config.index or "") or uri
-  for i, expand in ipairs(state.trace and {} or config.params) do
+  for i, expand in ipairs(state.explanation and {} or config.params) do
     var["genkan_param_" .. i - 1] = expand(state)
   end
 end

@@ -4,7 +4,7 @@ local boot = require("genkan.boot")
 local var = ngx.var
 
 ---@type Filter
-local _M = { name = "httpsRedirect" }
+local _M = { name = "httpsRedirect", order = { rewrite = 80 } }
 
 function _M.request(state, config)
   if var.pass_access_scheme ~= "http" or state.route.action == "addSlash" then

@@ -2,7 +2,7 @@
 local template = require("genkan.request.template")
 
 ---@type Filter
-local _M = { name = "inputHeaders", main_only = true }
+local _M = { name = "inputHeaders", order = { rewrite = 70 }, main_only = true }
 
 function _M.prepare(list)
   return template.headers(list)

@@ -7,8 +7,12 @@ local values = require("genkan.store.values")
 
 local dict = limits.dict
 
+---@class (partial) State
+---@field rate_counted boolean?
+---@field connection_counted boolean?
+
 ---@type Filter
-local _M = { name = "limits", effects = true, main_only = true }
+local _M = { name = "limits", order = { access = 10 }, side_effects = true, main_only = true }
 
 function _M.prepare(config, policy)
   config.exempt, config.namespace = values.get(config.exempt, address.set), policy.namespace
@@ -25,7 +29,7 @@ end
 
 -- The dict holds the time at which the client's requests so far will have drained, as in
 -- NGINX's leaky bucket. It expires then, so that one atomic step both starts and advances it.
-local function admits(namespace, key, rate, now)
+local function within_rate(namespace, key, rate, now)
   local drained, err = dict:incr(key, rate.interval, now, rate.interval + 1)
   if not drained then
     ngx.log(ngx.ERR, "cannot count a request, and so refusing it: ", err)
@@ -51,7 +55,7 @@ end
 local function within_rates(config, client)
   local namespace, rates = config.namespace, config.rates
   for i, rate in ipairs(rates) do
-    if not admits(namespace, limits:key(namespace, rate.prefix .. client), rate, ngx.now()) then
+    if not within_rate(namespace, limits:key(namespace, rate.prefix .. client), rate, ngx.now()) then
       for j = 1, i - 1 do -- a refused request counts against none of them
         dict:incr(limits:key(namespace, rates[j].prefix .. client), -rates[j].interval)
       end
@@ -69,7 +73,7 @@ function _M.request(state, config)
   end
   if config.rates and not state.rate_counted then
     state.rate_counted = true
-    request.keep(state)
+    request.save(state)
     if not within_rates(config, client) then
       ngx.log(ngx.ERR, "limiting requests by Ingress ", config.prefix)
       return state.settings.limitRequestCode

@@ -4,7 +4,7 @@ local headers = require("genkan.request.headers")
 local template = require("genkan.request.template")
 
 ---@type Filter
-local _M = { name = "response" }
+local _M = { name = "response", order = { response = 50 } }
 
 function _M.prepare(config)
   template.headers(config.set)

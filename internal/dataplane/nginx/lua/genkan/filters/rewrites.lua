@@ -1,10 +1,10 @@
 -- Corrects what a backend says about its own address, as proxy_redirect and proxy_cookie_* do.
 local answer = require("genkan.request.answer")
-local match = require("genkan.routing.match")
 local template = require("genkan.request.template")
+local timed_regex = require("genkan.routing.timed_regex")
 
 ---@type Filter
-local _M = { name = "rewrites" }
+local _M = { name = "rewrites", order = { response = 20 } }
 
 function _M.prepare(config)
   for _, rule in pairs(config) do
@@ -16,7 +16,7 @@ end
 -- A regex replaces the whole text; plain text replaces its start.
 local function replace(state, rule, text)
   if rule.regex then
-    state.captures = match.captures(state, text, rule.regex, "jo") or false
+    state.captures = timed_regex.captures(state, text, rule.regex, "jo") or false
     return state.captures and rule.to(state)
   end
   local from = rule.from(state)

@@ -1,17 +1,19 @@
 -- Runs set, if, rewrite, return and break as NGINX's rewrite module does. Redirects
 -- and rewrite-target are such steps too.
 local excess = require("genkan.quotas.excess")
-local regex_captures = require("genkan.routing.match").captures
+local regex_captures = require("genkan.routing.timed_regex").captures
+local request = require("genkan.request")
 local response_headers = require("genkan.filters.response_headers")
 local template = require("genkan.request.template")
 
 local var = ngx.var
 
 ---@type Filter
-local _M = { name = "script" }
+local _M = { name = "script", order = { host = 30, rewrite = 60 } }
 
---- Returned in place of a status when the path has changed and must be routed again.
-_M.REROUTE = "reroute"
+---@class (partial) State
+---@field moved boolean? set when a rewrite asks for the path to be routed again
+---@field quiet boolean? set when an `if` block has switched the access log off
 
 local STOP = "stop"
 
@@ -140,7 +142,7 @@ local function run(state, steps)
       if err then
         return 500
       elseif taken then
-        state.response, state.hushed = step.when.response, step.when.quiet
+        state.response, state.quiet = step.when.response, step.when.quiet
         status, location, body = run(state, step.when.steps)
       end
     end
@@ -152,19 +154,30 @@ end
 
 function _M.request(state, steps)
   -- A raw snippet runs first, and its `break` ends this part of the script too.
-  if state.policy.raw and steps == state.policy.script and var.genkan_unbroken == "" and not state.trace then
+  if state.policy.raw and steps == state.policy.script and var.genkan_unbroken == "" and not state.explanation then
     return nil
   end
   local status, location, body = run(state, steps)
-  if state.hushed then
+  if state.quiet then
     var.loggable = "0"
   end
   if status and status ~= STOP then
     return status, location, body
   elseif state.moved then
     state.moved, state.response = nil, nil
-    return _M.REROUTE
+    return request.REROUTE
   end
+end
+
+--- Runs steps that are not the route's own, and so have no say in its response or its log.
+---@param state State
+---@param steps table[]
+---@return (integer|string)? status
+function _M.run_apart(state, steps)
+  local response, quiet = state.response, state.quiet
+  local status = _M.request(state, steps)
+  state.response, state.quiet = response, quiet
+  return status
 end
 
 return _M

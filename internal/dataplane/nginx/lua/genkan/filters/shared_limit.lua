@@ -15,8 +15,12 @@ local TURNS, QUEUE_SECONDS = 16, 10
 -- What the controller may add to the store's timeout, and how long it is left alone after taking more.
 local CONTROLLER_MS, REST_SECONDS = 400, 1
 
+---@class (partial) State
+---@field turn table? the semaphore of the namespace's queue, while the request has a turn
+---@field counted_under string? the shared limit that has counted the request
+
 ---@type Filter
-local _M = { name = "sharedLimit", effects = true, main_only = true }
+local _M = { name = "sharedLimit", order = { access = 20 }, side_effects = true, main_only = true }
 
 -- By namespace, for as long as a policy uses it.
 local queues = setmetatable({}, { __mode = "v" })
@@ -65,7 +69,7 @@ function _M.request(state, config)
     return nil
   end
   state.counted_under = config.prefix -- X-Accel-Redirect may bring it here again
-  request.keep(state)
+  request.save(state)
   local key = config.prefix .. ngx.md5(config.key(state))
   -- A client that is over its limit costs the store nothing more until it may come back.
   local own_key = limits:key(state.policy.namespace, key)

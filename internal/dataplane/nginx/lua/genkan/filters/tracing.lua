@@ -9,8 +9,11 @@ local var = ngx.var
 
 local TRACEPARENT = "^([0-9a-f][0-9a-f])%-([0-9a-f]+)%-([0-9a-f]+)%-([0-9a-f][0-9a-f])(.*)$"
 
+---@class (partial) State
+---@field traced boolean? set once the request has its trace context
+
 ---@type Filter
-local _M = { name = "tracing", effects = true, main_only = true }
+local _M = { name = "tracing", order = { rewrite = 20 }, side_effects = true, main_only = true }
 
 function _M.prepare(config)
   config.name = template.text(config.name)
@@ -61,9 +64,10 @@ function _M.request(state, config)
   var.opentelemetry_trace_id, var.opentelemetry_span_id = trace, id
   var.opentelemetry_context_traceparent, var.opentelemetry_context_tracestate = traceparent, tracestate or ""
   if sampled and config.export then
-    state.span = spans.begin(state, { trace = trace, id = id, parent = parent, tracestate = tracestate })
-    state.name_span = config.name
-    request.defer(state, spans.finish)
+    local span = spans.begin(state, { trace = trace, id = id, parent = parent, tracestate = tracestate })
+    request.defer(state, function()
+      spans.finish(state, span, config.name)
+    end)
   end
 end
 

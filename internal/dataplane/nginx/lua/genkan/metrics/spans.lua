@@ -77,10 +77,11 @@ end
 
 --- Completes the request's span, and queues it.
 ---@param state State
-function _M.finish(state)
-  local span = state.span
+---@param span table
+---@param name Expand? gives the span's name
+function _M.finish(state, span, name)
   span.finish, span.status = milliseconds(ngx.now()), tonumber(var.status)
-  span.name = state.name_span and cut(state.name_span(state))
+  span.name = name and cut(name(state))
   span.backend, span.upstream = state.backend and state.backend.label, cut(var.upstream_addr)
   enqueue(span)
 end

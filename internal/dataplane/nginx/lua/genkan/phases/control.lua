@@ -86,7 +86,7 @@ local function write(kind, changes)
 end
 
 -- The controller numbers its pushes. One that it gave up on must not undo a later one.
-local function overtaken()
+local function is_outdated()
   local dict, sequence = ngx.shared.genkan, tonumber(ngx.var.arg_sequence)
   if sequence and sequence < (dict:get("sequence") or 0) then
     return true
@@ -106,7 +106,7 @@ local function patch(kind)
     end
     changes[#changes + 1] = { name = entry.name, text = not entry.deleted and line or nil }
   end
-  if overtaken() then
+  if is_outdated() then
     return 409, "a later push has been written already"
   end
   return write(kind, changes)
@@ -147,7 +147,7 @@ local function dicts()
 end
 
 -- Answers each regex or cipher list with what is wrong with it, or "".
-local function judge()
+local function validate()
   local verdicts = {}
   for i, subject in ipairs(cjson.decode(read_body())) do
     local _, err
@@ -183,7 +183,7 @@ local function route()
   elseif path == "/excess" then
     return 200, encode(excess.counts())
   elseif path == "/judge" and method == "POST" then
-    return judge()
+    return validate()
   end
   return 404, "no such endpoint; try /configuration/backends"
 end

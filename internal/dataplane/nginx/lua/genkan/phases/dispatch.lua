@@ -1,16 +1,13 @@
--- Takes a request from the entry location to its backend, or to its answer.
-local admit = require("genkan.routing.admit")
+-- The rewrite and access phases: they drive a client's request through the pipeline, from
+-- the entry location to the location of its route, and so to its backend or its answer.
 local answer = require("genkan.request.answer")
-local backends = require("genkan.balancer.backends")
 local boot = require("genkan.boot")
-local cors = require("genkan.filters.cors")
-local excess = require("genkan.quotas.excess")
 local headers = require("genkan.request.headers")
+local lookup = require("genkan.routing.lookup")
 local maps = require("genkan.ffi.maps")
+local pipeline = require("genkan.routing.pipeline")
 local policies = require("genkan.routing.policy")
 local request = require("genkan.request")
-local router = require("genkan.routing.router")
-local script = require("genkan.filters.script")
 local store = require("genkan.store")
 local subrequest = require("genkan.request.subrequest")
 local template = require("genkan.request.template")
@@ -20,63 +17,28 @@ local vars = require("genkan.ffi.vars")
 local is_internal = ngx.req.is_internal
 local var = ngx.var
 
-local MAX_REROUTES = 10
 local PUSH_SECONDS, PUSH_POLL_SECONDS = 2, 0.01
+
+---@class (partial) State
+---@field redirected boolean? set once NGINX has sent the request back to the entry location
+---@field pending_answer { [1]: integer, [2]: string?, [3]: string? }? what the next location is to answer
+
+-- The policy of an answer that belongs to no host's policy and no route.
+local NO_ROUTE = policies.prepare_for_host({ globalErrors = true })
+
+---@type Driver
+local driver = { run_filters = policies.run }
 
 local _M = {}
 
--- The policies of answers that come before any route. A blocked address must reach no backend, not even for an error page.
-local NOBODY, BLOCKED_ADDRESS = { globalErrors = true }, {}
-policies.prepare_screen(NOBODY)
-policies.prepare_screen(BLOCKED_ADDRESS)
-
--- Answers that come before a route's own location go through one that only answers.
-local function answer_later(state, status, location, body)
-  state.policy = state.policy or NOBODY
-  state.answer = { status, location, body }
-  return request.hop(state, "@genkan_answer")
+function driver.answer_early(state, status, location, body)
+  state.policy = state.policy or NO_ROUTE
+  state.pending_answer = { status, location, body }
+  return request.exec(state, "@genkan_answer")
 end
 
--- Sets the variables that nginx.conf reads, and only those.
-local function label(state, route, policy, backend)
-  local reads = boot.reads
-  state.label = route.service and backend and backend.label or "upstream-default-backend"
-  vars.lend("proxy_upstream_name", state.label, #state.label)
-  if reads.route then
-    var.namespace, var.ingress_name = policy.namespace or "", policy.ingress or ""
-    var.service_name, var.service_port, var.location_path = route.service or "", route.port or "", route.path or ""
-  end
-  if reads.escaped_request_uri then
-    var.escaped_request_uri = ngx.escape_uri(var.request_uri)
-  end
-end
-
---- Chooses the route for the request's current path.
----@param state State
----@return integer? status if there is none to go on with
-function _M.route(state)
-  local uri = vars.get("uri")
-  local route, err = router.match(state.host.router, uri, state)
-  local backend = route and route.backend and backends.get(route.backend)
-  -- The backend is gone if the host changed just now, and then the newer host names another.
-  if route and route.backend and not backend and store.sync() then
-    admit.find_host(state)
-    return _M.route(state)
-  end
-  if err then
-    ngx.log(ngx.ERR, "the regex path ", route.path, " of ", state.host.name, " failed: ", err)
-    excess.note("regex_time", route.policy.namespace)
-    return 503
-  elseif state.host_unknown and not (route and route.action == "health") then
-    return 503
-  elseif not route then
-    return 404
-  end
-  state.uri, state.route, state.policy, state.backend = uri, route, route.policy, backend
-  if route.regex then
-    state.captures = nil
-  end
-  label(state, route, route.policy, backend)
+local function skips_snippet(filter, _, config)
+  return filter.skips_snippet and filter.skips_snippet(config)
 end
 
 --- Sets what ModSecurity and raw directives read in the route's location, before Lua runs there.
@@ -86,9 +48,9 @@ function _M.prepare_location(state)
   if policy.wafName then
     var.genkan_waf_name = policy.wafName(state)
   end
-  if policy.native or state.native then
+  if policy.raw_location or state.raw_server then
     local _ = var.best_http_host -- read now, it keeps the client's own Host whatever more_set_input_headers does
-    var.genkan_preflight = policy.cors and cors.is_preflight(policy.cors) and "1" or ""
+    var.genkan_skip_snippet = policies.run_with(state, policy, skips_snippet) and "1" or ""
   end
 end
 
@@ -98,7 +60,7 @@ local function await_newer_host(state)
   for _ = 1, PUSH_SECONDS / PUSH_POLL_SECONDS do
     ngx.sleep(PUSH_POLL_SECONDS)
     store.sync()
-    admit.find_host(state)
+    lookup.find_host(state)
     if state.host ~= stale then
       return true
     end
@@ -106,35 +68,38 @@ local function await_newer_host(state)
 end
 
 -- NGINX finds a route's own location by the path. Where it has just chosen another, it would do so again.
-local function jump_to_location(state)
-  local found = not state.reclaimed
+local function jump_to_own_location(state)
+  local found = not state.wrong_location
   if not boot.locations[state.route.location:match("^%w+")] then
-    found = await_newer_host(state) and not _M.screen(state)
+    found = await_newer_host(state) and not pipeline.check_host(state, driver)
   end
   if not found then
-    state.policy = NOBODY
-    return answer_later(state, 503)
+    state.policy = NO_ROUTE
+    return driver.answer_early(state, 503)
   end
-  state.reclaimed = nil
-  request.keep(state)
+  state.wrong_location = nil
+  request.save(state)
   return ngx.req.set_uri(var.uri, true, true)
 end
 
-local function hop_to_route(state)
+local function exec_route_location(state)
   if state.route.location then
-    return jump_to_location(state)
+    return jump_to_own_location(state)
   end
   _M.prepare_location(state)
-  return request.hop(state, state.policy.location)
+  return request.exec(state, state.policy.location)
 end
 
-local function reroute(state)
-  state.reroutes, state.reclaimed = (state.reroutes or 0) + 1, nil
-  local status = state.reroutes > MAX_REROUTES and 500 or _M.route(state)
-  if status then
-    return answer_later(state, status)
+function driver.enter_route(state)
+  local settings = state.settings
+  if not state.policy.inline or state.redirected or state.reroutes
+    or state.host.server or settings.responseHeaders or state.route.canaries then
+    return exec_route_location(state)
   end
-  return hop_to_route(state)
+  if settings.hsts and tls.is_on() then
+    vars.set_nocopy("genkan_hsts", settings.hsts, #settings.hsts)
+  end
+  return pipeline.run_route(state, driver)
 end
 
 -- A body of unknown length is read in a location whose own limit is the next tier up, and then measured.
@@ -147,7 +112,7 @@ local function body_location(limit)
   return "@genkan_body_0"
 end
 
--- NGINX sends the path as the client wrote it, %2F and all, only if nothing has rewritten it. Reclaiming a request has.
+-- NGINX sends the path as the client wrote it, %2F and all, only if nothing has rewritten it. Taking a request back from NGINX has.
 local function restore_request_target(state)
   local target, written = var.genkan_target, var.request_uri
   local unchanged = not state.rewritten and var.uri == state.first_uri and var.args == state.first_args
@@ -156,57 +121,22 @@ local function restore_request_target(state)
   end
 end
 
-local function conclude(state, status, location, body)
-  if status == script.REROUTE then
-    return reroute(state)
-  elseif status == "@genkan_status" then
-    return request.hop(state, status)
+function driver.finish(state, status, location, body)
+  if status == "@genkan_status" then
+    return request.exec(state, status)
   end
   local sign_in = status == 401 and not body and answer.sign_in(state)
   if sign_in then
-    return answer_later(state, 302, sign_in)
+    return driver.answer_early(state, 302, sign_in)
   elseif status or template.overflowed(state) then
     return answer.send(state, status, location, body)
-  elseif state.normalised then
+  elseif state.taken_back then
     restore_request_target(state)
   end
-  if state.unmeasured then
-    return request.hop(state, body_location(state.policy.maxBody))
-  elseif not state.policy.native and not state.host.server then -- else raw directives may yet change the request
+  if state.body_unmeasured then
+    return request.exec(state, body_location(state.policy.maxBody))
+  elseif not state.policy.raw_location and not state.host.server then -- else raw directives may yet change the request
     maps.settle()
-  end
-end
-
-local function serve(state)
-  return conclude(state, state.policy.run(state, state.policy))
-end
-
--- Where raw directives find the client's address or limit requests, the checks wait for NGINX's access phase.
-local function serve_in_phases(state)
-  local status, location, body = policies.run_part(state, state.policy, policies.REWRITE)
-  if status then
-    return conclude(state, status, location, body)
-  end
-  state.pending_access = true
-end
-
---- Runs the checks that come before a route is chosen.
----@param state State
----@return integer? status, string? location, string? body
-function _M.screen(state)
-  local blocked = state.settings.blocks and admit.blocked(state)
-  if blocked then
-    state.policy = blocked == "address" and BLOCKED_ADDRESS or NOBODY
-    return 403
-  end
-  local screen = state.host.screen
-  if screen and not state.parent then
-    state.policy = screen
-    local status, location, body = screen.run(state, screen)
-    if status and status ~= script.REROUTE then
-      return status, location, body
-    end
-    state.response = nil
   end
 end
 
@@ -217,11 +147,14 @@ function _M.enter()
   local state = (again or boot.hasServerSnippets) and request.current()
   if not state then
     state = request.begin()
-    admit.begin(state)
-    if again and ngx.is_subrequest then -- of a request that has kept no state
+    lookup.begin(state)
+    if again and ngx.is_subrequest then -- of a request that has saved no state
       request.detach(state)
       state = request.current()
     end
+  end
+  if again then
+    state.redirected = true
   end
   if state.parent then
     subrequest.save_variables(state)
@@ -229,42 +162,54 @@ function _M.enter()
   elseif state.route then
     headers.forget(state)
   end
+  return pipeline.start(state, driver)
+end
 
-  local status, location, body = _M.screen(state)
-  status = status or _M.route(state)
+-- Returns a function that runs those of the route's filters which pass a test.
+local function only(test)
+  local function call(filter, state, config)
+    if test(filter) then
+      return filter.request(state, config)
+    end
+  end
+  return function(state)
+    return policies.run_with(state, state.policy, call)
+  end
+end
+
+local run_rewrite_stage = only(function(filter) return filter.order.rewrite end)
+local run_access_stage = only(function(filter) return filter.order.access end)
+local run_for_subrequest = only(function(filter) return not filter.main_only end)
+
+-- Where raw directives find the client's address or limit requests, the checks wait for NGINX's access phase.
+local function run_in_two_phases(state)
+  local status, location, body = run_rewrite_stage(state)
   if status then
-    return answer_later(state, status, location, body)
+    return pipeline.after_filters(state, driver, status, location, body)
   end
-  local settings = state.settings
-  if again or not state.policy.inline or state.host.server or settings.responseHeaders or state.route.canaries then
-    return hop_to_route(state)
-  end
-  if settings.hsts and tls.is_on() then
-    vars.lend("genkan_hsts", settings.hsts, #settings.hsts)
-  end
-  return serve(state)
+  state.pending_access = true
 end
 
 --- The rewrite phase of the named locations.
 function _M.resume()
-  local state = request.arrive()
+  local state = request.after_exec()
   if not state then
     return ngx.exit(ngx.HTTP_NOT_FOUND)
   end
-  local pending, through = state.answer, state.through
-  state.answer, state.through = nil, nil
+  local pending, filters_done = state.pending_answer, state.filters_done
+  state.pending_answer, state.filters_done = nil, nil
   if pending then
     return answer.send(state, pending[1], pending[2], pending[3])
-  elseif through then
+  elseif filters_done then
     return
   end
-  state.reclaimed = nil
+  state.wrong_location = nil
   if state.parent then
-    return conclude(state, policies.run_part(state, state.policy, policies.SUBREQUEST))
+    return pipeline.after_filters(state, driver, run_for_subrequest(state))
   elseif boot.reads.genkan_in_phases and var.genkan_in_phases == state.policy.profile then
-    return serve_in_phases(state)
+    return run_in_two_phases(state)
   end
-  return serve(state)
+  return pipeline.run_route(state, driver)
 end
 
 --- The access phase of the locations that set $genkan_in_phases.
@@ -272,22 +217,22 @@ function _M.access()
   local state = request.current()
   if state and state.pending_access then
     state.pending_access = nil
-    return conclude(state, policies.run_part(state, state.policy, policies.ACCESS))
+    return pipeline.after_filters(state, driver, run_access_stage(state))
   end
 end
 
 --- The rewrite phase of the locations that read a body of unknown length.
 function _M.measure_body()
-  local state = request.arrive()
+  local state = request.after_exec()
   if not state then
     return ngx.exit(ngx.HTTP_NOT_FOUND)
   end
   ngx.req.read_body()
-  state.unmeasured, state.through = nil, true
+  state.body_unmeasured, state.filters_done = nil, true
   if (vars.body_length() or 0) > state.policy.maxBody then
-    state.answer = { 413 }
+    state.pending_answer = { 413 }
   end
-  return hop_to_route(state)
+  return exec_route_location(state)
 end
 
 return _M

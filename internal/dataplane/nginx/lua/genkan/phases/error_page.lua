@@ -16,7 +16,7 @@ function _M.fetch(status)
   if not policy then
     return ngx.exit(ngx.HTTP_NOT_FOUND)
   end
-  state.hop = nil
+  state.next_location = nil
   status = status or tonumber((var.upstream_status or ""):match("%d+$")) or not policy.errors and 401
   local sign_in = status == 401 and answer.sign_in(state)
   if sign_in then

@@ -1,24 +1,25 @@
--- Takes a request through the real router and filters, and reports what happened
+-- Takes a request through the pipeline that traffic takes, and reports what happened
 -- rather than answering it. Filters that would count or call something are only named.
 local address = require("genkan.net.address")
-local admit = require("genkan.routing.admit")
 local answer = require("genkan.request.answer")
 local backends = require("genkan.balancer.backends")
 local cjson = require("cjson")
-local dispatch = require("genkan.phases.dispatch")
+local lookup = require("genkan.routing.lookup")
+local pipeline = require("genkan.routing.pipeline")
+local policies = require("genkan.routing.policy")
 local request = require("genkan.request")
 local router = require("genkan.routing.router")
-local script = require("genkan.filters.script")
 local store = require("genkan.store")
 local vars = require("genkan.ffi.vars")
 
 local var = ngx.var
 
-local MAX_REROUTES = 10
+---@class (partial) State
+---@field written table<table, table> each prepared policy of the host, as the controller wrote it
 
 local _M = {}
 
-local function filled(list) -- cjson would write an empty list as an object
+local function non_empty(list) -- cjson would write an empty list as an object
   return list and list[1] and list
 end
 
@@ -57,7 +58,7 @@ end
 local function note(state, name, outcome)
   local written = state.written[state.policy] or {}
   local step = { filter = name, outcome = outcome, policy = written[name] and { [name] = with_ranges(written[name]) } }
-  table.insert(state.trace, step)
+  table.insert(state.explanation, step)
   return step
 end
 
@@ -72,7 +73,7 @@ local function describe(route)
 end
 
 -- Asks the router about each route alone.
-local function losers(state)
+local function other_matches(state)
   local list, account = {}, {}
   for _, route in ipairs(state.host.routes) do
     local regex = route.regex
@@ -85,63 +86,66 @@ local function losers(state)
       list[#list + 1] = describe(route)
     end
   end
-  return filled(list)
+  return non_empty(list)
 end
 
-local function run_filters(state)
-  local policy = state.policy
+local function run_filter(filter, state, config)
+  local step = config and note(state, filter.name, filter.side_effects and "skipped" or "passed") or {}
+  if filter.side_effects then
+    return nil
+  end
+  local before = current_uri(state)
+  local status, location, body = filter.request(state, config)
+  if current_uri(state) ~= before then
+    step.outcome, step.uri = "rewrote", current_uri(state)
+  end
+  if status then
+    if not config or not state.backend and filter.always then -- these two answer for a backend that is not there
+      step = note(state, "backend")
+    end
+    step.outcome = status == request.REROUTE and "rerouted" or "answered"
+  end
+  return status, location, body
+end
+
+-- NGINX runs it once, between the host's policy and the first route's.
+local function note_server_snippet(state)
+  if state.host.server and not state.reroutes then
+    note(state, "rawServerSnippet", "skipped")
+  end
+end
+
+--- It stays in the control server's location, and returns the answer in place of sending it.
+---@type Driver
+local driver = {}
+
+function driver.run_filters(state, policy)
   if policy.firewalled then
     note(state, "waf", "skipped")
   end
   if policy.raw then
     note(state, "rawSnippet", "skipped")
   end
-  for _, filter in ipairs(policy.request_filters) do
-    local config = policy[filter.name]
-    local step = config and note(state, filter.name, filter.effects and "skipped" or "passed") or {}
-    if not filter.effects then
-      local before = current_uri(state)
-      local status, location, body = filter.request(state, config)
-      if current_uri(state) ~= before then
-        step.outcome, step.uri = "rewrote", current_uri(state)
-      end
-      if status then
-        if not config or not state.backend and filter.always then -- these two answer for a backend that is not there
-          step = note(state, "backend")
-        end
-        step.outcome = status == script.REROUTE and "rerouted" or "answered"
-        return status, location, body
-      end
-    end
-  end
+  return policies.run_with(state, policy, run_filter)
 end
 
-local function follow(state)
-  if state.settings.blocks and admit.blocked(state) then
+function driver.enter_route(state)
+  note_server_snippet(state)
+  return pipeline.run_route(state, driver)
+end
+
+function driver.answer_early(state, status, location, body)
+  if state.policy and state.policy.blocked then
+    state.policy = nil -- the report ends with this step
     note(state, "blockList", "answered")
-    return 403
+  else
+    note_server_snippet(state)
   end
-  local status, location, body
-  if state.host.screen then
-    state.policy = state.host.screen
-    status, location, body = run_filters(state)
-  end
-  if state.host.server then
-    note(state, "rawServerSnippet", "skipped")
-  end
-  for _ = 0, MAX_REROUTES do
-    if status and status ~= script.REROUTE then
-      return status, location, body
-    end
-    status = dispatch.route(state)
-    if not status then
-      status, location, body = run_filters(state)
-    end
-    if not status then
-      return nil
-    end
-  end
-  return 500
+  return status, location, body
+end
+
+function driver.finish(_, status, location, body)
+  return status, location, body
 end
 
 local function note_the_rest(state, proxied)
@@ -158,15 +162,8 @@ local function note_the_rest(state, proxied)
     note(state, "errors", "response")
   end
   for _, filter in ipairs(policy.response_filters or {}) do
-    if filter.always then
-      if state.settings.hsts and var.scheme == "https" then
-        note(state, "hsts", "response")
-      end
-      if state.settings.responseHeaders then
-        note(state, filter.name, "response")
-      end
-    elseif policy[filter.name] and not filter.unnamed then
-      note(state, filter.name, "response")
+    for _, name in ipairs(filter.explain and filter.explain(state) or { filter.name }) do
+      note(state, name, "response")
     end
   end
 end
@@ -176,7 +173,7 @@ local function peers(backend)
   for i, endpoint in ipairs(backend and backend.endpoints or {}) do
     list[i] = endpoint.peer
   end
-  return filled(list)
+  return non_empty(list)
 end
 
 local function upstream(state)
@@ -198,11 +195,11 @@ local function canaries(state)
       chosen = state.backend and state.backend.name == canary.backend,
     }
   end
-  return filled(list)
+  return non_empty(list)
 end
 
 local function report_on(state)
-  admit.begin(state)
+  lookup.begin(state)
   local host = state.host
   local report = { host = host.name, notes = host.notes }
   if var.scheme == "https" then
@@ -213,23 +210,23 @@ local function report_on(state)
     end
     report.certificate = host.certificate
   end
-  state.trace, state.written = {}, written_policies(host)
-  local status, location, body = follow(state)
+  state.explanation, state.written = {}, written_policies(host)
+  local status, location, body = pipeline.start(state, driver)
   note_the_rest(state, not status)
   if state.route then
-    report.route, report.lost, report.canaries = describe(state.route), losers(state), canaries(state)
+    report.route, report.lost, report.canaries = describe(state.route), other_matches(state), canaries(state)
   end
   if status then
     report.answer = { status = tonumber(status) or 200, location = location and answer.absolute(state, location), body = body }
   else
     report.upstream = upstream(state)
   end
-  report.steps = filled(state.trace)
+  report.steps = non_empty(state.explanation)
   return report
 end
 
 -- The control socket cannot carry some of what a request is, so the header says it.
-local function impersonate()
+local function apply_header()
   local scheme, client, rest = var.http_x_genkan_explain:match("^(https?) (%S+)(.*)$")
   local bytes = scheme and address.parse(client)
   if not bytes then
@@ -253,7 +250,7 @@ end
 --- address, and then any of port=N, length=N (of a body that is not sent) and head (for that method).
 ---@return table? report, string? err
 function _M.run()
-  if not impersonate() then
+  if not apply_header() then
     return nil, "X-Genkan-Explain must be a scheme and a client's address, as in: https 192.0.2.1"
   end
   local state = request.begin()

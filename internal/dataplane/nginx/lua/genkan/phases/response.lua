@@ -1,15 +1,27 @@
 -- The phases after a backend has answered.
 local boot = require("genkan.boot")
-local common_headers = require("genkan.filters.common_headers")
-local cors = require("genkan.filters.cors")
 local metrics = require("genkan.metrics")
+local policies = require("genkan.routing.policy")
 local request = require("genkan.request")
 local settings = require("genkan.store.settings")
 local store = require("genkan.store")
 local subrequest = require("genkan.request.subrequest")
 local template = require("genkan.request.template")
 
+-- It has only the filters that always run.
+local EMPTY_POLICY = policies.prepare_for_host({})
+
 local _M = {}
+
+local function run_filters(state, policy)
+  local filters = policy.response_filters
+  for i = 1, #filters do
+    local filter = filters[i]
+    if not state.signing_in or filter.on_sign_in then
+      filter.response(state, policy[filter.name])
+    end
+  end
+end
 
 --- The header filter of the named locations.
 function _M.header_filter()
@@ -17,23 +29,14 @@ function _M.header_filter()
   if not state then
     if ngx.status >= 400 and not ngx.var.upstream_addr then -- NGINX refused the request before it came to Genkan
       store.sync()
-      common_headers.response({ settings = settings.get() })
+      run_filters({ settings = settings.get() }, EMPTY_POLICY)
     end
     return
   elseif state.parent then
     return subrequest.restore_variables(state)
   end
-  local policy = state.policy
-  if not policy then -- a raw snippet's own location answered
-    return common_headers.response(state)
-  elseif state.signing_in then
-    common_headers.response(state)
-    return policy.cors and cors.response(state, policy.cors)
-  end
-  local filters, refused = policy.response_filters, template.overflowed(state)
-  for i = 1, #filters do
-    filters[i].response(state, policy[filters[i].name])
-  end
+  local refused = template.overflowed(state)
+  run_filters(state, state.policy or EMPTY_POLICY) -- there is none if a raw snippet's own location answered
   if not refused and template.overflowed(state) then -- the header that is now missing may be one that protects
     return ngx.exit(ngx.ERROR)
   end

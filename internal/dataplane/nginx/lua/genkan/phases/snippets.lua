@@ -1,21 +1,35 @@
--- Keeps Genkan's say in a server block that has raw directives. NGINX would choose
--- among its locations knowing neither the host's checks nor all of its paths.
-local admit = require("genkan.routing.admit")
-local client_auth = require("genkan.filters.client_auth")
+-- The hooks in a server block that has raw directives. There NGINX chooses a location itself, knowing
+-- neither the host's policy nor all of its paths, so Lua checks the choice and may take the request back.
+-- A hook that returns a non-empty string has nginx.conf send the request to take_back.
+local block_lists = require("genkan.routing.block_lists")
 local dispatch = require("genkan.phases.dispatch")
 local headers = require("genkan.request.headers")
+local lookup = require("genkan.routing.lookup")
+local policies = require("genkan.routing.policy")
 local request = require("genkan.request")
 local router = require("genkan.routing.router")
 local subrequest = require("genkan.request.subrequest")
 
 local var = ngx.var
 
+---@class (partial) State
+---@field path_to_route string? the path of a request that is on its way to take_back
+
 local _M = {}
 
---- Runs before the server's snippet.
+local function take_back_if(condition, state)
+  state.path_to_route = condition and var.uri or nil
+  return condition and "1" or ""
+end
+
+local function run_guard(filter, state, config)
+  return filter.guards_snippet and filter.request(state, config)
+end
+
+--- Runs before the server's snippet, and takes back a request that the host refuses.
 ---@param host_name string? the host whose block this is, which also serves the names that its snippet adds
----@return string path if the host refuses the request, or else ""
-function _M.screen(host_name)
+---@return string
+function _M.before_server_snippet(host_name)
   local state = request.current()
   if ngx.is_subrequest then
     if state then
@@ -24,16 +38,15 @@ function _M.screen(host_name)
     return ""
   elseif not state then
     state = request.begin()
-    state.native, state.first_uri, state.first_args = true, var.uri, var.args
-    admit.begin(state, host_name)
+    state.raw_server, state.first_uri, state.first_args = true, var.uri, var.args
+    lookup.begin(state, host_name)
     request.detach(state)
   elseif state.route then -- after X-Accel-Redirect or an error page
     headers.forget(state)
   end
-  local screen = state.host.screen
-  local refused = state.host_unknown or state.settings.blocks and admit.blocked(state)
-    or screen and (screen.closed or screen.clientAuth and client_auth.request(state, screen.clientAuth))
-  return refused and var.uri or ""
+  local policy = state.host.screen
+  local refused = state.host_unknown or block_lists.check(state.settings) or policy and policies.run_with(state, policy, run_guard)
+  return take_back_if(refused, state)
 end
 
 -- Returns a router that chooses as NGINX does: among the routes that have a location in nginx.conf.
@@ -55,9 +68,9 @@ local function router_of_nginx(host)
   return host.nginx_router
 end
 
---- Runs after the server's snippet.
----@return string path if one of the server's locations would take what belongs to another route, or else ""
-function _M.contest()
+--- Runs after the server's snippet, and takes back a request that NGINX would give to the location of another route.
+---@return string
+function _M.after_server_snippet()
   local state = request.current()
   local uri = var.uri
   if not state or uri:sub(1, 1) ~= "/" then -- the subrequest of mirror-target has no route
@@ -66,40 +79,41 @@ function _M.contest()
   local host = state.host
   local chosen = router.match(router_of_nginx(host), uri, state)
   if not chosen then -- NGINX would still redirect /docs to a location /docs/
-    return host.has_locations and uri or ""
+    return take_back_if(host.has_locations, state)
   end
   local winner = router.match(host.router, uri, state)
   local nested = winner and winner.action == "nested" and winner.location
   local redirects_root = uri == "/" and host.has_locations and host.screen and host.screen.script
   if winner ~= chosen.route and not nested or redirects_root then
-    return uri
+    return take_back_if(true, state)
   end
   -- NGINX refuses a body that is too long before anything runs in the location, and that answer is the route's too.
   if winner.location and not state.route and not state.parent and var.content_length then
-    dispatch.route(state)
+    lookup.find_route(state)
   end
   return ""
 end
 
 --- Runs first in a route's own location, so that its snippet finds the route's variables.
+--- It takes back a request that belongs to another route.
 ---@param location string the ID of that location
----@return string path if it belongs to another route, or else ""
-function _M.locate(location)
+---@return string
+function _M.confirm_location(location)
   local state = request.current()
   if state.route or state.parent then
     headers.forget(state)
   end
-  if dispatch.route(state) or state.route.location ~= location then
-    return var.uri
+  if lookup.find_route(state) or state.route.location ~= location then
+    return take_back_if(true, state)
   end
   dispatch.prepare_location(state)
-  state.hop = location
+  state.next_location = location
   return ""
 end
 
 --- Runs first in a snippet's named location, which must not pass on what was meant for a route's backend.
 ---@return string
-function _M.leave()
+function _M.restore_headers()
   local state = request.current()
   if state then
     headers.restore(state)
@@ -107,14 +121,14 @@ function _M.leave()
   return ""
 end
 
---- Serves a request that one of the others took away from NGINX.
-function _M.reclaim()
-  local path, state = var.genkan_reclaimed, request.current()
-  if not state or not path or path == "" then
+--- Routes a request that one of the hooks above took back from NGINX.
+function _M.take_back()
+  local state = request.current()
+  if not state or not state.path_to_route then
     return ngx.exit(ngx.HTTP_NOT_FOUND)
   end
-  ngx.req.set_uri(path, false, true)
-  state.reclaimed, state.normalised = true, true
+  ngx.req.set_uri(state.path_to_route, false, true)
+  state.path_to_route, state.wrong_location, state.taken_back = nil, true, true
   return dispatch.enter()
 end
 

@@ -7,7 +7,7 @@ local md5_bin, sub = ngx.md5_bin, string.sub
 -- A key is a digest and its namespace. At this length, a key with a number takes one slot.
 local DIGEST, MAX_OWNER, SLOT = 16, 36, 128
 local PAGE = 4096
--- A census is due once this part of the dict may be in use, and leaves at most the second.
+-- Eviction is due once this part of the dict may be in use, and leaves at most the second.
 local HIGH, LOW = 0.75, 0.5
 
 ---@class FairDict
@@ -52,7 +52,7 @@ local function fair_share(used, total)
   return math.huge
 end
 
-local function census(self)
+local function evict(self)
   local dict, used, sizes, total = self.dict, {}, {}, 0
   dict:flush_expired()
   local keys = dict:get_keys(0) -- the least recently used first
@@ -76,15 +76,15 @@ local function census(self)
     excess.note(self.resource, owner, count)
   end
   dict:set("room", dict:capacity() * HIGH - total)
-  dict:delete("census")
+  dict:delete("evicting")
 end
 
 --- Call it for each entry that may be new.
 ---@param text string? its value, if that is a string
 function FairDict:charge(text)
   local room = self.dict:incr("room", text and -size_of(text) or -SLOT, 0)
-  if (room or 0) <= 0 and self.dict:add("census", true, 2) then
-    census(self)
+  if (room or 0) <= 0 and self.dict:add("evicting", true, 2) then
+    evict(self)
   end
 end
 

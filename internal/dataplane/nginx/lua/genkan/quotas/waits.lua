@@ -8,6 +8,9 @@ local request = require("genkan.request")
 -- A waiting request has two connections, and the rest are for those that do not wait.
 local PLACES = math.max(boot.connections / 4, 2)
 
+---@class (partial) State
+---@field waits_for string? the namespace whose place the request holds while it waits
+
 local _M = { FULL = "too many of the namespace's requests are waiting" }
 
 local function new_room(resource)

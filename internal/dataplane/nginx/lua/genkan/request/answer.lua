@@ -26,8 +26,7 @@ end
 ---@param state State
 ---@return string?
 function _M.sign_in(state)
-  local access = state.policy.access
-  local sign_in = access and access.external and access.external.signIn
+  local sign_in = state.policy.sign_in
   if sign_in then
     state.signing_in = true
     return sign_in(state)
@@ -47,7 +46,7 @@ function _M.send(state, status, location, body)
     return ngx.exit(status)
   elseif not body and status >= 400 then
     if state.policy.globalErrors and boot.errorPages[tostring(status)] then -- this location catches nothing itself
-      return request.hop(state, "@genkan_error_" .. status)
+      return request.exec(state, "@genkan_error_" .. status)
     end
     return ngx.exit(status)
   end

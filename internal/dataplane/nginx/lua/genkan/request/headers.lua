@@ -7,6 +7,10 @@ local request = require("genkan.request")
 local set_request_header = ngx.req.set_header
 local var = ngx.var
 
+---@class (partial) State
+---@field sent_names table<string, string[]>? the names of the client's headers, by headers.fold
+---@field challenges string[]? the values of WWW-Authenticate so far
+
 local _M = {}
 
 -- nginx.conf sets these itself, and hides the request's own.
@@ -58,7 +62,7 @@ local function remember(state, name, key)
   local variable, received, replaced = variable_of(key), state.received or {}, state.replaced or {}
   state.received, received[variable] = received, received[variable] or var[variable] or ""
   state.replaced, replaced[key] = replaced, name
-  request.keep(state)
+  request.save(state)
 end
 
 --- Puts the client's own headers back. What was meant for a route's backend must reach no other.
@@ -79,7 +83,7 @@ end
 
 -- A raw `mirror` sends the request's own list of headers, so what is meant for the backend must stay out of that.
 local function list_is_shared(state)
-  return boot.rawMirror and (state.native or state.policy.native) and HTTP[state.policy.upstream.scheme or "http"]
+  return boot.rawMirror and (state.raw_server or state.policy.raw_location) and HTTP[state.policy.upstream.scheme or "http"]
 end
 
 --- Replaces a header until restore is called; an empty value removes it.
@@ -162,7 +166,7 @@ function _M.forget(state)
   var.genkan_upstream_host, var.genkan_connection = var.best_http_host, var.connection_upgrade
   var.genkan_repeated_headers, var.genkan_target = "", "http://upstream_balancer"
   var.genkan_unbroken = ""
-  state.hop, state.endpoint, state.balancing, state.response = nil, nil, nil, nil
+  state.next_location, state.endpoint, state.balancing, state.response = nil, nil, nil, nil
   state.auth_cookies, state.children, state.pending_access = nil, nil, nil
   _M.restore(state)
 end
@@ -182,7 +186,7 @@ function _M.challenge(state, value)
   end
 end
 
---- Takes the challenges back, when another check has admitted the client.
+--- Takes the challenges back, when another check has allowed the client.
 ---@param state State
 function _M.drop_challenges(state)
   if state.challenges then

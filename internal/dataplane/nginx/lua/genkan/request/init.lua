@@ -8,7 +8,7 @@ local subrequest = require("genkan.request.subrequest")
 local C = ffi.C
 local clear = require("table.clear")
 local get_request, new_tab, ref_in_table = base.get_request, base.new_tab, base.ref_in_table
-local lend = require("genkan.ffi.vars").lend
+local set_nocopy = require("genkan.ffi.vars").set_nocopy
 local next, tonumber = next, tonumber
 local var = ngx.var
 
@@ -17,47 +17,64 @@ local tables = debug.getregistry().ngx_lua_ctx_tables
 -- Its place is then given to another request, which so can have the same memory and make no garbage.
 local states, ids = {}, {}
 
---- Nothing may hold on to a state once its request has ended.
----@class State
+--- Nothing may hold on to a state once its request has ended. These are the fields that several
+--- files use; a field that only one file uses is declared there.
+---@class (partial) State: RegexAccount
+---
+--- What routing has found:
 ---@field settings table
 ---@field host table
+---@field host_unknown boolean? set when a regex alias failed, and so may have been meant
 ---@field uri string the path that was routed
 ---@field route table?
----@field label string? keeps the text of $proxy_upstream_name alive
----@field policy table?
+---@field policy table? the route's, or before that the host's
+---@field captures table|false|nil those of the last regex
+---@field rewritten boolean? set once a rewrite has changed the path
+---@field reroutes integer? how often a rewrite has had it routed again
+---@field explanation table[]? the steps so far, when the request is only being explained
+---
+--- The backend:
 ---@field backend table?
+---@field label string? the text of $proxy_upstream_name, which must stay alive
 ---@field balancing table?
 ---@field endpoint table? that of the last attempt
----@field hop string? the named location that the request is on its way to
----@field own table<string, string>? the variables of compiled snippets
 ---@field received table<string, string>? the $http_* values of headers that were since replaced
----@field captures table|false|nil those of the last regex
----@field at_end (fun(state: State))[]?
 ---@field replaced table<string, string>? the names of those headers, by their lower-case forms
----@field sent_names table<string, string[]>? the names of the client's headers, by headers.fold
----@field expanded integer? the bytes that variables have come to in templates
----@field regex_seconds number?
----@field host_unknown boolean? set when a regex alias failed, and so may have been meant
----@field waits_for string? the namespace whose place it holds while it waits
----@field turn table? the semaphore of the shared limit's queue, while it has a turn
----@field rate_counted boolean?
----@field connection_counted boolean?
----@field counted_under string? the shared limit that has counted it
----@field native boolean? set when the server block has raw directives
----@field first_uri string? in such a block, the path that the request came with
----@field first_args string? and its query
----@field normalised boolean? set once NGINX would no longer send the path as the client wrote it
----@field server_host string? the host whose server block it is
----@field reclaimed boolean? set while NGINX's own choice of a location is known to be wrong
+---
+--- The way through NGINX's locations and phases:
+---@field saved boolean? set once later locations can find the state
+---@field next_location string? the location that the request is on its way to
+---@field filters_done boolean? set when that location must not run the filters again
 ---@field pending_access boolean? set while the checks wait for NGINX's access phase
----@field challenges string[]? the values of WWW-Authenticate so far
+---@field body_unmeasured boolean? set while a body of unknown length is yet to be held to its limit
+---@field expanded integer? the bytes that variables have come to in templates
+---@field at_end (fun(state: State))[]?
+---
+--- The response:
+---@field answered boolean? set when Lua writes the answer itself
 ---@field signing_in boolean? set when the answer is the redirect of auth-signin
----@field children table<integer, State>? the states of its subrequests
----@field saved string[]? in a subrequest, the values that the shared variables had before it
+---@field response table? the header changes of a snippet's `if` block, which replace the policy's
+---@field cookie string? the Set-Cookie of a sticky session
+---
+--- External authentication:
+---@field auth_reply Reply?
+---@field auth_variable (fun(name: string): string?)? gives the $upstream_* variables within auth_request_set
+---@field auth_cookies string[]? the service's Set-Cookie lines
+---@field auth_cookies_always boolean? whether an error gets them too
+---
+--- A server block with raw directives:
+---@field raw_server boolean? set in such a block
+---@field first_uri string? the path that the request came with
+---@field first_args string? and its query
+---@field taken_back boolean? set once Lua has overruled NGINX's choice of a location, which normalises the path
+---@field wrong_location boolean? set while NGINX would make that choice again
+---@field children table<number, State>? the states of its subrequests
 ---@field parent State? in a subrequest, the state of the request that made it
----@field trace table[]? set when the request is only being explained
 
 local _M = {}
+
+--- A filter returns this in place of a status when the path has changed and must be routed again.
+_M.REROUTE = "reroute"
 
 -- A cleared table would have to find room for each key again, so the usual ones are only set to nil.
 local function empty(state)
@@ -84,7 +101,7 @@ function _M.begin()
   C.ngx_http_lua_ffi_set_ctx_ref(get_request(), ref)
   if not boot.reads.request_id then -- else both must be NGINX's, to be the same
     request_id.write(ids[ref])
-    lend("genkan_request_id", ids[ref], request_id.LENGTH)
+    set_nocopy("genkan_request_id", ids[ref], request_id.LENGTH)
   end
   return state
 end
@@ -106,9 +123,9 @@ end
 
 --- Lets later locations find the state, also after X-Accel-Redirect.
 ---@param state State
-function _M.keep(state)
-  if not state.kept then
-    state.kept = true
+function _M.save(state)
+  if not state.saved and not state.parent then
+    state.saved = true
     var.genkan_state = C.ngx_http_lua_ffi_get_ctx_ref(get_request(), nil, nil)
   end
 end
@@ -116,26 +133,26 @@ end
 --- Gives the request an empty ngx.ctx, in which a snippet's Lua cannot disturb the state.
 ---@param state State
 function _M.detach(state)
-  _M.keep(state)
+  _M.save(state)
   C.ngx_http_lua_ffi_set_ctx_ref(get_request(), ref_in_table(tables, {}))
 end
 
 --- Goes on in a named location.
 ---@param state State
 ---@param location string
-function _M.hop(state, location)
-  _M.keep(state)
-  state.hop = location
+function _M.exec(state, location)
+  _M.save(state)
+  state.next_location = location
   return ngx.exec(location)
 end
 
---- Returns the state of a request that hop sent here. A backend can name any
+--- Returns the state of a request that exec sent here. A backend can name any
 --- location in X-Accel-Redirect, and such a request gets nil.
 ---@return State?
-function _M.arrive()
+function _M.after_exec()
   local state = _M.current()
-  if state and state.hop then
-    state.hop = nil
+  if state and state.next_location then
+    state.next_location = nil
     return state
   end
 end

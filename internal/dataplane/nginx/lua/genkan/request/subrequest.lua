@@ -15,6 +15,9 @@ for name in ([[
   SHARED[#SHARED + 1] = name
 end
 
+---@class (partial) State
+---@field parent_variables string[]? the values that the shared variables had before the subrequest
+
 local _M = {}
 
 --- Returns the state of the current subrequest.
@@ -24,17 +27,17 @@ function _M.state(parent)
   local id = tonumber(ffi.cast("uintptr_t", get_request()))
   parent.children = parent.children or {}
   parent.children[id] = parent.children[id]
-    or { parent = parent, host = parent.host, settings = parent.settings, native = parent.native, kept = true }
+    or { parent = parent, host = parent.host, settings = parent.settings, raw_server = parent.raw_server }
   return parent.children[id]
 end
 
 --- Notes the shared variables, before the subrequest changes them.
 ---@param state State
 function _M.save_variables(state)
-  if not state.saved then
-    state.saved = {}
+  if not state.parent_variables then
+    state.parent_variables = {}
     for i, name in ipairs(SHARED) do
-      state.saved[i] = var[name] or ""
+      state.parent_variables[i] = var[name] or ""
     end
   end
 end
@@ -42,7 +45,7 @@ end
 --- Gives them back, once the subrequest has its answer.
 ---@param state State
 function _M.restore_variables(state)
-  for i, value in ipairs(state.saved or {}) do
+  for i, value in ipairs(state.parent_variables or {}) do
     var[SHARED[i]] = value
   end
 end

@@ -1,7 +1,7 @@
 -- Expands the model's templates: the one place where $variables get their values.
 -- The compiler has already checked which ones a text may read.
 local excess = require("genkan.quotas.excess")
-local match = require("genkan.routing.match")
+local timed_regex = require("genkan.routing.timed_regex")
 
 local concat = table.concat
 local find, format, gsub, byte, sub = string.find, string.format, string.gsub, string.byte, string.sub
@@ -9,6 +9,9 @@ local var = ngx.var
 
 -- What the variables of all of a request's templates may come to.
 local MAX_EXPANDED = 256 * 1024
+
+---@class (partial) State
+---@field own table<string, string>? the variables of compiled snippets
 
 local _M = {}
 
@@ -37,7 +40,7 @@ end
 function _M.captures(state)
   if state.captures == nil then
     local regex = state.route and state.route.regex
-    state.captures = regex and regex.pattern and match.captures({}, state.uri, regex.pattern, regex.options) or false
+    state.captures = regex and regex.pattern and timed_regex.captures({}, state.uri, regex.pattern, regex.options) or false
   end
   return state.captures
 end

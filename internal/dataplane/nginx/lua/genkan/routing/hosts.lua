@@ -1,11 +1,11 @@
 -- Finds the host for a name, decoded and ready to serve.
 local boot = require("genkan.boot")
 local excess = require("genkan.quotas.excess")
-local match = require("genkan.routing.match")
 local policy = require("genkan.routing.policy")
 local regexes = require("genkan.ffi.regexes")
 local router = require("genkan.routing.router")
 local store = require("genkan.store")
+local timed_regex = require("genkan.routing.timed_regex")
 local values = require("genkan.store.values")
 
 local byte, find, sub = string.byte, string.find, string.sub
@@ -62,13 +62,13 @@ function prepare(host, previous)
     regexes.hold(pattern)
   end
   for _, config in ipairs(host.policies or {}) do
-    policy.prepare(config)
+    policy.prepare_for_route(config)
   end
   host.routes = host.routes or {}
   link(host.routes, host.policies)
   host.router, host.policies = router.new(host.routes), nil
   if host.screen then
-    policy.prepare_screen(host.screen)
+    policy.prepare_for_host(host.screen)
   end
   return host
 end
@@ -86,14 +86,14 @@ _M.get = by_name
 
 -- A namespace may spend half of the time that is left, so slow regexes keep no other's from being tried.
 local function by_pattern(name)
-  local list, accounts, left, failed = get("~"), nil, match.SECONDS, false
+  local list, accounts, left, failed = get("~"), nil, timed_regex.SECONDS, false
   for _, pattern in ipairs(list and list.patterns or {}) do
     accounts = accounts or {}
     local account = accounts[pattern.namespace] or { regex_limit = left / 2 }
     accounts[pattern.namespace] = account
     if not account.failed then
       local before = account.regex_seconds or 0
-      local found, err = match.find(account, name, pattern.pattern, pattern.options)
+      local found, err = timed_regex.find(account, name, pattern.pattern, pattern.options)
       local host = found and get(pattern.host)
       left = left - ((account.regex_seconds or 0) - before)
       if host then -- the server block of a wildcard takes one label only, and its raw snippets may be what guards it

@@ -1,37 +1,11 @@
--- Turns a policy into the filters that it uses, once for each version of its host.
+-- Turns a policy into the filters that it uses, once for each version of its host, and runs them.
 local boot = require("genkan.boot")
 local pools = require("genkan.balancer.pools")
+local stages = require("genkan.filters")
 local template = require("genkan.request.template")
 
---- What a filter's request step returns to answer the request itself: a status,
---- and perhaps a Location or a body.
----@alias Step fun(state: State, config: any): (integer|string)?, string?, string?
-
----@class Filter
----@field name string the policy's field with its configuration
----@field prepare (fun(config: any, policy: table): any)?
----@field request Step?
----@field response (fun(state: State, config: any))?
----@field always boolean? runs even without configuration
----@field needs_location (fun(config: any): boolean)? whether the request step needs the later phases
----@field effects boolean? counts or calls something, so `explain` only names it
----@field main_only boolean? does not run for a subrequest
----@field unnamed boolean? is part of another filter, as far as `explain` goes
-
-local function filters(names)
-  local list = {}
-  for name in names:gmatch("%S+") do
-    list[#list + 1] = require("genkan.filters." .. name)
-  end
-  return list
-end
-
--- In the order in which ingress-nginx's phases ran them.
-local SCREEN = filters("client_auth closed script")
-local REWRITE_PHASE = "quiet tracing body_size closed cors script input_headers https_redirect backend "
-local ACCESS_PHASE = "limits shared_limit access request fastcgi bandwidth"
-local REQUEST = filters(REWRITE_PHASE .. ACCESS_PHASE)
-local RESPONSE = filters("hidden_headers rewrites common_headers cors response_headers custom_headers added_headers")
+local ROUTE_FILTERS = { unpack(stages.rewrite) }
+table.move(stages.access, 1, #stages.access, #ROUTE_FILTERS + 1, ROUTE_FILTERS)
 
 -- Policies that use the same filters share one list, which saves memory among many hosts.
 local lists = {}
@@ -88,57 +62,53 @@ local function prepare(policy, candidates)
   policy.upstream = policy.upstream or NO_UPSTREAM
   policy.request_filters = select_filters(policy, candidates, "request", prepared)
   policy.request_filters.run = policy.request_filters.run or unrolled(policy.request_filters)
-  policy.run = policy.request_filters.run
-  policy.response_filters = select_filters(policy, RESPONSE, "response", prepared)
+  policy.response_filters = select_filters(policy, stages.response, "response", prepared)
 end
 
-local function set_of(list, for_subrequest)
-  local set = {}
-  for _, filter in ipairs(list) do
-    set[filter] = not (for_subrequest and filter.main_only)
-  end
-  return set
-end
+local _M = {}
 
---- The parts of the request filters that run_part can run.
-local _M = {
-  REWRITE = set_of(filters(REWRITE_PHASE)), ACCESS = set_of(filters(ACCESS_PHASE)), SUBREQUEST = set_of(REQUEST, true),
-}
-
---- Runs some of the request filters until one answers.
----@param state State
+--- Prepares a route's policy in place.
 ---@param policy table
----@param part table<Filter, boolean>
----@return (integer|string)? status, string? location, string? body
-function _M.run_part(state, policy, part)
-  for _, filter in ipairs(policy.request_filters) do
-    if part[filter] then
-      local status, location, body = filter.request(state, policy[filter.name])
-      if status then
-        return status, location, body
-      end
-    end
-  end
-end
-
---- Prepares a route's policy in place. Its run(state, policy) then runs the request filters until one answers.
----@param policy table
-function _M.prepare(policy)
-  prepare(policy, REQUEST)
+function _M.prepare_for_route(policy)
+  prepare(policy, ROUTE_FILTERS)
   if policy.backendTLS then
     pools.prepare(policy.backendTLS)
   end
-  -- The entry location serves the usual route by itself, with no Lua after routing.
+  -- The entry location serves the usual route by itself, with no ngx.exec.
   policy.inline = policy.profile == boot.entry and not policy.upstream.scheme and not needs_location(policy)
   -- Without an entry location, the ConfigMap's location-snippet is in every one.
-  policy.native = policy.raw or not boot.entry or nil
+  policy.raw_location = policy.raw or not boot.entry or nil
   policy.location, policy.wafName = "@" .. policy.profile, template.line(policy.wafName)
 end
 
---- Prepares the policy that runs before a route is chosen.
+--- Prepares a host's policy in place, and returns it. It runs before a route is chosen.
 ---@param policy table
-function _M.prepare_screen(policy)
-  prepare(policy, SCREEN)
+---@return table
+function _M.prepare_for_host(policy)
+  prepare(policy, stages.host)
+  return policy
+end
+
+--- Runs a policy's request filters until one answers.
+---@param state State
+---@param policy table
+---@return (integer|string)? status, string? location, string? body
+function _M.run(state, policy)
+  return policy.request_filters.run(state, policy)
+end
+
+--- Is run, but leaves it to a function whether and how each filter is called.
+---@param state State
+---@param policy table
+---@param call fun(filter: Filter, state: State, config: any): (integer|string)?, string?, string?
+---@return (integer|string)? status, string? location, string? body
+function _M.run_with(state, policy, call)
+  for _, filter in ipairs(policy.request_filters) do
+    local status, location, body = call(filter, state, policy[filter.name])
+    if status then
+      return status, location, body
+    end
+  end
 end
 
 return _M

@@ -1,8 +1,8 @@
 -- Matches a path against a host's routes, by NGINX's rules: an exact match, else the
 -- first regex, else the longest prefix. Prefixes are looked up segment by segment, and
 -- regexes by their literal starts, so the number of routes hardly matters.
-local match = require("genkan.routing.match")
 local regexes = require("genkan.ffi.regexes")
+local timed_regex = require("genkan.routing.timed_regex")
 
 local byte, find, lower, sub = string.byte, string.find, string.lower, string.sub
 
@@ -124,7 +124,7 @@ local function first_regex(router, path, account)
       end
       local from, err = 1, nil
       if regex.pattern then
-        from, err = match.find(account, path, regex.pattern, regex.options)
+        from, err = timed_regex.find(account, path, regex.pattern, regex.options)
       end
       if from or err then
         best, failure = routes[j], err

@@ -1,6 +1,6 @@
 -- The handshake: which certificate to show, and which to ask for.
-local clienthello = require("ngx.ssl.clienthello")
 local certificates = require("genkan.tls.certificates")
+local clienthello = require("ngx.ssl.clienthello")
 local hosts = require("genkan.routing.hosts")
 local openssl = require("genkan.ffi.openssl")
 local settings = require("genkan.store.settings")

@@ -89,7 +89,7 @@ local function matches(state, users, user, password)
   return verdict
 end
 
---- Returns true to admit, or a status.
+--- Returns true to allow, or a status.
 ---@param state State
 ---@param config table
 ---@return true|integer

@@ -17,6 +17,7 @@ function _M.prepare(config, policy)
   config.owner = policy.namespace .. "/" .. policy.ingress
   config.script = config.script and script.prepare(config.script)
   config.signIn = template.line(config.signIn)
+  policy.sign_in = config.signIn
   for _, keep in ipairs(config.keep or {}) do
     keep.value = template.text(keep.value)
   end
@@ -57,24 +58,20 @@ local function set_variables(config, reply)
 end
 
 local function ask(state, config)
-  if config.script then
-    local response, hushed = state.response, state.hushed
-    local status = script.request(state, config.script)
-    state.response, state.hushed = response, hushed
-    if status then
-      return { status = status, headers = {} }
-    end
+  local status = config.script and script.run_apart(state, config.script)
+  if status then
+    return { status = status, headers = {} }
   end
   return auth_call.ask(state, config)
 end
 
---- Returns true to admit, or a status.
+--- Returns true to allow, or a status.
 ---@param state State
 ---@param config table
 ---@return true|integer
 function _M.check(state, config)
-  if state.trace then
-    table.insert(state.trace, { filter = "externalAuth", outcome = "skipped", detail = config.url(state) })
+  if state.explanation then
+    table.insert(state.explanation, { filter = "externalAuth", outcome = "skipped", detail = config.url(state) })
     return true
   end
   local reply, err = ask(state, config)
@@ -114,7 +111,7 @@ end
 --- Gives the backend the service's headers. The client's own of those names go even if the service was never asked.
 ---@param state State
 ---@param config table
-function _M.admit(state, config)
+function _M.pass_headers(state, config)
   for _, name in ipairs(config.pass or {}) do
     local key = name:lower()
     headers.to_backend(state, name, key, joined(state.auth_reply, key) or "")

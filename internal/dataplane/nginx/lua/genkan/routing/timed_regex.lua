@@ -90,8 +90,12 @@ local function bounded(run)
   end
 end
 
---- An account is a request's state, or any table.
----@alias Match fun(account: table, subject: string, pattern: string, options: string): any, string?
+--- The time that some regexes have taken together. A request's state is one, and so is any empty table.
+---@class RegexAccount
+---@field regex_seconds number?
+---@field regex_limit number? in place of SECONDS
+
+---@alias Match fun(account: RegexAccount, subject: string, pattern: string, options: string): any, string?
 
 --- Returns where a regex matches, or nil and perhaps an error.
 ---@type Match
