@@ -24,8 +24,8 @@ func Command() *cobra.Command {
 		Use:   "certgen --namespace NAME --secret NAME --service NAME --webhook NAME",
 		Short: "Issue the admission webhook's certificate",
 		Long: `Keeps a certificate for the webhook's Service in a Secret, under the keys ca, cert and key,
-and writes the CA into the ValidatingWebhookConfiguration. A certificate that is still good,
-such as that of ingress-nginx, is kept. The Helm chart runs this command for you.`,
+and writes the CA into the ValidatingWebhookConfiguration. A certificate that is still valid,
+such as one from ingress-nginx, is kept. The Helm chart runs this command for you.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
@@ -42,13 +42,13 @@ such as that of ingress-nginx, is kept. The Helm chart runs this command for you
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&j.namespace, "namespace", "", "Namespace of the Secret and the Service.")
-	flags.StringVar(&j.secret, "secret", "", "Secret that holds the certificate.")
-	flags.StringVar(&j.service, "service", "", "Service through which the API server calls the webhook.")
-	flags.StringVar(&j.webhook, "webhook", "", "ValidatingWebhookConfiguration that is to trust the certificate.")
-	flags.BoolVar(&j.wait, "wait", false, "Wait for the ValidatingWebhookConfiguration; otherwise a missing one is skipped.")
-	flags.DurationVar(&timeout, "timeout", 2*time.Minute, "Give up after this long.")
-	flags.StringVar(&rules.ExplicitPath, "kubeconfig", "", "Kubeconfig file; by default the usual one, or the pod's service account.")
+	flags.StringVar(&j.namespace, "namespace", "", "The namespace of the admission webhook's Secret and Service.")
+	flags.StringVar(&j.secret, "secret", "", "The name of the Secret that holds the admission webhook's certificate.")
+	flags.StringVar(&j.service, "service", "", "The name of the Service through which the API server calls the admission webhook.")
+	flags.StringVar(&j.webhook, "webhook", "", "The name of the ValidatingWebhookConfiguration that gets the certificate's CA.")
+	flags.BoolVar(&j.wait, "wait", false, "Wait until the ValidatingWebhookConfiguration exists. Without --wait, a missing one is skipped.")
+	flags.DurationVar(&timeout, "timeout", 2*time.Minute, "How long certgen may run before it fails.")
+	flags.StringVar(&rules.ExplicitPath, "kubeconfig", "", "The kubeconfig file. By default, $KUBECONFIG, ~/.kube/config or the pod's service account.")
 	for _, name := range []string{"namespace", "secret", "service", "webhook"} {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))
 	}

@@ -32,7 +32,7 @@ func addControllerFlags(command *cobra.Command) *controllerFlags {
 	f := &controllerFlags{scope: pflag.NewFlagSet("", pflag.ContinueOnError)}
 	(&settings.Scope{}).Bind(f.scope)
 	command.Flags().AddFlagSet(f.scope)
-	command.Flags().StringArrayVar(&f.keys, "set", nil, "A `KEY=VALUE` of the controller's ConfigMap, over what that holds. Repeat it for more.")
+	command.Flags().StringArrayVar(&f.keys, "set", nil, "Override one key of the controller's ConfigMap, as `KEY=VALUE`. May be repeated.")
 	return f
 }
 
@@ -65,10 +65,10 @@ func addKubeFlags(flags *pflag.FlagSet) *kubeFlags {
 	clientcmd.BindOverrideFlags(&k.overrides, rare, clientcmd.RecommendedConfigOverrideFlags(""))
 	rare.BoolVarP(&k.all, "all-namespaces", "A", false, "Report on every namespace, which is the default.")
 	rare.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "context" && flag.Name != "namespace" })
-	rare.Lookup("context").Usage = "The kubeconfig's context. kubectl's other flags for connecting work too."
-	rare.Lookup("namespace").Usage = "In a cluster, report on this namespace only. In files, the namespace of objects that name none."
+	rare.Lookup("context").Usage = "The kubeconfig context to use. kubectl's other connection flags, such as --server, work too."
+	rare.Lookup("namespace").Usage = "For a cluster, the only namespace to report on. For files, the namespace of objects that have none."
 	flags.AddFlagSet(rare)
-	flags.StringVar(&k.rules.ExplicitPath, "kubeconfig", "", "The kubeconfig file, if not $KUBECONFIG or ~/.kube/config.")
+	flags.StringVar(&k.rules.ExplicitPath, "kubeconfig", "", "The kubeconfig file. By default, $KUBECONFIG or ~/.kube/config.")
 	return k
 }
 
@@ -96,19 +96,19 @@ func (k *kubeFlags) read(command *cobra.Command, paths []string) (*check.Input, 
 func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [FILE|DIR|-]...",
-		Short: "Say what Genkan would make of Ingresses, in files or in a cluster",
-		Long: "Says of each Ingress whether it works as is, differs from ingress-nginx, is refused or cannot be verified,\n" +
-			"and why. Where NGINX is installed, it tries raw snippets with nginx -t, on a copy that can reach no file or host.\n" +
-			"With no file it reads the cluster of your kubeconfig, and changes nothing. If it finds the controller\n" +
-			"among what it reads, it uses that one's flags and ConfigMap.\n\n" +
-			"The exit status is 1 if there are errors, and 2 if the check could not be made. An unverified Ingress is no error.",
+		Short: "Report how Genkan would serve the Ingresses in files or in a cluster",
+		Long: "Reports for each Ingress whether it works as is, differs from ingress-nginx, is refused or cannot be verified,\n" +
+			"and why. If NGINX is installed, raw snippets are tested with nginx -t, on a copy that can reach no file or host.\n" +
+			"With no FILE, check reads the cluster of your kubeconfig, and changes nothing. If the input includes the\n" +
+			"controller's Deployment or DaemonSet, check uses that controller's flags and ConfigMap.\n\n" +
+			"The exit status is 1 if there are errors, and 2 if the check could not be made. An unverified Ingress is not an error.",
 		Example: "  genkan check\n  genkan check deploy/ --set allow-safe-snippets=true\n  helm template shop ./chart | genkan check -",
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 		},
 	}
 	out, controller, kube := addOutput(command), addControllerFlags(command), addKubeFlags(command.Flags())
-	binary := command.Flags().String("nginx", "", "The NGINX `BINARY` that tries raw snippets, if not the installed one; off runs none.")
+	binary := command.Flags().String("nginx", "", "The NGINX `BINARY` that tests raw snippets, or off to run none. By default, the installed NGINX.")
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		options, err := controller.options()
 		if err != nil {

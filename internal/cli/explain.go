@@ -29,21 +29,21 @@ func explainCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "explain URL",
 		Short: "Show what happens to a request, without sending it",
-		Long: "Has NGINX's own router and filters take a request, and shows the path that wins and those that lose,\n" +
+		Long: "Runs a request through the real router and filters in NGINX. Shows the path that wins and those that lose,\n" +
 			"each filter in order, and where the request would go. Nothing is counted, and no backend or auth service is called.\n" +
-			"It asks the running controller, or with --manifests an NGINX of its own that listens on no port.",
+			"By default, explain asks the running controller. With --manifests, it starts a temporary NGINX that listens on no port.",
 		Example: "  genkan explain https://shop.example.com/cart -H 'Cookie: beta=always' --client 10.1.2.3\n" +
 			"  helm template shop ./chart | genkan explain shop.example.com/api/orders -f -",
 		Args: usage(cobra.ExactArgs(1)), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	e, flags := &explainer{running: addRunning(command), controller: addControllerFlags(command)}, command.Flags()
 	out := addOutput(command)
-	flags.StringVarP(&e.request.Method, "method", "X", http.MethodGet, "The request's method.")
-	flags.StringArrayVarP(&e.request.Headers, "header", "H", nil, "A `header`, as in 'Cookie: a=b'. Repeat it for more. A Content-Length stands for a body.")
-	flags.StringVar(&e.request.Client, "client", inspect.DefaultClient, "The client's `address`, as Genkan would find it behind any load balancer.")
-	flags.StringArrayVarP(&e.manifests, "manifests", "f", nil, "Explain against this `FILE|DIR|-` rather than a running controller. The controller's flags apply only then.")
-	flags.StringVarP(&e.namespace, "namespace", "n", "default", "With --manifests, the namespace of objects that name none.")
-	flags.StringVar(&e.nginx, "nginx", "", "With --manifests, the NGINX program, if not nginx from PATH or /usr/sbin.")
+	flags.StringVarP(&e.request.Method, "method", "X", http.MethodGet, "The request's HTTP method.")
+	flags.StringArrayVarP(&e.request.Headers, "header", "H", nil, "A request `header`, such as 'Cookie: a=b'. May be repeated. Use Content-Length to simulate a request body.")
+	flags.StringVar(&e.request.Client, "client", inspect.DefaultClient, "The client's IP `address`. Behind a load balancer, give the real client's address.")
+	flags.StringArrayVarP(&e.manifests, "manifests", "f", nil, "Use the manifests in `FILE|DIR|-`, not a running controller. --set and the controller's flags work only with --manifests.")
+	flags.StringVarP(&e.namespace, "namespace", "n", "default", "With --manifests, the namespace of objects that have none.")
+	flags.StringVar(&e.nginx, "nginx", "", "With --manifests, the NGINX binary. By default, nginx from PATH or /usr/sbin.")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		e.request.URL = args[0]
 		explanation, err := e.explain(command)

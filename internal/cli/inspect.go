@@ -24,7 +24,7 @@ type running struct{ dir string }
 
 func addRunning(command *cobra.Command) *running {
 	r := &running{}
-	command.Flags().StringVar(&r.dir, "runtime-dir", nginx.DefaultRuntimeDir(), "The running controller's --runtime-dir.")
+	command.Flags().StringVar(&r.dir, "runtime-dir", nginx.DefaultRuntimeDir(), "The running controller's --runtime-dir, which holds its control socket.")
 	_ = command.MarkFlagDirname("runtime-dir") // the flag exists
 	return r
 }
@@ -51,7 +51,7 @@ type listing[T any] struct {
 
 func (l listing[T]) command() *cobra.Command {
 	command := &cobra.Command{
-		Use: l.use + " [TEXT]", Short: l.short, Long: l.short + ".\nWith a text, it lists only the rows that hold it.",
+		Use: l.use + " [TEXT]", Short: l.short, Long: l.short + ".\nWith TEXT, only rows that contain it are shown.",
 		Args: usage(cobra.MaximumNArgs(1)), ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	out, controller := addOutput(command), addRunning(command)

@@ -28,7 +28,7 @@ func (f *format) Set(name string) error {
 
 func addOutput(command *cobra.Command) *format {
 	f := textFormat
-	command.Flags().VarP(&f, "output", "o", "The format.")
+	command.Flags().VarP(&f, "output", "o", "The output format.")
 	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return &f
 }

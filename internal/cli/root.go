@@ -94,7 +94,7 @@ func rootCommand() *cobra.Command {
 		Use:   "genkan",
 		Short: "An Ingress controller that takes the place of ingress-nginx",
 		Long: "Genkan serves Kubernetes Ingresses through NGINX, with no reloads.\n" +
-			"With no command it runs the controller, and takes the flags of ingress-nginx.",
+			"With no command, genkan runs the controller, which takes the flags of ingress-nginx.",
 		Version: version.String(), Args: usage(noCommand), SuggestionsMinimumDistance: 2, SilenceErrors: true, SilenceUsage: true,
 		RunE: func(command *cobra.Command, stray []string) error {
 			if err := options.Validate(); err != nil {
@@ -146,7 +146,7 @@ func runController(ctx context.Context, options *settings.Options) error {
 
 func templateCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "template", Short: "Print the built-in nginx.tmpl, to start your own from", Args: usage(cobra.NoArgs),
+		Use: "template", Short: "Print the built-in template for nginx.conf, as a starting point for --template", Args: usage(cobra.NoArgs),
 		RunE: func(command *cobra.Command, _ []string) error {
 			_, err := fmt.Fprint(command.OutOrStdout(), nginx.BuiltinTemplate)
 			return err

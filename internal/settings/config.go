@@ -8,8 +8,13 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Config is the ConfigMap. Its tags are key, default, help, and for strings and
-// numbers is, which names a syntax in syntax.go or gives a range.
+// Config is the ConfigMap. Each key is a field with these tags:
+//
+//	key, default, help  the name, the default as a user would write it, and the line in the reference
+//	is                  a syntax from syntax.go, or a range of numbers such as 1..9
+//	guards              the key turns requests away, so a bad value must not fall back to the default
+//	secret              the value never appears in a message
+//	own                 ingress-nginx does not have the key
 type Config struct {
 	RouteDefaults `group:"Defaults for routes"`
 	Tenancy       `group:"What Ingresses may do"`
@@ -35,7 +40,7 @@ type Config struct {
 // Unguarded is BrokenGuard under the name that templates know.
 func (c *Config) Unguarded() string { return c.BrokenGuard }
 
-// RouteDefaults stand in for the annotations of the same names.
+// RouteDefaults apply where an Ingress lacks the annotation of the same name. A key with no help takes the annotation's.
 type RouteDefaults struct {
 	ProxyBodySize               value.Size     `key:"proxy-body-size" default:"1m"`
 	ClientBodyBufferSize        value.Size     `key:"client-body-buffer-size" default:"8k"`
@@ -69,68 +74,68 @@ type RouteDefaults struct {
 	ServiceUpstream             bool           `key:"service-upstream" default:"false"`
 	CustomHTTPErrors            []int          `key:"custom-http-errors"`
 	DisableProxyInterceptErrors bool           `key:"disable-proxy-intercept-errors" default:"false"`
-	RetryNonIdempotent          bool           `key:"retry-non-idempotent" default:"false" help:"Also retry POST, LOCK and PATCH requests that were already sent."`
-	ProxySSLLocationOnly        bool           `key:"proxy-ssl-location-only" default:"false" help:"Keep an Ingress's proxy-ssl annotations from spreading to its host's other Ingresses."`
-	NoTLSRedirectLocations      []string       `key:"no-tls-redirect-locations" default:"/.well-known/acme-challenge" help:"Ingress paths that start so are never redirected to HTTPS."`
-	NoAuthLocations             []string       `key:"no-auth-locations" default:"/.well-known/acme-challenge" help:"Ingress paths that start so skip basic and external authentication."`
+	RetryNonIdempotent          bool           `key:"retry-non-idempotent" default:"false" help:"Retry POST, LOCK and PATCH requests on another pod even if they were already sent to one."`
+	ProxySSLLocationOnly        bool           `key:"proxy-ssl-location-only" default:"false" help:"Apply an Ingress's proxy-ssl annotations only to its own paths, not to the other Ingresses of its host."`
+	NoTLSRedirectLocations      []string       `key:"no-tls-redirect-locations" default:"/.well-known/acme-challenge" help:"Ingress paths with one of these prefixes are never redirected to HTTPS."`
+	NoAuthLocations             []string       `key:"no-auth-locations" default:"/.well-known/acme-challenge" help:"Ingress paths with one of these prefixes skip basic and external authentication."`
 	LogDefaultBackend           bool           `key:"enable-access-log-for-default-backend" default:"false" help:"Log the requests that match no host."`
 }
 
-// Tenancy bounds what the authors of Ingresses may do.
+// Tenancy limits what the authors of Ingresses may do.
 type Tenancy struct {
-	AllowSnippetAnnotations bool       `key:"allow-snippet-annotations" default:"false" help:"Run snippet annotations, as raw NGINX configuration where they cannot be compiled. Needs annotations-risk-level: Critical."`
-	AllowSafeSnippets       bool       `key:"allow-safe-snippets" default:"false" own:"true" help:"Run the snippets that compile to data, at any risk level, and refuse the rest."`
-	AnnotationsRiskLevel    string     `key:"annotations-risk-level" default:"High" is:"risk" guards:"true" help:"Close Ingresses that use a riskier annotation."`
-	WordBlocklist           []string   `key:"annotation-value-word-blocklist" help:"Close Ingresses with one of these words in an annotation."`
+	AllowSnippetAnnotations bool       `key:"allow-snippet-annotations" default:"false" help:"Run all snippet annotations. Those that Genkan cannot compile go into nginx.conf as written. Needs annotations-risk-level: Critical."`
+	AllowSafeSnippets       bool       `key:"allow-safe-snippets" default:"false" own:"true" help:"Run the snippet annotations that Genkan can compile, whatever annotations-risk-level is, and refuse the rest."`
+	AnnotationsRiskLevel    string     `key:"annotations-risk-level" default:"High" is:"risk" guards:"true" help:"The highest risk that an annotation may have. An Ingress with a riskier one answers 503."`
+	WordBlocklist           []string   `key:"annotation-value-word-blocklist" help:"An Ingress with one of these words in an annotation's value answers 503."`
 	AllowCrossNamespace     bool       `key:"allow-cross-namespace-resources" default:"false" help:"Let annotations name Secrets and ConfigMaps of other namespaces."`
-	AllowedResponseHeaders  []string   `key:"global-allowed-response-headers" is:"headers" help:"The headers that custom-headers may set."`
-	StrictValidatePathType  bool       `key:"strict-validate-path-type" default:"true" help:"Have the webhook refuse Exact and Prefix paths that look like regexes."`
+	AllowedResponseHeaders  []string   `key:"global-allowed-response-headers" is:"headers" help:"The response headers that the annotation custom-headers may set."`
+	StrictValidatePathType  bool       `key:"strict-validate-path-type" default:"true" help:"Make the admission webhook refuse Exact and Prefix paths that look like regexes."`
 	AllowLocalAddresses     bool       `key:"allow-local-addresses" default:"false" own:"true" help:"Let ExternalName Services, auth-url and mirror-target lead to loopback and link-local addresses."`
-	MaxBufferSize           value.Size `key:"max-buffer-size" default:"1m" own:"true" help:"The largest buffer that an annotation may ask for; more is clamped."`
-	StrictPaths             bool       `key:"strict-paths" default:"false" own:"true" help:"Keep one Ingress's regex paths from turning its neighbours' paths into regexes."`
-	HostOwnership           bool       `key:"host-ownership" default:"false" guards:"true" own:"true" help:"Let only the namespace that first claimed a host, and those that it names, add to it."`
+	MaxBufferSize           value.Size `key:"max-buffer-size" default:"1m" own:"true" help:"The largest buffer that an annotation may ask for. A larger value is reduced to this size."`
+	StrictPaths             bool       `key:"strict-paths" default:"false" own:"true" help:"Keep one Ingress's regex paths from turning the paths of its host's other Ingresses into regexes."`
+	HostOwnership           bool       `key:"host-ownership" default:"false" guards:"true" own:"true" help:"Reserve each host for the namespace of its oldest Ingress. That namespace can let others in with genkan.io/share-host-with."`
 }
 
 // GlobalAuth protects the routes that have no auth-url of their own.
 type GlobalAuth struct {
-	GlobalAuthURL             string   `key:"global-auth-url" is:"url" guards:"true" help:"As auth-url, for every route without one."`
-	GlobalAuthMethod          string   `key:"global-auth-method" is:"method" help:"As auth-method."`
-	GlobalAuthSignin          string   `key:"global-auth-signin" is:"link" help:"As auth-signin."`
-	GlobalAuthRedirectParam   string   `key:"global-auth-signin-redirect-param" default:"rd" is:"token" help:"As auth-signin-redirect-param."`
-	GlobalAuthResponseHeaders []string `key:"global-auth-response-headers" is:"headers" guards:"true" help:"As auth-response-headers."`
-	GlobalAuthRequestRedirect string   `key:"global-auth-request-redirect" is:"template" help:"As auth-request-redirect."`
-	GlobalAuthSnippet         string   `key:"global-auth-snippet" is:"snippet" guards:"true" help:"As auth-snippet."`
-	GlobalAuthCacheKey        string   `key:"global-auth-cache-key" is:"template" help:"As auth-cache-key."`
-	GlobalAuthCacheDuration   string   `key:"global-auth-cache-duration" default:"200 202 401 5m" is:"cache-times" help:"As auth-cache-duration."`
-	GlobalAuthAlwaysSetCookie bool     `key:"global-auth-always-set-cookie" default:"false" help:"As auth-always-set-cookie."`
+	GlobalAuthURL             string   `key:"global-auth-url" is:"url" guards:"true" help:"The URL of an auth service that is asked about the requests of every route with no auth-url annotation."`
+	GlobalAuthMethod          string   `key:"global-auth-method" is:"method" help:"The HTTP method of the call to global-auth-url."`
+	GlobalAuthSignin          string   `key:"global-auth-signin" is:"link" help:"The URL to which a client is redirected when global-auth-url answers 401."`
+	GlobalAuthRedirectParam   string   `key:"global-auth-signin-redirect-param" default:"rd" is:"token" help:"The query parameter that carries the original URL to global-auth-signin."`
+	GlobalAuthResponseHeaders []string `key:"global-auth-response-headers" is:"headers" guards:"true" help:"The headers of global-auth-url's answer that are passed to the backend."`
+	GlobalAuthRequestRedirect string   `key:"global-auth-request-redirect" is:"template" help:"The value of the X-Auth-Request-Redirect header that global-auth-url gets."`
+	GlobalAuthSnippet         string   `key:"global-auth-snippet" is:"snippet" guards:"true" help:"NGINX directives for the call to global-auth-url."`
+	GlobalAuthCacheKey        string   `key:"global-auth-cache-key" is:"template" help:"Cache the answers of global-auth-url under this key, such as $http_authorization."`
+	GlobalAuthCacheDuration   string   `key:"global-auth-cache-duration" default:"200 202 401 5m" is:"cache-times" help:"Which answers of global-auth-url are cached, by status code, and for how long. Needs global-auth-cache-key."`
+	GlobalAuthAlwaysSetCookie bool     `key:"global-auth-always-set-cookie" default:"false" help:"Send the cookies that global-auth-url sets to the client, whatever the response's status."`
 }
 
 // SharedLimits says where replicas count requests together.
 type SharedLimits struct {
-	GlobalRateLimitRedisURL   string         `key:"global-rate-limit-redis-url" is:"redis-url" secret:"true" own:"true" help:"Redis or Valkey, as redis://HOST:6379/0 or rediss://. A password may come from the variable GENKAN_REDIS_PASSWORD."`
-	GlobalRateLimitTimeout    value.Duration `key:"global-rate-limit-timeout" default:"100ms" is:"timeout" own:"true" help:"How long a request waits for it."`
-	GlobalRateLimitStatusCode int            `key:"global-rate-limit-status-code" default:"429" is:"400..599" help:"The status over such a limit."`
+	GlobalRateLimitRedisURL   string         `key:"global-rate-limit-redis-url" is:"redis-url" secret:"true" own:"true" help:"The Redis or Valkey server in which replicas count for genkan.io/global-rate-limit, as redis://HOST:6379/0 or rediss://. A password may come from the environment variable GENKAN_REDIS_PASSWORD."`
+	GlobalRateLimitTimeout    value.Duration `key:"global-rate-limit-timeout" default:"100ms" is:"timeout" own:"true" help:"How long a request under a global rate limit waits for Redis."`
+	GlobalRateLimitStatusCode int            `key:"global-rate-limit-status-code" default:"429" is:"400..599" help:"The status code for a request that exceeds a global rate limit."`
 }
 
 // Requests holds what Lua applies to every request.
 type Requests struct {
-	HSTS                    bool            `key:"hsts" default:"true" help:"Send Strict-Transport-Security over HTTPS."`
-	HSTSMaxAge              value.Duration  `key:"hsts-max-age" default:"31536000" help:"How long browsers remember it."`
-	HSTSIncludeSubdomains   bool            `key:"hsts-include-subdomains" default:"true" help:"Have it cover subdomains."`
-	HSTSPreload             bool            `key:"hsts-preload" default:"false" help:"Mark it for browsers' preload lists."`
-	HTTPRedirectCode        string          `key:"http-redirect-code" default:"308" is:"redirect-code" help:"The status of HTTPS and www redirects."`
-	AddHeaders              value.Ref       `key:"add-headers" help:"A ConfigMap of headers for every response."`
-	ProxySetHeaders         value.Ref       `key:"proxy-set-headers" help:"A ConfigMap of headers for every request to a backend."`
-	BlockCIDRs              value.Ranges    `key:"block-cidrs" guards:"true" help:"Answer 403 to these addresses."`
-	BlockUserAgents         []model.Pattern `key:"block-user-agents" guards:"true" help:"Answer 403 to these user agents: whole names, ~regexes or ~*regexes in any case."`
-	BlockReferers           []model.Pattern `key:"block-referers" guards:"true" help:"The same for referers."`
-	StatusIPv4Clients       value.Ranges    `key:"nginx-status-ipv4-whitelist" default:"127.0.0.1" help:"Who may read /nginx_status on the default host."`
-	StatusIPv6Clients       value.Ranges    `key:"nginx-status-ipv6-whitelist" default:"::1" help:"The same for IPv6."`
-	LimitKey                string          `key:"limit-conn-zone-variable" default:"$binary_remote_addr" is:"template" help:"What tells clients apart in limits."`
-	LimitReqStatusCode      int             `key:"limit-req-status-code" default:"503" is:"400..599" help:"The status over a request limit."`
-	LimitConnStatusCode     int             `key:"limit-conn-status-code" default:"503" is:"400..599" help:"The status over a connection limit."`
+	HSTS                    bool            `key:"hsts" default:"true" help:"Send the Strict-Transport-Security (HSTS) header over HTTPS."`
+	HSTSMaxAge              value.Duration  `key:"hsts-max-age" default:"31536000" help:"How long browsers remember the Strict-Transport-Security header."`
+	HSTSIncludeSubdomains   bool            `key:"hsts-include-subdomains" default:"true" help:"Add includeSubDomains to the Strict-Transport-Security header."`
+	HSTSPreload             bool            `key:"hsts-preload" default:"false" help:"Add preload to the Strict-Transport-Security header, for browsers' preload lists."`
+	HTTPRedirectCode        string          `key:"http-redirect-code" default:"308" is:"redirect-code" help:"The status code of redirects to HTTPS, and of from-to-www-redirect."`
+	AddHeaders              value.Ref       `key:"add-headers" help:"A ConfigMap of headers to add to every response."`
+	ProxySetHeaders         value.Ref       `key:"proxy-set-headers" help:"A ConfigMap of headers to set on every request to a backend."`
+	BlockCIDRs              value.Ranges    `key:"block-cidrs" guards:"true" help:"Answer 403 to clients with these addresses."`
+	BlockUserAgents         []model.Pattern `key:"block-user-agents" guards:"true" help:"Answer 403 if the User-Agent header matches one of these: a whole value, a ~regex or a case-insensitive ~*regex."`
+	BlockReferers           []model.Pattern `key:"block-referers" guards:"true" help:"Answer 403 if the Referer header matches one of these: a whole value, a ~regex or a case-insensitive ~*regex."`
+	StatusIPv4Clients       value.Ranges    `key:"nginx-status-ipv4-whitelist" default:"127.0.0.1" help:"The IPv4 clients that may read /nginx_status on the default host."`
+	StatusIPv6Clients       value.Ranges    `key:"nginx-status-ipv6-whitelist" default:"::1" help:"The IPv6 clients that may read /nginx_status on the default host."`
+	LimitKey                string          `key:"limit-conn-zone-variable" default:"$binary_remote_addr" is:"template" help:"The NGINX variable that identifies a client for limit-connections, limit-rps and limit-rpm."`
+	LimitReqStatusCode      int             `key:"limit-req-status-code" default:"503" is:"400..599" help:"The status code for a request that exceeds limit-rps or limit-rpm."`
+	LimitConnStatusCode     int             `key:"limit-conn-status-code" default:"503" is:"400..599" help:"The status code for a request that exceeds limit-connections."`
 	SSLRejectHandshake      bool            `key:"ssl-reject-handshake" default:"false" help:"Refuse TLS handshakes for unknown hosts."`
 	EnableOCSP              bool            `key:"enable-ocsp" default:"false" help:"Staple OCSP responses, which the controller fetches in the background."`
-	DisableIPv6DNS          bool            `key:"disable-ipv6-dns" default:"false" help:"Resolve names to IPv4 addresses only."`
+	DisableIPv6DNS          bool            `key:"disable-ipv6-dns" default:"false" help:"Resolve DNS names to IPv4 addresses only."`
 	ComputeFullForwardedFor bool            `key:"compute-full-forwarded-for" default:"false" help:"With use-forwarded-headers, append to X-Forwarded-For rather than replace it."`
 }

@@ -35,101 +35,101 @@ type Options struct {
 
 // Scope decides what the compiler makes of the objects; `genkan check` takes these flags too.
 type Scope struct {
-	ControllerClass          string    `flag:"controller-class" default:"k8s.io/ingress-nginx" help:"Serve the IngressClasses with this spec.controller."`
-	IngressClass             string    `flag:"ingress-class" default:"nginx" help:"Serve Ingresses with this kubernetes.io/ingress.class annotation."`
-	IngressClassByName       bool      `flag:"ingress-class-by-name" help:"Also serve the IngressClass that --ingress-class names, whatever its controller."`
-	WatchIngressWithoutClass bool      `flag:"watch-ingress-without-class" help:"Also serve Ingresses with no class."`
-	WatchNamespace           string    `flag:"watch-namespace" help:"Serve this namespace only."`
-	WatchNamespaceSelector   string    `flag:"watch-namespace-selector" help:"Serve the namespaces with these labels only."`
-	AnnotationsPrefix        string    `flag:"annotations-prefix" default:"nginx.ingress.kubernetes.io" help:"The prefix of annotations."`
-	ConfigMap                value.Ref `flag:"configmap" help:"The ConfigMap with the settings."`
-	TCPServices              value.Ref `flag:"tcp-services-configmap" help:"A ConfigMap of TCP ports and their Services."`
-	UDPServices              value.Ref `flag:"udp-services-configmap" help:"A ConfigMap of UDP ports and their Services."`
+	ControllerClass          string    `flag:"controller-class" default:"k8s.io/ingress-nginx" help:"Serve the Ingresses whose IngressClass has this spec.controller."`
+	IngressClass             string    `flag:"ingress-class" default:"nginx" help:"Serve the Ingresses whose kubernetes.io/ingress.class annotation has this value."`
+	IngressClassByName       bool      `flag:"ingress-class-by-name" help:"Also serve the IngressClass named by --ingress-class, whatever its spec.controller is."`
+	WatchIngressWithoutClass bool      `flag:"watch-ingress-without-class" help:"Also serve Ingresses that name no class."`
+	WatchNamespace           string    `flag:"watch-namespace" help:"Serve only the Ingresses of this namespace."`
+	WatchNamespaceSelector   string    `flag:"watch-namespace-selector" help:"Serve only the namespaces that match this label selector, such as team=shop."`
+	AnnotationsPrefix        string    `flag:"annotations-prefix" default:"nginx.ingress.kubernetes.io" help:"The prefix of the ingress-nginx annotations that Genkan reads."`
+	ConfigMap                value.Ref `flag:"configmap" help:"The ConfigMap with the controller's settings."`
+	TCPServices              value.Ref `flag:"tcp-services-configmap" help:"The ConfigMap that maps TCP ports to Services."`
+	UDPServices              value.Ref `flag:"udp-services-configmap" help:"The ConfigMap that maps UDP ports to Services."`
 	DefaultBackendService    value.Ref `flag:"default-backend-service" help:"The Service for requests that match no path."`
-	DefaultSSLCertificate    value.Ref `flag:"default-ssl-certificate" help:"The Secret with the certificate for hosts that have none."`
-	DisableCatchAll          bool      `flag:"disable-catch-all" help:"Refuse Ingresses with a spec.defaultBackend."`
-	DisableExternalName      bool      `flag:"disable-svc-external-name" help:"Refuse Services of type ExternalName."`
-	EnableSSLPassthrough     bool      `flag:"enable-ssl-passthrough" help:"Honour the ssl-passthrough annotation. Every TLS connection then takes one more hop."`
-	TopologyAwareRouting     bool      `flag:"enable-topology-aware-routing" help:"Prefer endpoints in the pod's zone, for Services that ask for it."`
+	DefaultSSLCertificate    value.Ref `flag:"default-ssl-certificate" help:"The TLS Secret for hosts that have no certificate of their own."`
+	DisableCatchAll          bool      `flag:"disable-catch-all" help:"Refuse Ingresses that have a spec.defaultBackend."`
+	DisableExternalName      bool      `flag:"disable-svc-external-name" help:"Refuse to proxy to Services of type ExternalName."`
+	EnableSSLPassthrough     bool      `flag:"enable-ssl-passthrough" help:"Honour the ssl-passthrough annotation. The TLS connections of all other hosts then pass through one more socket inside NGINX."`
+	TopologyAwareRouting     bool      `flag:"enable-topology-aware-routing" help:"Prefer endpoints in the controller pod's zone, for Services that ask for topology-aware routing."`
 }
 
 // Sources says where to find the objects.
 type Sources struct {
-	Kubeconfig           string `flag:"kubeconfig" help:"A kubeconfig file, for use outside a cluster."`
-	APIServerHost        string `flag:"apiserver-host" help:"The API server's URL."`
-	CertificateAuthority string `flag:"certificate-authority" help:"A file with the CA of --apiserver-host."`
-	Manifests            string `flag:"manifests" own:"true" help:"Serve this watched folder of manifests, with no cluster."`
-	DisableSyncEvents    bool   `flag:"disable-sync-events" help:"Raise no Sync Event when an Ingress is applied."`
+	Kubeconfig           string `flag:"kubeconfig" help:"The kubeconfig file to use when the controller runs outside the cluster."`
+	APIServerHost        string `flag:"apiserver-host" help:"The URL of the Kubernetes API server."`
+	CertificateAuthority string `flag:"certificate-authority" help:"The file with the CA certificate that verifies --apiserver-host."`
+	Manifests            string `flag:"manifests" own:"true" help:"Serve the manifests in this folder, with no cluster. Edits apply while Genkan runs."`
+	DisableSyncEvents    bool   `flag:"disable-sync-events" help:"Do not create a Sync Event each time that an Ingress is applied."`
 }
 
 // Serving says how to run NGINX.
 type Serving struct {
-	HTTPPort           int     `flag:"http-port" default:"80" help:"The port for HTTP."`
-	HTTPSPort          int     `flag:"https-port" default:"443" help:"The port for HTTPS."`
-	NGINX              string  `flag:"nginx" own:"true" help:"The NGINX program, if not nginx from PATH or /usr/sbin."`
-	Template           string  `flag:"template" own:"true" help:"A watched file to use in place of the built-in nginx.tmpl."`
-	RuntimeDir         string  `flag:"runtime-dir" own:"true" help:"The folder for nginx.conf and control.sock, if not genkan-UID in the temp folder."`
-	SyncRateLimit      float64 `flag:"sync-rate-limit" default:"0.3" help:"The most reloads a second, after a burst of ten. Changes that need none never wait."`
-	SSLChainCompletion bool    `flag:"enable-ssl-chain-completion" help:"Fetch, in the background, the intermediate certificates that a Secret lacks."`
+	HTTPPort           int     `flag:"http-port" default:"80" help:"The port on which NGINX serves HTTP."`
+	HTTPSPort          int     `flag:"https-port" default:"443" help:"The port on which NGINX serves HTTPS."`
+	NGINX              string  `flag:"nginx" own:"true" help:"The NGINX binary. By default, nginx from PATH or /usr/sbin."`
+	Template           string  `flag:"template" own:"true" help:"Your own template for nginx.conf, in place of the one that genkan template prints. Edits apply while Genkan runs."`
+	RuntimeDir         string  `flag:"runtime-dir" own:"true" help:"The folder for nginx.conf and control.sock. By default, genkan-UID in the temporary folder."`
+	SyncRateLimit      float64 `flag:"sync-rate-limit" default:"0.3" help:"The most reloads a second that Ingresses may cause, after a burst of ten. Changes that need no reload never wait."`
+	SSLChainCompletion bool    `flag:"enable-ssl-chain-completion" help:"Download, in the background, the intermediate certificates that a TLS Secret lacks."`
 }
 
 // Status says what to write into Ingresses.
 type Status struct {
 	UpdateStatus           bool          `flag:"update-status" default:"true" help:"Write the controller's address into each Ingress's status."`
-	PublishService         value.Ref     `flag:"publish-service" help:"Use this Service's address."`
-	PublishStatusAddress   string        `flag:"publish-status-address" help:"Use these addresses or names, separated by commas."`
-	ReportNodeInternalIP   bool          `flag:"report-node-internal-ip-address" help:"With neither, use the nodes' internal addresses rather than their external ones."`
-	StatusUpdateInterval   int           `flag:"status-update-interval" default:"60" help:"Seconds between looks at the nodes' addresses."`
-	UpdateStatusOnShutdown bool          `flag:"update-status-on-shutdown" help:"Clear the addresses when the last replica stops. It is off, unlike in ingress-nginx, because external-dns would delete the records."`
-	ElectionID             string        `flag:"election-id" default:"ingress-controller-leader" help:"The Lease that decides who writes."`
-	ElectionTTL            time.Duration `flag:"election-ttl" default:"30s" help:"How long a silent leader keeps it."`
-	DisableLeaderElection  bool          `flag:"disable-leader-election" help:"Write with no election, for a single replica."`
+	PublishService         value.Ref     `flag:"publish-service" help:"Write this Service's address into each Ingress's status."`
+	PublishStatusAddress   string        `flag:"publish-status-address" help:"Write these addresses or host names, separated by commas, into each Ingress's status."`
+	ReportNodeInternalIP   bool          `flag:"report-node-internal-ip-address" help:"Write the nodes' internal addresses into Ingress status, not their external ones. Applies only without --publish-service and --publish-status-address."`
+	StatusUpdateInterval   int           `flag:"status-update-interval" default:"60" help:"Seconds between checks of the addresses that go into Ingress status."`
+	UpdateStatusOnShutdown bool          `flag:"update-status-on-shutdown" help:"Clear the addresses in Ingress status when the last replica stops. Off by default, unlike in ingress-nginx, because external-dns would delete the DNS records."`
+	ElectionID             string        `flag:"election-id" default:"ingress-controller-leader" help:"The name of the Lease that elects the leader, which is the replica that writes Ingress status."`
+	ElectionTTL            time.Duration `flag:"election-ttl" default:"30s" help:"How long the leader keeps its Lease without renewing it."`
+	DisableLeaderElection  bool          `flag:"disable-leader-election" help:"Write Ingress status without electing a leader. Use this only with a single replica."`
 }
 
 // Health is about probes, debugging and stopping.
 type Health struct {
-	HealthzHost             string `flag:"healthz-host" help:"The address for health checks and metrics, if not all."`
+	HealthzHost             string `flag:"healthz-host" help:"The IP address on which to serve health checks and metrics. By default, all addresses."`
 	HealthzPort             int    `flag:"healthz-port" default:"10254" help:"The port for health checks and metrics."`
-	HealthCheckPath         string `flag:"health-check-path" default:"/healthz" help:"The path of the readiness check, there and on the default host."`
-	HealthCheckTimeout      int    `flag:"health-check-timeout" default:"10" help:"Seconds for NGINX to answer a check."`
+	HealthCheckPath         string `flag:"health-check-path" default:"/healthz" help:"The URL path of the health check, on --healthz-port and on NGINX's default host."`
+	HealthCheckTimeout      int    `flag:"health-check-timeout" default:"10" help:"Seconds that a health check waits for NGINX to answer."`
 	StatusPort              int    `flag:"status-port" default:"10246" help:"The loopback port of the status page; 0 turns it off."`
-	Profiling               bool   `flag:"profiling" default:"true" help:"Serve Go's profiler at /debug/pprof/."`
-	ProfilerAddress         string `flag:"profiler-address" default:"127.0.0.1" help:"The IP address of the profiler, which asks for no password."`
-	ProfilerPort            int    `flag:"profiler-port" default:"10245" help:"The port of the profiler."`
+	Profiling               bool   `flag:"profiling" default:"true" help:"Serve Go's profiler at /debug/pprof/ on --profiler-port."`
+	ProfilerAddress         string `flag:"profiler-address" default:"127.0.0.1" help:"The IP address on which Go's profiler listens. The profiler asks for no password."`
+	ProfilerPort            int    `flag:"profiler-port" default:"10245" help:"The port on which Go's profiler listens."`
 	ShutdownGracePeriod     int    `flag:"shutdown-grace-period" help:"Seconds to keep accepting connections after SIGTERM."`
-	PostShutdownGracePeriod int    `flag:"post-shutdown-grace-period" default:"10" help:"Seconds to wait after NGINX has stopped, for a last scrape."`
+	PostShutdownGracePeriod int    `flag:"post-shutdown-grace-period" default:"10" help:"Seconds to keep running after NGINX has stopped, so that Prometheus can scrape once more."`
 }
 
 // Metrics shapes the Prometheus metrics.
 type Metrics struct {
-	EnableMetrics           bool      `flag:"enable-metrics" help:"Count requests."`
-	MetricsPerHost          bool      `flag:"metrics-per-host" default:"true" help:"Label them by host."`
-	MetricsPerUndefinedHost bool      `flag:"metrics-per-undefined-host" help:"Also label them by hosts that no Ingress names."`
-	ReportStatusClasses     bool      `flag:"report-status-classes" help:"Label them 2xx, 3xx and so on, rather than by status."`
-	ExcludeSocketMetrics    []string  `flag:"exclude-socket-metrics" help:"Request metrics to leave out, by name."`
-	TimeBuckets             []float64 `flag:"time-buckets" default:"0.005,0.01,0.025,0.05,0.1,0.25,0.5,1,2.5,5,10" help:"The buckets of durations, in seconds."`
-	LengthBuckets           []float64 `flag:"length-buckets" default:"10,20,30,40,50,60,70,80,90,100" help:"The buckets of request and response sizes."`
-	SizeBuckets             []float64 `flag:"size-buckets" default:"10,100,1000,10000,100000,1000000,10000000" help:"The buckets of bytes sent."`
-	BucketFactor            float64   `flag:"bucket-factor" help:"Above 1, the growth between buckets of native histograms."`
-	MaxBuckets              int       `flag:"max-buckets" default:"100" help:"The most buckets of a native histogram."`
-	MaxMetricSeries         int       `flag:"max-metric-series" own:"true" default:"5000" help:"The most sets of labels of the request metrics. Past it, requests are counted under fewer labels."`
+	EnableMetrics           bool      `flag:"enable-metrics" help:"Serve Prometheus metrics about requests, NGINX and the controller at /metrics on --healthz-port."`
+	MetricsPerHost          bool      `flag:"metrics-per-host" default:"true" help:"Give the request metrics a host label."`
+	MetricsPerUndefinedHost bool      `flag:"metrics-per-undefined-host" help:"In the request metrics, use the host that the client asked for even if no Ingress names it."`
+	ReportStatusClasses     bool      `flag:"report-status-classes" help:"In the request metrics, set the status label to a class such as 2xx, not to the exact code."`
+	ExcludeSocketMetrics    []string  `flag:"exclude-socket-metrics" help:"The names of request metrics to leave out, such as response_size."`
+	TimeBuckets             []float64 `flag:"time-buckets" default:"0.005,0.01,0.025,0.05,0.1,0.25,0.5,1,2.5,5,10" help:"The histogram buckets of the request metrics that measure durations, in seconds."`
+	LengthBuckets           []float64 `flag:"length-buckets" default:"10,20,30,40,50,60,70,80,90,100" help:"The histogram buckets of the metrics request_size and response_size, in bytes."`
+	SizeBuckets             []float64 `flag:"size-buckets" default:"10,100,1000,10000,100000,1000000,10000000" help:"The histogram buckets of the metric bytes_sent, in bytes."`
+	BucketFactor            float64   `flag:"bucket-factor" help:"A value above 1 adds native histograms to the request metrics, with buckets that grow by at most this factor."`
+	MaxBuckets              int       `flag:"max-buckets" default:"100" help:"The most buckets of a native histogram. A histogram that needs more halves its resolution."`
+	MaxMetricSeries         int       `flag:"max-metric-series" own:"true" default:"5000" help:"The most label combinations in the request metrics. Further requests are counted under fewer labels."`
 }
 
 // Webhook switches admission on.
 type Webhook struct {
-	ValidatingWebhook            string `flag:"validating-webhook" help:"The address to serve it on, such as :8443."`
-	ValidatingWebhookCertificate string `flag:"validating-webhook-certificate" help:"The file with its certificate."`
-	ValidatingWebhookKey         string `flag:"validating-webhook-key" help:"The file with its key."`
+	ValidatingWebhook            string `flag:"validating-webhook" help:"The address on which to serve the admission webhook, such as :8443."`
+	ValidatingWebhookCertificate string `flag:"validating-webhook-certificate" help:"The file with the admission webhook's TLS certificate."`
+	ValidatingWebhookKey         string `flag:"validating-webhook-key" help:"The file with the admission webhook's TLS private key."`
 }
 
 // GeoIP says where MaxMind's databases come from.
 type GeoIP struct {
-	GeoIPDir              string        `flag:"geoip-dir" own:"true" default:"/etc/ingress-controller/geoip" help:"The folder with the databases. Downloads go there too, unless it is read-only."`
-	MaxmindEditionIDs     []string      `flag:"maxmind-edition-ids" default:"GeoLite2-City,GeoLite2-ASN" help:"The databases to use."`
-	MaxmindLicenseKey     string        `flag:"maxmind-license-key" help:"Download them from MaxMind at the start, with this key."`
-	MaxmindMirror         string        `flag:"maxmind-mirror" help:"Download them from URL/EDITION.tar.gz instead."`
-	MaxmindRetriesCount   int           `flag:"maxmind-retries-count" default:"1" help:"Attempts at a download."`
-	MaxmindRetriesTimeout time.Duration `flag:"maxmind-retries-timeout" help:"The pause after the first attempt, which then grows by half; with 0s there is only one."`
+	GeoIPDir              string        `flag:"geoip-dir" own:"true" default:"/etc/ingress-controller/geoip" help:"The folder with the GeoIP2 databases. Downloads are saved there too, unless the folder is read-only."`
+	MaxmindEditionIDs     []string      `flag:"maxmind-edition-ids" default:"GeoLite2-City,GeoLite2-ASN" help:"The MaxMind GeoIP2 databases to use."`
+	MaxmindLicenseKey     string        `flag:"maxmind-license-key" help:"The license key with which to download the GeoIP2 databases from MaxMind at startup."`
+	MaxmindMirror         string        `flag:"maxmind-mirror" help:"The URL of a mirror of the GeoIP2 databases. Genkan downloads URL/EDITION.tar.gz, and does not contact MaxMind."`
+	MaxmindRetriesCount   int           `flag:"maxmind-retries-count" default:"1" help:"The number of attempts to download a GeoIP2 database at startup. More than one needs --maxmind-retries-timeout."`
+	MaxmindRetriesTimeout time.Duration `flag:"maxmind-retries-timeout" help:"The pause after the first failed download of a GeoIP2 database; each further pause is 1.5 times as long. With 0s, startup makes one attempt."`
 }
 
 // Split runs Genkan as two processes, so that the one beside NGINX needs no credentials.

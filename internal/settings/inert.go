@@ -10,7 +10,7 @@ const (
 	Unsupported State = "unsupported"
 )
 
-// inert is a group of names that are accepted and do nothing.
+// inert is a group of names that are accepted and have no effect.
 type inert struct {
 	state State
 	why   string
@@ -24,10 +24,10 @@ var inertKeys = []inert{
 	{NotNeeded, "NGINX replaced it with keep-alive-requests.", "http2-max-requests"},
 	{NotNeeded, "ingress-nginx accepts it and ignores it too; use the annotation.", "app-root upstream-hash-by upstream-hash-by-subset upstream-hash-by-subset-size"},
 	{Unsupported, "Calls to auth services are made from Lua, and have no line in the access log.", "enable-auth-access-log"},
-	{Unsupported, "ingress-nginx dropped its counting in memcached; set global-rate-limit-redis-url.", `
+	{Unsupported, "ingress-nginx no longer counts in memcached; set global-rate-limit-redis-url.", `
 		global-rate-limit-memcached-host global-rate-limit-memcached-port global-rate-limit-memcached-connect-timeout
 		global-rate-limit-memcached-max-idle-timeout global-rate-limit-memcached-pool-size`},
-	{Unsupported, "ingress-nginx dropped the first GeoIP; set use-geoip2.", "use-geoip"},
+	{Unsupported, "ingress-nginx dropped the legacy GeoIP databases; set use-geoip2.", "use-geoip"},
 	{Unsupported, "ingress-nginx dropped Jaeger's own protocol; Jaeger takes OTLP, so set enable-opentelemetry.", `
 		jaeger-baggage-header jaeger-collector-host jaeger-collector-port jaeger-debug-header jaeger-endpoint
 		jaeger-propagation-format jaeger-sampler-host jaeger-sampler-param jaeger-sampler-port jaeger-sampler-type
@@ -35,12 +35,12 @@ var inertKeys = []inert{
 }
 
 var inertFlags = []inert{
-	{NotNeeded, "No tenant text reaches nginx.conf, so there is nothing to look for.", "deep-inspect"},
+	{NotNeeded, "Genkan parses the text of an Ingress and does not copy it into nginx.conf, so there is no injection to search for.", "deep-inspect"},
 	{NotNeeded, "Annotations are always parsed, and never copied into nginx.conf.", "enable-annotation-validation"},
-	{NotNeeded, "Admission compiles only the hosts that an Ingress names.", "disable-full-test"},
-	{NotNeeded, "A failed push is retried until it succeeds.", "dynamic-configuration-retries"},
-	{NotNeeded, "The default 404 is answered in place, with no inner server.", "default-server-port"},
+	{NotNeeded, "The admission webhook always compiles only the hosts that an Ingress names.", "disable-full-test"},
+	{NotNeeded, "Genkan retries sending a change to NGINX until it succeeds.", "dynamic-configuration-retries"},
+	{NotNeeded, "NGINX answers the default 404 directly, with no internal server on another port.", "default-server-port"},
 	{NotNeeded, "Genkan and NGINX talk over Unix sockets.", "internal-logger-address ssl-passthrough-proxy-port stream-port"},
-	{NotNeeded, "Metrics are added up in the workers, not sent request by request.", "monitor-max-batch-size"},
-	{NotNeeded, "Watches miss nothing, and list again by themselves when they must.", "sync-period"},
+	{NotNeeded, "Metrics are added up in NGINX's workers, not sent request by request.", "monitor-max-batch-size"},
+	{NotNeeded, "Genkan's watches miss no change, and list the objects again by themselves when needed.", "sync-period"},
 }
