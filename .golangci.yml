@@ -9,6 +9,7 @@ linters:
   enable:
     - bidichk
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocheckcompilerdirectives
@@ -26,6 +27,42 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    depguard: # the directions of docs/architecture.md
+      rules:
+        model:
+          files: ["**/internal/model/*.go", "!$test"]
+          allow: [$gostd]
+        compiler:
+          files: ["**/internal/compile/**", "!$test"]
+          deny:
+            - {pkg: github.com/genkan-ingress/genkan/internal/dataplane, desc: the compiler speaks to it only through the model}
+            - {pkg: github.com/genkan-ingress/genkan/internal/source, desc: the compiler reads only the store}
+            - {pkg: k8s.io/client-go, desc: the compiler does no I/O}
+            - {pkg: os, desc: the compiler does no I/O}
+            - {pkg: net/http, desc: the compiler does no I/O}
+        engine:
+          files: ["**/internal/compile/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/genkan-ingress/genkan/internal/compile/, desc: the engine knows no front end and no annotation}
+        policy:
+          files: ["**/internal/compile/policy/**", "!$test"]
+          deny:
+            - {pkg: github.com/genkan-ingress/genkan/internal/compile/ingress, desc: policies are for every front end}
+            - {pkg: k8s.io/api/networking, desc: policies are for every front end}
+        front-ends:
+          files: ["**/internal/compile/*/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/genkan-ingress/genkan/internal/compile/policy]
+          deny:
+            - {pkg: github.com/genkan-ingress/genkan/internal/compile/, desc: front ends do not import each other}
+        data-plane:
+          files: ["**/internal/dataplane/**", "!$test"]
+          deny:
+            - {pkg: github.com/genkan-ingress/genkan/internal/compile, desc: the data plane runs without the compiler}
+            - {pkg: github.com/genkan-ingress/genkan/internal/source, desc: the data plane has no access to the cluster}
+            - {pkg: github.com/genkan-ingress/genkan/internal/status, desc: the data plane has no access to the cluster}
+            - {pkg: github.com/genkan-ingress/genkan/internal/controller, desc: the controller drives the data plane}
+            - {pkg: k8s.io/client-go, desc: the data plane has no access to the cluster}
     gocognit:
       min-complexity: 35
     gocritic:

@@ -47,10 +47,10 @@ test-race: ## Run the Go packages' tests, and a share of the end-to-end ones, un
 	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off -parallel 4 -run '$(RACED)' ./test/e2e
 
 golden: ## Rewrite the compiler's golden files
-	go test ./internal/compile -run TestGolden -update
+	go test ./internal/compile/ingress -run TestGolden -update
 
 fuzz: ## Fuzz the snippet and annotation parsers
-	@for package in nginxconf compile/policy/snippet value compile; do \
+	@for package in nginxconf compile/policy/snippet value compile/ingress; do \
 		for target in $$(go test -list '^Fuzz' ./internal/$$package | grep '^Fuzz'); do \
 			go test ./internal/$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
 		done; \

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
-	_ "github.com/genkan-ingress/genkan/internal/compile" // declares the annotations
+	_ "github.com/genkan-ingress/genkan/internal/compile/ingress" // declares the annotations
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
@@ -34,8 +34,8 @@ var features = []struct{ file, title string }{
 	{"basic_auth.go", "Basic authentication"},
 	{"external_auth.go", "External authentication"},
 	{"client_auth.go", "Client certificates"},
-	{"certificate.go", "TLS to clients"},
-	{"stream.go", "TLS to clients"},
+	{"ciphers.go", "TLS to clients"},
+	{"passthrough.go", "TLS to clients"},
 	{"backend_tls.go", "TLS to backends"},
 	{"limits.go", "Limits on one replica"},
 	{"shared_limit.go", "Limits across replicas"},

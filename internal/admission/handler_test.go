@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/ingress"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
@@ -37,7 +38,7 @@ func handlerAmong(ingresses int) http.Handler {
 	for i := range ingresses {
 		objects.Put(store.Convert(ingressNamed(fmt.Sprint("web-", i), nil)))
 	}
-	compiler := compile.New(objects, compile.Options{Scope: settings.DefaultOptions().Scope, NoClasses: true})
+	compiler := compile.New(objects, compile.Options{Scope: settings.DefaultOptions().Scope, NoClasses: true}, ingress.New())
 	compiler.Update(objects.TakeChanges())
 	compiled := make(chan struct{})
 	close(compiled)
@@ -117,7 +118,7 @@ func TestReviewsBeyondTheLimitWaitAndThenGiveUp(t *testing.T) {
 
 func TestNothingIsAdmittedBeforeTheFirstCompilation(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := Handler(compile.New(store.New(), compile.Options{}), make(chan struct{}))
+		h := Handler(compile.New(store.New(), compile.Options{}, ingress.New()), make(chan struct{}))
 		wantAnswer(t, post(h, bytes.NewReader(brokenReview)), http.StatusServiceUnavailable, "has not read")
 	})
 }

@@ -58,6 +58,8 @@ func takeovers(compiler *compile.Compiler, ingress, old *store.Ingress, found []
 func preview(compiler *compile.Compiler, ingress *store.Ingress, created time.Time) []diagnostic.Diagnostic {
 	dated := *ingress
 	dated.Created = created
-	found, _ := compiler.Preview(&dated)
-	return found
+	if result := compiler.Preview(&dated); result != nil {
+		return result.Diagnostics
+	}
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/ingress"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
@@ -17,16 +18,16 @@ import (
 
 // claimOn is a namespace's only Ingress, made in the given year. Its one path is the namespace's name.
 func claimOn(host, namespace string, year int, shareWith string) *store.Ingress {
-	ingress := &store.Ingress{
+	object := &store.Ingress{Annotated: store.Annotated{
 		Metadata:    store.Metadata{Key: store.Key{Kind: store.KindIngress, Namespace: namespace, Name: "web"}},
 		Created:     time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC),
 		Annotations: map[string]string{"kubernetes.io/ingress.class": "nginx", "genkan.io/share-host-with": shareWith},
-	}
+	}}
 	service := &networkingv1.IngressServiceBackend{Name: "app", Port: networkingv1.ServiceBackendPort{Number: 80}}
-	ingress.Spec.Rules = []networkingv1.IngressRule{{Host: host, IngressRuleValue: networkingv1.IngressRuleValue{HTTP: &networkingv1.HTTPIngressRuleValue{
+	object.Spec.Rules = []networkingv1.IngressRule{{Host: host, IngressRuleValue: networkingv1.IngressRuleValue{HTTP: &networkingv1.HTTPIngressRuleValue{
 		Paths: []networkingv1.HTTPIngressPath{{Path: "/" + namespace, Backend: networkingv1.IngressBackend{Service: service}}},
 	}}}}
-	return ingress
+	return object
 }
 
 func TestAnOlderIngressCannotTakeAnOwnedHost(t *testing.T) {
@@ -38,7 +39,7 @@ func TestAnOlderIngressCannotTakeAnOwnedHost(t *testing.T) {
 	})}, nil)
 	options := compile.Options{Scope: settings.DefaultOptions().Scope}
 	options.ConfigMap = value.Ref{Namespace: "ingress", Name: "genkan"}
-	compiler := compile.New(objects, options)
+	compiler := compile.New(objects, options, ingress.New())
 	compiler.Update(objects.TakeChanges())
 
 	for name, c := range map[string]struct {

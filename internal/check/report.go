@@ -258,8 +258,8 @@ func (w *reporter) addRepeats() {
 
 func (r *Result) preview(ingress *store.Ingress) (*run, []diagnostic.Diagnostic) {
 	for _, run := range r.runs {
-		if findings, ours := run.compiler.Preview(ingress); ours {
-			return run, findings
+		if result := run.compiler.Preview(ingress); result != nil {
+			return run, result.Diagnostics
 		}
 	}
 	return nil, nil

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/ingress"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -130,11 +130,11 @@ func (in *Input) usualConfigMap() (ref value.Ref) {
 	return ref
 }
 
-func classOf(ingress *store.Ingress) string {
-	if name := ingress.Spec.IngressClassName; name != nil {
+func classOf(object *store.Ingress) string {
+	if name := object.Spec.IngressClassName; name != nil {
 		return *name
 	}
-	return ingress.Annotations[compile.LegacyClassAnnotation]
+	return object.Annotations[ingress.LegacyClassAnnotation]
 }
 
 // guessClasses returns a setup for each class that the input does not define, and whose name or annotations are NGINX's.

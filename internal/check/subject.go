@@ -1,9 +1,9 @@
 package check
 
 import (
-	"cmp"
 	"strings"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -31,11 +31,7 @@ func (s *subject) enabled(name string) bool {
 
 // finding returns a diagnostic about an annotation, or about another field.
 func (s *subject) finding(field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) diagnostic.Diagnostic {
-	d := diagnostic.New(&s.Metadata, field, severity, reason, format, args...)
-	if s.Origin != nil {
-		d.Line = cmp.Or(s.Origin.Fields[s.prefix+field], d.Line)
-	}
-	return d
+	return annotation.Diagnostic(&s.Metadata, s.prefix, field, severity, reason, format, args...)
 }
 
 func (s *subject) differs(field, format string, args ...any) {

@@ -14,10 +14,10 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// backendRef is a port of a Service: its name or number, or empty for the first.
-type backendRef struct {
-	namespace, service, port string
-	viaClusterIP, udp        bool
+// BackendRef is a port of a Service: its name or number, or empty for the first.
+type BackendRef struct {
+	Namespace, Service, Port string
+	ViaClusterIP, UDP        bool
 }
 
 const (
@@ -25,108 +25,97 @@ const (
 	udpSuffix       = "@udp"
 )
 
-// key's Name is the backend's name in the model, such as shop/web:80.
-func (r backendRef) key() store.Key {
-	name := r.namespace + "/" + r.service + ":" + r.port
-	if r.viaClusterIP {
+// Key names the backend's unit. Its Name is the backend's name in the model, such as shop/web:80.
+func (r BackendRef) Key() store.Key {
+	name := r.Namespace + "/" + r.Service + ":" + r.Port
+	if r.ViaClusterIP {
 		name += clusterIPSuffix
 	}
-	if r.udp {
+	if r.UDP {
 		name += udpSuffix
 	}
 	return store.Key{Kind: kindBackend, Name: name}
 }
 
-func refOf(key store.Key) (r backendRef) {
+func refOf(key store.Key) (r BackendRef) {
 	name := key.Name
-	name, r.udp = strings.CutSuffix(name, udpSuffix)
-	name, r.viaClusterIP = strings.CutSuffix(name, clusterIPSuffix)
-	r.namespace, name, _ = strings.Cut(name, "/")
-	r.service, r.port, _ = strings.Cut(name, ":")
+	name, r.UDP = strings.CutSuffix(name, udpSuffix)
+	name, r.ViaClusterIP = strings.CutSuffix(name, clusterIPSuffix)
+	r.Namespace, name, _ = strings.Cut(name, "/")
+	r.Service, r.Port, _ = strings.Cut(name, ":")
 	return r
 }
 
-func (r backendRef) serviceKey() store.Key {
-	return store.Key{Kind: store.KindService, Namespace: r.namespace, Name: r.service}
+// ServiceKey names the Service.
+func (r BackendRef) ServiceKey() store.Key {
+	return store.Key{Kind: store.KindService, Namespace: r.Namespace, Name: r.Service}
 }
 
-// findPort looks by name or number, and then, as ingress-nginx does, by target port.
-func (r backendRef) findPort(service *store.Service) (store.ServicePort, bool) {
+// FindPort looks by name or number, and then, as ingress-nginx does, by target port.
+func (r BackendRef) FindPort(service *store.Service) (store.ServicePort, bool) {
 	for _, matches := range []func(store.ServicePort) bool{
 		func(p store.ServicePort) bool {
-			return r.port == "" || p.Name == r.port || strconv.Itoa(int(p.Port)) == r.port
+			return r.Port == "" || p.Name == r.Port || strconv.Itoa(int(p.Port)) == r.Port
 		},
-		func(p store.ServicePort) bool { return p.Target.String() == r.port },
+		func(p store.ServicePort) bool { return p.Target.String() == r.Port },
 	} {
-		if i := slices.IndexFunc(service.Ports, func(p store.ServicePort) bool { return p.UDP == r.udp && matches(p) }); i >= 0 {
+		if i := slices.IndexFunc(service.Ports, func(p store.ServicePort) bool { return p.UDP == r.UDP && matches(p) }); i >= 0 {
 			return service.Ports[i], true
 		}
 	}
 	// An ExternalName Service need not list its ports.
-	number, err := strconv.ParseUint(r.port, 10, 16)
+	number, err := strconv.ParseUint(r.Port, 10, 16)
 	return store.ServicePort{Port: int32(number)}, err == nil && service.ExternalName != ""
 }
 
-// shadowingPort returns the number of a port whose target has the name or number of a later port.
-// For an Ingress's path, ingress-nginx takes the earlier one.
-func (v *view) shadowingPort(r backendRef) (number string, shadowed bool) {
-	service := read[*store.Service](v, r.serviceKey())
-	if service == nil || service.ExternalName != "" || r.viaClusterIP {
-		return "", false
-	}
-	named, _ := r.findPort(service)
-	at := slices.IndexFunc(service.Ports, func(p store.ServicePort) bool { return p == named || !p.UDP && p.Target.String() == r.port })
-	if at < 0 || service.Ports[at].Target == named.Target {
-		return "", false
-	}
-	return strconv.Itoa(int(service.Ports[at].Port)), true
+// BackendProblem is why a backend can have no endpoints.
+type BackendProblem struct {
+	Reason  diagnostic.Reason
+	Message string
+	// Absent is the Service, if it does not exist.
+	Absent store.Key
 }
 
-type backendProblem struct {
-	reason  diagnostic.Reason
-	message string
-	absent  store.Key
-}
-
-// checkBackend says why a backend can have no endpoints, or returns nil.
-func (v *view) checkBackend(r backendRef) *backendProblem {
-	key := r.serviceKey()
-	service := read[*store.Service](v, key)
+// CheckBackend says why a backend can have no endpoints, or returns nil.
+func (v *View) CheckBackend(r BackendRef) *BackendProblem {
+	key := r.ServiceKey()
+	service := Read[*store.Service](v, key)
 	if service == nil {
-		return &backendProblem{reason: diagnostic.Missing, message: fmt.Sprintf("%s %s.", key, diagnostic.DoesNotExist), absent: key}
+		return &BackendProblem{Reason: diagnostic.Missing, Message: fmt.Sprintf("%s %s.", key, diagnostic.DoesNotExist), Absent: key}
 	}
-	_, hasPort := r.findPort(service)
+	_, hasPort := r.FindPort(service)
 	switch name := service.ExternalName; {
 	case !hasPort:
-		return &backendProblem{reason: diagnostic.Missing, message: fmt.Sprintf("%s has no port %s; name one of its ports.", key, r.port)}
-	case name != "" && v.options.DisableExternalName:
-		return &backendProblem{reason: diagnostic.Forbidden, message: fmt.Sprintf("%s is of type ExternalName, which --disable-svc-external-name forbids.", key)}
-	case name != "" && value.IsLocalName(name) && !v.mayBeLocal():
-		return &backendProblem{reason: diagnostic.Forbidden, message: fmt.Sprintf("%s leads to %s, %s", key, value.Quote(name), localAdvice)}
+		return &BackendProblem{Reason: diagnostic.Missing, Message: fmt.Sprintf("%s has no port %s; name one of its ports.", key, r.Port)}
+	case name != "" && v.Options().DisableExternalName:
+		return &BackendProblem{Reason: diagnostic.Forbidden, Message: fmt.Sprintf("%s is of type ExternalName, which --disable-svc-external-name forbids.", key)}
+	case name != "" && value.IsLocalName(name) && !v.Options().AllowsLocal(v.Config()):
+		return &BackendProblem{Reason: diagnostic.Forbidden, Message: fmt.Sprintf("%s leads to %s, %s", key, value.Quote(name), LocalAdvice)}
 	}
 	return nil
 }
 
-const localAdvice = "a loopback or link-local address; use another, or have the administrator set allow-local-addresses."
+// LocalAdvice ends the message that refuses a local address.
+const LocalAdvice = "a loopback or link-local address; use another, or have the administrator set allow-local-addresses."
 
-func buildBackend(v *view, key store.Key) *model.Backend {
+func buildBackend(v *View, key store.Key) *model.Backend {
 	r := refOf(key)
-	backend := &model.Backend{Name: key.Name, Label: strings.TrimSuffix(r.namespace+"-"+r.service+"-"+r.port, "-"), Endpoints: []model.Endpoint{}}
-	service := read[*store.Service](v, r.serviceKey())
-	if service == nil || v.checkBackend(r) != nil {
+	backend := &model.Backend{Name: key.Name, Label: strings.TrimSuffix(r.Namespace+"-"+r.Service+"-"+r.Port, "-"), Endpoints: []model.Endpoint{}}
+	service := Read[*store.Service](v, r.ServiceKey())
+	if service == nil || v.CheckBackend(r) != nil {
 		return backend
 	}
-	backend.Sticky, _ = v.affinityOf(key)
-	port, _ := r.findPort(service)
+	backend.Sticky = v.c.affinity[key]
+	port, _ := r.FindPort(service)
 	switch {
 	case service.ExternalName != "":
 		target := model.Endpoint{Address: service.ExternalName, Port: cmp.Or(port.Target.IntVal, port.Port)}
 		if _, err := netip.ParseAddr(target.Address); err == nil {
 			backend.Endpoints = []model.Endpoint{target}
 		} else {
-			backend.External, backend.Trusted = &target, v.mayBeLocal()
+			backend.External, backend.Trusted = &target, v.Options().AllowsLocal(v.Config())
 		}
-	case r.viaClusterIP && service.ClusterIP != "":
+	case r.ViaClusterIP && service.ClusterIP != "":
 		backend.Endpoints = []model.Endpoint{{Address: service.ClusterIP, Port: port.Port}}
 	default:
 		v.addPods(backend, service, port)
@@ -134,11 +123,11 @@ func buildBackend(v *view, key store.Key) *model.Backend {
 	return backend
 }
 
-func (v *view) addPods(backend *model.Backend, service *store.Service, port store.ServicePort) {
-	v.reads = append(v.reads, store.Key{Kind: store.KindSlice, Namespace: service.Namespace, Name: service.Name})
+func (v *View) addPods(backend *model.Backend, service *store.Service, port store.ServicePort) {
+	v.Depend(store.Key{Kind: store.KindSlice, Namespace: service.Namespace, Name: service.Name})
 	var near []model.Endpoint
-	useZones := v.options.TopologyAwareRouting && v.options.Zone != "" && service.Topology
-	for _, slice := range v.store.Slices(service.Key) {
+	useZones := v.Options().TopologyAwareRouting && v.Options().Zone != "" && service.Topology
+	for _, slice := range v.c.store.Slices(service.Key) {
 		number := port.Target.IntVal // for a slice that lists no ports
 		if i := slices.IndexFunc(slice.Ports, func(p store.ServicePort) bool { return p.Name == port.Name && p.UDP == port.UDP }); i >= 0 {
 			number = slice.Ports[i].Port
@@ -151,7 +140,7 @@ func (v *view) addPods(backend *model.Backend, service *store.Service, port stor
 			case pod.Ready:
 				backend.Endpoints = append(backend.Endpoints, endpoint)
 				useZones = useZones && len(pod.Zones) > 0 // hints count only when every endpoint has one
-				if slices.Contains(pod.Zones, v.options.Zone) {
+				if slices.Contains(pod.Zones, v.Options().Zone) {
 					near = append(near, endpoint)
 				}
 			case pod.Draining:
@@ -192,19 +181,10 @@ func (c *Compiler) useBackends(old, current []store.Key) {
 }
 
 func (c *Compiler) updateBackend(key store.Key) {
-	v := &view{Compiler: c}
+	v := c.view(key)
 	c.delta.Backends[key.Name] = nil
 	if c.backends[key] > 0 {
 		c.delta.Backends[key.Name] = buildBackend(v, key)
 	}
-	c.finish(key, v)
-}
-
-// defaultBackend returns the backend of --default-backend-service, if there is one.
-func (o *Options) defaultBackend() (key store.Key, exists bool) {
-	ref := o.DefaultBackendService
-	if ref.Name == "" {
-		return key, false
-	}
-	return backendRef{namespace: ref.Namespace, service: ref.Name}.key(), true
+	c.finish(v)
 }

@@ -8,14 +8,11 @@ import (
 
 // Kinds of unit, and of what units read besides objects.
 const (
-	kindHost     store.Kind = "host"
-	kindWildcard store.Kind = "wildcard"
-	kindBackend  store.Kind = "backend"
-	kindGlobal   store.Kind = "global"
-	kindClaims   store.Kind = "claims"
-	kindAffinity store.Kind = "affinity"
-	kindRoom     store.Kind = "room"
-	kindVerdict  store.Kind = "verdict"
+	KindHost    store.Kind = "host"
+	kindBackend store.Kind = "backend"
+	kindGlobal  store.Kind = "global"
+	kindRoom    store.Kind = "room"
+	kindVerdict store.Kind = "verdict"
 )
 
 type unit struct {

@@ -25,20 +25,17 @@ func (c *Compiler) Hosts(matches func(text string) bool) []string {
 	return names
 }
 
-func (c *Compiler) hostMatches(name string, record *hostRecord, matches func(string) bool) bool {
-	hasPath := func(r rule) bool {
-		return r.host == name && slices.ContainsFunc(r.paths, func(p path) bool { return matches(p.text) })
-	}
-	return slices.ContainsFunc(record.backends, func(backend store.Key) bool { return matches(backend.Name) }) ||
-		slices.ContainsFunc(c.claims[name], func(ing *ingress) bool { return matches(ing.Path()) || slices.ContainsFunc(ing.rules, hasPath) })
+func (c *Compiler) hostMatches(name string, record *HostRecord, matches func(string) bool) bool {
+	return slices.ContainsFunc(record.Backends, func(backend store.Key) bool { return matches(backend.Name) }) ||
+		slices.ContainsFunc(c.frontEnds, func(frontEnd FrontEnd) bool { return frontEnd.Search(name, matches) })
 }
 
 // Certificates lists those that some host uses, the first to expire first. They have no chain and no key.
 func (c *Compiler) Certificates() []model.Certificate {
 	c.mu.Lock()
 	var all []model.Certificate
-	for _, secret := range c.secrets {
-		if s := cmp.Or(secret.keyPair, &keyPair{}).certificate; s != nil && c.certificates[s.Name] > 0 {
+	for _, s := range c.soundPairs {
+		if c.certificates[s.Name] > 0 {
 			all = append(all, model.Certificate{Name: s.Name, Subject: s.Subject, Issuer: s.Issuer, Serial: s.Serial, Hosts: s.Hosts, NotAfter: s.NotAfter})
 		}
 	}
@@ -64,16 +61,16 @@ func (c *Compiler) AllDiagnostics() (all []diagnostic.Diagnostic) {
 func (c *Compiler) diagnosed() (keys []store.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, d := range slices.Concat(c.global.configFindings, c.global.settingsFindings, c.global.streamFindings) {
+	for _, d := range c.global.findings() {
 		keys = append(keys, d.Object)
 	}
-	for key, ing := range c.ingresses {
-		if len(ing.findings) > 0 {
+	for key, result := range c.results {
+		if len(result.Diagnostics) > 0 {
 			keys = append(keys, key)
 		}
 	}
 	for _, record := range c.hosts {
-		for key := range record.findings {
+		for key := range record.Diagnostics {
 			keys = append(keys, key)
 		}
 	}

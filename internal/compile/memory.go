@@ -64,10 +64,9 @@ func (c *Compiler) CompileAll(disk *waf.Disk) {
 	if c.config == nil {
 		return
 	}
-	c.share()
-	c.dirtyAll()
+	c.configure(c.config)
 	for name := range c.hosts {
-		c.dirty.add(hostKey(name))
+		c.dirty.add(HostUnit(name))
 	}
 }
 

@@ -1,126 +1,118 @@
 package compile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/value"
+	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// Sizes are rounded up to these tiers, so that few profiles serve many routes.
-var (
-	bufferTiers     = []value.Size{4 * value.KiB, 16 * value.KiB, 128 * value.KiB, value.MiB}
-	bodyBufferTiers = []value.Size{8 * value.KiB, 128 * value.KiB, value.MiB}
-	streamTiers     = []value.Size{value.MiB, 4 * value.MiB, 16 * value.MiB, 64 * value.MiB, 256 * value.MiB, value.GiB, 16 * value.GiB}
-)
+// MaxProfiles bounds the profiles that annotations add to the common ones. Raw snippets do not count.
+const MaxProfiles = 256
 
-const (
-	defaultRetryOn     = "error timeout"
-	defaultBuffers     = 8
-	defaultMaxTempFile = int64(value.GiB)
-)
+var errNoRoom = fmt.Errorf("%d other combinations of buffer, retry, error page and backend TLS settings are in use, which is the limit; use the values of another Ingress", MaxProfiles)
 
-// tier returns the first tier that holds size; past the last, tiers grow fourfold.
-func tier(tiers []value.Size, size value.Size) int64 {
-	if i := slices.IndexFunc(tiers, func(t value.Size) bool { return t >= size }); i >= 0 {
-		return int64(tiers[i])
-	}
-	rounded := tiers[len(tiers)-1]
-	for rounded < size {
-		rounded *= 4
-	}
-	return int64(rounded)
-}
-
-func baseProfile() model.Profile {
-	return model.Profile{Protocol: model.HTTP, Buffer: int64(bufferTiers[0]), BodyBuffer: int64(bodyBufferTiers[0]), RetryOn: defaultRetryOn}
-}
-
-// commonProfiles lists the combinations that most Ingresses come to, under this ConfigMap.
-func commonProfiles(standard *model.Profile) []*model.Profile {
-	profiles := []*model.Profile{standard}
-	base := baseProfile()
-	base.RetryOn, base.RetryFor, base.HTTP10 = standard.RetryOn, standard.RetryFor, standard.HTTP10
-	base.Catch, base.Intercept = standard.Catch, standard.Intercept
-	add := func(change func(p *model.Profile)) {
-		p := base
-		change(&p)
-		if sealed := p.Seal(); !slices.ContainsFunc(profiles, func(known *model.Profile) bool { return known.ID == sealed.ID }) {
-			profiles = append(profiles, sealed)
-		}
-	}
-	add(func(p *model.Profile) { *p = baseProfile() })
-	for _, buffer := range bufferTiers {
-		for _, bodyBuffer := range bodyBufferTiers {
-			add(func(p *model.Profile) { p.Buffer, p.BodyBuffer = int64(buffer), int64(bodyBuffer) })
-			add(func(p *model.Profile) {
-				p.Buffer, p.BodyBuffer, p.Buffers, p.MaxTempFile = int64(buffer), int64(bodyBuffer), defaultBuffers, defaultMaxTempFile
-			})
-		}
-	}
-	for _, limit := range append([]value.Size{0}, streamTiers...) {
-		for _, buffer := range bufferTiers[1:3] {
-			add(func(p *model.Profile) { p.StreamBody, p.MaxBody, p.Buffer = true, int64(limit), int64(buffer) })
-		}
-		add(func(p *model.Profile) {
-			*p = model.Profile{Protocol: model.GRPC, MaxBody: int64(limit), Catch: base.Catch}
-		})
-	}
-	for _, conditions := range []string{"error timeout http_502", "error timeout http_503", "error timeout http_502 http_503 http_504"} {
-		add(func(p *model.Profile) { p.RetryOn = conditions })
-	}
-	if standard.Intercept {
-		add(func(p *model.Profile) {
-			*p = *standard
-			p.SignIn, p.Catch = true, []int{401}
-		})
-	}
-	add(func(p *model.Profile) { p.Mirror = true })
-	add(func(p *model.Profile) { p.HTTP10 = true })
-	return profiles
-}
-
-// seal names a profile. A common one is shared; any other needs NGINX's consent, and room.
-func (v *view) seal(profile model.Profile, ing *ingress, quota *profileQuota) (*model.Profile, error) {
-	sealed := profile.Seal()
-	if common := v.shared.profiles[sealed.ID]; common != nil {
+// Profile returns a profile with its ID. One that is not common needs NGINX's consent, and room in its owner's share.
+// It is taken to have both until that is known; if not, the unit is compiled again and gets the error.
+func (v *View) Profile(profile model.Profile, owner *store.Annotated) (*model.Profile, error) {
+	named := profile.WithID()
+	if common := v.c.common[named.ID]; common != nil {
 		return common, nil
 	}
-	if err := v.verdict(model.BlockSubject, sealed.ID); err != nil {
-		return sealed, fmt.Errorf("NGINX refuses it: %w", err)
+	if err := v.Refusal(model.BlockSubject, named.ID); err != nil {
+		return named, fmt.Errorf("NGINX refuses it: %w", err)
 	}
-	if sealed.Snippet != "" || ing.Name == "" { // only the administrator can allow the one, and the other is the default's
-		return sealed, nil
+	// Only the administrator can allow a raw snippet, and a profile with no owner is the ConfigMap's.
+	if named.Snippet != "" || owner.Name == "" {
+		return named, nil
 	}
-	return sealed, quota.ask(v, sealed.ID, ing)
+	v.Depend(roomKey(named.ID))
+	v.asks = append(v.asks, profileAsk{named.ID, owner})
+	if v.c.quota(v.unit.Kind).refused[named.ID] {
+		return named, errNoRoom
+	}
+	return named, nil
 }
 
-// seal is for a profile that an Ingress needs on this host only.
-func (b *hostBuilder) seal(profile model.Profile, ing *ingress) (*model.Profile, error) {
-	return b.view.seal(profile, ing, b.hostQuota)
+type profileAsk struct {
+	id    string
+	owner *store.Annotated
 }
 
-func sealProfiles(in *reader) {
-	if in.Closed {
-		return
+// profileQuota shares out MaxProfiles. Each kind of unit has its own: hosts derive profiles
+// from those of Ingresses, so what is refused to an Ingress changes what its hosts ask for.
+type profileQuota struct {
+	// asks is by unit, and askers counts them by profile.
+	asks    map[store.Key][]profileAsk
+	askers  map[string]int
+	refused map[string]bool
+	changed bool
+}
+
+func (c *Compiler) quota(kind store.Kind) *profileQuota {
+	if c.quotas[kind] == nil {
+		c.quotas[kind] = &profileQuota{asks: map[store.Key][]profileAsk{}, askers: map[string]int{}}
 	}
-	field := "metadata.annotations"
-	if in.profile.WAF != nil {
-		field = enableWAF.Name
+	return c.quotas[kind]
+}
+
+func roomKey(id string) store.Key { return store.Key{Kind: kindRoom, Name: id} }
+
+// record replaces what a unit asks for.
+func (q *profileQuota) record(unit store.Key, asks []profileAsk) {
+	q.changed = q.changed || len(asks)+len(q.asks[unit]) > 0
+	for _, ask := range asks {
+		q.askers[ask.id]++
 	}
-	if in.profile.Snippet != "" {
-		field = configurationSnippet.Name
-		in.profile.Snippet = withAnnotations(in)
-		in.policy.Upstream.Streamed = in.policy.Upstream.Streamed || strings.Contains(in.profile.Snippet+in.Config.LocationSnippet, "_request_buffering")
-		// A snippet's location is entered once, so it must hold the exact limit itself.
-		in.profile.MaxBody, in.policy.Upstream.Bounded, in.policy.Raw = in.policy.MaxBody, true, true
+	for _, ask := range q.asks[unit] {
+		if q.askers[ask.id]--; q.askers[ask.id] == 0 {
+			delete(q.askers, ask.id)
+		}
 	}
-	var err error
-	if in.out.profile, err = in.view.seal(*in.profile, in.out, in.view.ownQuota); err != nil {
-		in.Close(field, diagnostic.BadValue, "%v.", err)
+	q.asks[unit] = asks
+	if asks == nil {
+		delete(q.asks, unit)
 	}
-	in.policy.Profile = in.out.profile.ID
+}
+
+// rebalance decides anew which profiles fit, and returns the units for which that has changed.
+func (q *profileQuota) rebalance(x *index) dirtySet {
+	if !q.changed || len(q.askers) <= MaxProfiles && len(q.refused) == 0 {
+		return nil
+	}
+	old, affected := q.refused, dirtySet{}
+	q.refused, q.changed = q.excess(), false
+	for id := range q.askers {
+		if old[id] != q.refused[id] {
+			affected.addReaders(x, roomKey(id))
+		}
+	}
+	return affected
+}
+
+func (q *profileQuota) excess() map[string]bool {
+	var all []profileAsk
+	for _, asks := range q.asks {
+		all = append(all, asks...)
+	}
+	slices.SortFunc(all, func(a, b profileAsk) int { return cmp.Or(ByAge(a.owner, b.owner), cmp.Compare(a.id, b.id)) })
+	counted := map[[2]string]bool{}
+	all = InFairOrder(all, func(ask profileAsk) (string, int) {
+		if pair := [2]string{ask.owner.Namespace, ask.id}; !counted[pair] {
+			counted[pair] = true
+			return ask.owner.Namespace, 1
+		}
+		return ask.owner.Namespace, 0
+	})
+	admitted, refused := map[string]bool{}, map[string]bool{}
+	for _, ask := range all {
+		if admitted[ask.id] || len(admitted) < MaxProfiles {
+			admitted[ask.id] = true
+		} else {
+			refused[ask.id] = true
+		}
+	}
+	return refused
 }

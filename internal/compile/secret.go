@@ -1,32 +1,32 @@
 package compile
 
-import "github.com/genkan-ingress/genkan/internal/store"
+import (
+	"reflect"
 
-// parsedSecret holds what has been read from a Secret, each part at its first use. A
-// Secret may be a megabyte, and any number of Ingresses may name it.
-type parsedSecret struct {
-	keyPair             *keyPair
-	fileUsers, mapUsers *users
-	authority           *authority
-	backend             *backendSecret
-}
+	"github.com/genkan-ingress/genkan/internal/store"
+)
 
-// parsed returns a Secret's record. A preview adds none, as nothing would drop it again.
-func (v *view) parsed(secret *store.Data) *parsedSecret {
-	record := v.secrets[secret.Key]
-	if record == nil {
-		record = &parsedSecret{}
-		if v.candidate == nil {
-			v.secrets[secret.Key] = record
+// SecretCache holds what has been read from one Secret. A Secret may be a megabyte, and any number of objects may name it.
+type SecretCache map[reflect.Type]any
+
+// Cache returns the cache of a Secret, which lasts until the Secret changes. A preview adds none, as nothing would drop it again.
+func (v *View) Cache(secret *store.Data) SecretCache {
+	cache := v.c.secrets[secret.Key]
+	if cache == nil {
+		cache = SecretCache{}
+		if !v.preview {
+			v.c.secrets[secret.Key] = cache
 		}
 	}
-	return record
+	return cache
 }
 
-// once fills in a part of that record.
-func once[T any](part **T, secret *store.Data, parse func(*store.Data) *T) *T {
-	if *part == nil {
-		*part = parse(secret)
+// Cached returns the cache's value of type T. It calls parse only the first time.
+func Cached[T any](cache SecretCache, secret *store.Data, parse func(*store.Data) *T) *T {
+	parsed, found := cache[reflect.TypeFor[T]()].(*T)
+	if !found {
+		parsed = parse(secret)
+		cache[reflect.TypeFor[T]()] = parsed
 	}
-	return *part
+	return parsed
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -18,9 +19,10 @@ func verdictKey(s model.Subject) store.Key {
 // MaxRegexLength is the longest pattern, in bytes.
 const MaxRegexLength = 4096
 
-// view is how one unit reads the world. It notes everything that is read.
-type view struct {
-	*Compiler
+// View is how one unit reads the world. It notes everything that is read.
+type View struct {
+	c     *Compiler
+	unit  store.Key
 	reads []store.Key
 	// wanted holds the Secrets and ConfigMaps whose content is absent or stale.
 	wanted []store.Key
@@ -30,33 +32,57 @@ type view struct {
 	unsure []model.Subject
 	// asks holds the profiles that need room.
 	asks []profileAsk
-	// candidate stands in for the stored Ingress of its name, in a preview.
-	candidate *ingress
+	// preview says that nothing of the result will be kept.
+	preview bool
 }
 
-func read[T store.Object](v *view, key store.Key) T {
-	v.reads = append(v.reads, key)
-	return store.Get[T](v.store, key)
+func (c *Compiler) view(unit store.Key) *View { return &View{c: c, unit: unit} }
+
+// Options returns the compiler's options.
+func (v *View) Options() *Options { return &v.c.options }
+
+// Config returns the ConfigMap's settings. A change to them makes every unit dirty.
+func (v *View) Config() *settings.Config { return v.c.config }
+
+// Depend has the unit compiled again when the readers of a key are marked. It is for what a front end keeps by itself.
+func (v *View) Depend(key store.Key) { v.reads = append(v.reads, key) }
+
+// Read returns an object, or nil.
+func Read[T store.Object](v *View, key store.Key) T {
+	v.Depend(key)
+	return store.Get[T](v.c.store, key)
 }
 
-// data returns a Secret or a ConfigMap, or nil.
-func (v *view) data(kind store.Kind, ref value.Ref) *store.Data {
-	data := read[*store.Data](v, store.KeyOf(kind, ref))
+// Own returns the object that the unit is named after, or nil. The front end itself marks that unit when the object changes.
+func Own[T store.Object](v *View) T { return store.Get[T](v.c.store, v.unit) }
+
+// Keys lists the objects of one kind, in no order. The unit does not depend on the list.
+func (v *View) Keys(kind store.Kind) []store.Key { return v.c.store.Keys(kind) }
+
+// Data returns a Secret or a ConfigMap. It is nil if there is none, or if its content is still loading.
+func (v *View) Data(kind store.Kind, ref value.Ref) (data *store.Data, loading bool) {
+	data = Read[*store.Data](v, store.KeyOf(kind, ref))
 	if data != nil && data.Loaded != data.Version {
 		v.wanted = append(v.wanted, data.Key)
 		if data.Loaded == "" {
-			v.waiting = true
-			return nil
+			v.Wait()
+			return nil, true
 		}
 	}
-	return data
+	return data, false
 }
 
-// verdict returns NGINX's reason for refusing the subject, or nil.
-func (v *view) verdict(kind model.SubjectKind, text string) error {
+// Wait says that the unit's result rests on something that is still loading.
+func (v *View) Wait() { v.waiting = true }
+
+// Waiting reports whether the unit's result rests on something that is still loading.
+func (v *View) Waiting() bool { return v.waiting }
+
+// Refusal returns NGINX's reason for refusing the subject, or nil.
+func (v *View) Refusal(kind model.SubjectKind, text string) error {
 	subject := model.Subject{Kind: kind, Text: text}
-	v.reads = append(v.reads, verdictKey(subject))
-	if reason, refused := v.refusals[subject]; refused {
+	v.Depend(verdictKey(subject))
+	if reason, refused := v.c.refusals[subject]; refused {
 		return errors.New(reason)
 	}
 	if kind == model.RegexSubject || kind == model.CiphersSubject {
@@ -65,17 +91,15 @@ func (v *view) verdict(kind model.SubjectKind, text string) error {
 	return nil
 }
 
-func (v *view) checkRegex(pattern string) error {
+// CheckRegex returns why a PCRE pattern cannot be used, or nil.
+func (v *View) CheckRegex(pattern string) error {
 	switch {
 	case len(pattern) > MaxRegexLength:
 		return fmt.Errorf("it is longer than %d bytes", MaxRegexLength)
 	case strings.ContainsRune(pattern, 0):
 		return errors.New("it holds a NUL character")
-	case v.options.GuessRegexes || v.candidate != nil:
-		return cmp.Or(v.verdict(model.RegexSubject, pattern), value.GuessRegex(pattern))
+	case v.c.options.GuessRegexes || v.preview:
+		return cmp.Or(v.Refusal(model.RegexSubject, pattern), value.GuessRegex(pattern))
 	}
-	return v.verdict(model.RegexSubject, pattern)
+	return v.Refusal(model.RegexSubject, pattern)
 }
-
-// mayBeLocal reports whether tenants' names may lead to loopback and link-local addresses.
-func (v *view) mayBeLocal() bool { return v.options.Folder || v.config.AllowLocalAddresses }

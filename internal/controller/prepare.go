@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/ingress"
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
 	"github.com/genkan-ingress/genkan/internal/filewatch"
@@ -42,7 +43,7 @@ func (c *controller) prepare(ctx context.Context) error {
 	if c.cluster != nil {
 		options.Zone, options.NoClasses = c.cluster.zone, !c.cluster.source.ReadsClasses()
 	}
-	c.compiler = compile.New(c.store, options)
+	c.compiler = compile.New(c.store, options, ingress.New())
 	c.receipts = newReceipts(c.compiler)
 	for _, start := range []func(context.Context) error{c.startGeoIP, c.startMetrics, c.startWebhook, c.startStatusPage, c.startTracing} {
 		if err := start(ctx); err != nil {

@@ -20,7 +20,7 @@ const (
 // profiles share one named location. Apart from Snippet, every field is a number,
 // a word from a fixed list, a digest or a FastCGI parameter's name.
 type Profile struct {
-	// ID is the digest of the other fields; Seal sets it.
+	// ID is the digest of the other fields; WithID sets it.
 	ID       string   `json:"-"`
 	Protocol Protocol `json:",omitempty"`
 	// MaxBody binds a body that is passed on as it arrives; 0 is no limit.
@@ -69,8 +69,8 @@ type WAF struct {
 	Core bool
 }
 
-// Seal returns the profile with its ID.
-func (p Profile) Seal() *Profile {
+// WithID returns the profile with its ID.
+func (p Profile) WithID() *Profile {
 	text, _ := json.Marshal(p) // plain fields cannot fail
 	p.ID = Digest(string(text))
 	return &p

@@ -71,12 +71,17 @@ type Origin struct {
 	Fields map[string]int
 }
 
-// Ingress is an Ingress without its status.
-type Ingress struct {
+// Annotated is the metadata of an object that has routes. Its age decides conflicts, and its annotations make a policy.
+type Annotated struct {
 	Metadata
 	Created     time.Time
 	Annotations map[string]string
-	Spec        networkingv1.IngressSpec
+}
+
+// Ingress is an Ingress without its status.
+type Ingress struct {
+	Annotated
+	Spec networkingv1.IngressSpec
 }
 
 // Class is an IngressClass.
@@ -140,7 +145,7 @@ func Convert(object runtime.Object) Object {
 	case *networkingv1.Ingress:
 		annotations := maps.Clone(o.Annotations)
 		delete(annotations, corev1.LastAppliedConfigAnnotation)
-		return &Ingress{metadata(KindIngress, o), o.CreationTimestamp.Time, annotations, o.Spec}
+		return &Ingress{Annotated{metadata(KindIngress, o), o.CreationTimestamp.Time, annotations}, o.Spec}
 	case *networkingv1.IngressClass:
 		return &Class{metadata(KindClass, o), o.Spec.Controller, o.Annotations[networkingv1.AnnotationIsDefaultIngressClass] == "true"}
 	case *corev1.Namespace:

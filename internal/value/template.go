@@ -154,3 +154,14 @@ func (s Scope) URL(text string) (URL, error) {
 	}
 	return parsed, nil
 }
+
+// Trusted is the scope of the administrator's own text.
+var Trusted = Scope{Trusted: true}
+
+// Header reads a header whose value may hold variables.
+func (s Scope) Header(name, text string) (header model.Header, err error) {
+	if header.Name, err = ParseHeaderName(name); err == nil {
+		header.Value, err = s.Line(strings.TrimSpace(text))
+	}
+	return header, err
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -61,4 +62,12 @@ func auditLogProblem(text string, disk *Disk) string {
 		return fmt.Sprintf("the audit log %s cannot be written unless the pod has a volume there, as the image is read-only; %s", value.Quote(path), advice)
 	}
 	return ""
+}
+
+// ConfigProblems returns the problems of the rule set that the ConfigMap switches on for every route.
+func ConfigProblems(config *settings.Config, disk *Disk) []string {
+	if !config.EnableModSecurity {
+		return nil
+	}
+	return Problems(Rules(config, disk, "", false), disk)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/ingress"
 	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
@@ -43,7 +44,7 @@ func newRig(t *testing.T, reloadsPerSecond float64, config harness.Map) *rig {
 	t.Cleanup(n.Close)
 	template, err := nginx.ParseTemplate("", "")
 	harness.Check(t, err)
-	r.compiler = compile.New(r.store, compile.Options{Scope: scope, Folder: true, NoClasses: true})
+	r.compiler = compile.New(r.store, compile.Options{Scope: scope, Folder: true, NoClasses: true}, ingress.New())
 	r.Publisher = publish.New(n, targets, template, publish.Options{
 		Scope: scope, ReloadsPerSecond: reloadsPerSecond,
 		OnLoad: func(reload publish.Reload, _ *nginx.Conf, err error) {

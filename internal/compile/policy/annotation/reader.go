@@ -19,7 +19,7 @@ const MaxLength = 64 << 10
 // defaultPrefix is what --annotations-prefix replaces.
 const defaultPrefix = "nginx.ingress.kubernetes.io/"
 
-// Reader reads the annotations of one Ingress, and collects what is wrong with them.
+// Reader reads the annotations of one object, and collects what is wrong with them.
 type Reader struct {
 	Config *settings.Config
 	// Scope holds the variables that values may read.
@@ -28,23 +28,23 @@ type Reader struct {
 	// Closed says that a protection cannot be applied.
 	Closed bool
 
-	ingress *store.Ingress
-	prefix  string
-	values  map[string]string
-	read    map[string]bool
+	object *store.Annotated
+	prefix string
+	values map[string]string
+	read   map[string]bool
 	// disputes holds the values that ingress-nginx and Genkan may not take alike.
 	disputes map[string]*dispute
 }
 
-// NewReader screens an Ingress's annotations. permitted names those that may be
+// NewReader checks the name, risk and length of each of an object's annotations. permitted names those that may be
 // used whatever their risk.
-func NewReader(ingress *store.Ingress, prefix string, config *settings.Config, permitted func(*Declaration) bool) *Reader {
-	in := &Reader{Config: config, ingress: ingress, prefix: prefix + "/", values: map[string]string{}, read: map[string]bool{}}
-	for _, key := range slices.Sorted(maps.Keys(ingress.Annotations)) {
+func NewReader(object *store.Annotated, prefix string, config *settings.Config, permitted func(*Declaration) bool) *Reader {
+	in := &Reader{Config: config, object: object, prefix: prefix + "/", values: map[string]string{}, read: map[string]bool{}}
+	for _, key := range slices.Sorted(maps.Keys(object.Annotations)) {
 		name, ours := strings.CutPrefix(key, in.prefix)
 		switch {
 		case ours || strings.HasPrefix(key, OwnPrefix):
-			in.screen(name, ingress.Annotations[key], permitted)
+			in.accept(name, object.Annotations[key], permitted)
 		case strings.HasPrefix(key, defaultPrefix):
 			in.Warn(key, diagnostic.NoEffect, "has no effect; this controller reads the prefix %s.", in.prefix)
 		}
@@ -52,7 +52,8 @@ func NewReader(ingress *store.Ingress, prefix string, config *settings.Config, p
 	return in
 }
 
-func (in *Reader) screen(name, written string, permitted func(*Declaration) bool) {
+// accept keeps an annotation for the features to read, or says why it cannot be used.
+func (in *Reader) accept(name, written string, permitted func(*Declaration) bool) {
 	d, text := declared[name], strings.TrimSpace(written)
 	blocked := slices.IndexFunc(in.Config.WordBlocklist, func(word string) bool { return strings.Contains(text, word) })
 	switch {
@@ -84,15 +85,21 @@ func (in *Reader) mustListAddresses(d *Declaration, written string) bool {
 	if d.Type != rangesType || !cmp.Or(declared[d.AliasOf], d).Protects {
 		return false
 	}
-	return written != "" || d.AliasOf == "" && (d.alias == "" || in.ingress.Annotations[in.prefix+d.alias] == "")
+	return written != "" || d.AliasOf == "" && (d.alias == "" || in.object.Annotations[in.prefix+d.alias] == "")
+}
+
+// Diagnostic is diagnostic.New for a field that may be the name of an annotation without its prefix.
+func Diagnostic(object *store.Metadata, prefix, field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) diagnostic.Diagnostic {
+	d := diagnostic.New(object, field, severity, reason, format, args...)
+	if object.Origin != nil {
+		d.Line = cmp.Or(object.Origin.Fields[prefix+field], d.Line)
+	}
+	return d
 }
 
 // Report adds a diagnostic about an annotation or another field.
 func (in *Reader) Report(field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
-	d := diagnostic.New(&in.ingress.Metadata, field, severity, reason, format, args...)
-	if origin := in.ingress.Origin; origin != nil {
-		d.Line = cmp.Or(origin.Fields[in.prefix+field], d.Line)
-	}
+	d := Diagnostic(&in.object.Metadata, in.prefix, field, severity, reason, format, args...)
 	if at := slices.Index(in.Diagnostics, d); at >= 0 {
 		return &in.Diagnostics[at]
 	}
@@ -117,7 +124,7 @@ func (in *Reader) Close(field string, reason diagnostic.Reason, format string, a
 	if reason == diagnostic.Missing {
 		severity = diagnostic.Warning
 	}
-	d := in.Report(field, severity, reason, format+" The Ingress is closed.", args...)
+	d := in.Report(field, severity, reason, format+" The "+string(in.object.Kind)+" is closed.", args...)
 	d.Closes, in.Closed = true, true
 	return d
 }
@@ -132,8 +139,8 @@ func (in *Reader) Ignore(message string, names ...string) {
 	}
 }
 
-// Finish says what differs from ingress-nginx, warns of the annotations that no feature read, and says why.
-func (in *Reader) Finish(why string) {
+// WarnOfUnread says what differs from ingress-nginx, warns of the annotations that no feature read, and says why.
+func (in *Reader) WarnOfUnread(why string) {
 	in.reportDisputes()
 	if in.Closed {
 		return
@@ -203,5 +210,5 @@ func (in *Reader) ClosedBy(names ...string) bool {
 
 // Written returns an annotation's text, even if the Ingress may not use it.
 func (in *Reader) Written(name string) string {
-	return strings.TrimSpace(in.ingress.Annotations[in.prefix+name])
+	return strings.TrimSpace(in.object.Annotations[in.prefix+name])
 }

@@ -1,0 +1,55 @@
+package ingress
+
+import (
+	"slices"
+
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+var shareHostWith = annotation.New(annotation.OwnPrefix+"share-host-with", "namespaces", annotation.Low,
+	func(text string) ([]string, error) { return value.Each(value.Fields(text), parseNamespace) },
+	"Under host-ownership, the other namespaces that may add to this Ingress's hosts; * is all.")
+
+var parseNamespace = value.Matching(`\*|[a-z0-9-]{1,63}`, "a list of namespaces, or *")
+
+func readSharing(in *reader) {
+	if in.Config.HostOwnership {
+		if names := shareHostWith.Get(in.Reader); names != nil {
+			in.hostWide().sharedWith = names
+		}
+	}
+}
+
+// admitted returns the claimants that may add to a host: under host-ownership, those
+// of the oldest one's namespace, and of the namespaces that its Ingresses name.
+func (b *hostBuilder) admitted(name string, claimants []*ingress) []*ingress {
+	at := slices.IndexFunc(claimants, func(ing *ingress) bool { return ing.canary == nil })
+	if !b.Config().HostOwnership || at < 0 {
+		return claimants
+	}
+	owner, host := claimants[at], "the host "+name
+	if name == model.DefaultHost {
+		host = "the default host"
+	}
+	b.note("under host-ownership, " + host + " belongs to the namespace " + owner.Namespace)
+	welcome := []string{owner.Namespace}
+	for _, ing := range claimants {
+		if ing.Namespace == owner.Namespace {
+			welcome = append(welcome, ing.hostWide.sharedWith...)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(claimants), func(ing *ingress) bool {
+		if slices.Contains(welcome, ing.Namespace) || slices.Contains(welcome, "*") {
+			return false
+		}
+		d := b.report(ing, "spec.rules", diagnostic.Error, diagnostic.Forbidden,
+			"%s belongs to the namespace %s; ask for %s in the annotation %s of Ingress %s. Nothing of this Ingress is served on it.",
+			host, owner.Namespace, ing.Namespace, shareHostWith.Name, owner.Path())
+		d.Closes, d.Other = true, owner.Key
+		b.note("Ingress " + ing.Path() + " is left out, as the owner has not named its namespace")
+		return true
+	})
+}

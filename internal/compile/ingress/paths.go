@@ -1,0 +1,258 @@
+package ingress
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// entry is a path that won its place on a host.
+type entry struct {
+	path
+	ingress *ingress
+	// implied marks the root that no rule names; unmatched, one that has no default backend of the Ingress either.
+	implied, unmatched bool
+	// excess marks a path past its host's limit.
+	excess   bool
+	canaries []model.Canary
+	shadows  []string
+}
+
+// maxShadows is how many of the Ingresses that lost a path its route names.
+const maxShadows = 10
+
+type pathID struct {
+	text  string
+	exact bool
+}
+
+func (e *entry) rewrites() bool {
+	// A catch-all Ingress has no path to rewrite.
+	return e.ingress.rewrite != nil && e.ingress.rewrite.target != e.text && (!e.implied || !e.ingress.isCatchAll())
+}
+
+func (e *entry) isRegex() bool { return e.rewrites() || e.ingress.useRegex && !e.ingress.isCatchAll() }
+
+// mergePaths gives each path to the oldest Ingress that names it, in the order in
+// which ingress-nginx tries regexes: the longest first.
+func (b *hostBuilder) mergePaths() (entries []*entry) {
+	if b.closeCostlyAlias() {
+		return nil
+	}
+	taken := map[pathID]*entry{}
+	for _, ing := range b.members {
+		for _, r := range ing.rules {
+			if r.host != b.ruleHost {
+				continue
+			}
+			for _, p := range r.paths {
+				if winner := taken[pathID{p.text, p.exact}]; winner != nil {
+					b.reportConflict(ing, p, winner)
+					continue
+				}
+				entries = append(entries, &entry{path: p, ingress: ing})
+				taken[pathID{p.text, p.exact}] = entries[len(entries)-1]
+			}
+		}
+	}
+	entries = b.limitPaths(entries)
+	entries = append(entries, b.impliedRoot(taken[pathID{text: "/"}])...)
+	slices.SortStableFunc(entries, func(x, y *entry) int {
+		return cmp.Or(cmp.Compare(len(y.text), len(x.text)), cmp.Compare(y.text, x.text))
+	})
+	return entries
+}
+
+func (b *hostBuilder) reportConflict(loser *ingress, p path, winner *entry) {
+	if winner.ingress == loser {
+		if p.backend != winner.backend {
+			b.report(loser, p.field(), diagnostic.Warning, diagnostic.NoEffect, "repeats the path %s; the first one serves.", value.Quote(p.text))
+		}
+		return
+	}
+	if len(winner.shadows) < maxShadows && !slices.Contains(winner.shadows, loser.Path()) {
+		winner.shadows = append(winner.shadows, loser.Path())
+	}
+	b.report(loser, p.field(), diagnostic.Warning, diagnostic.Conflict, "the path %s on %s is served by the older Ingress %s; change or remove one of the two.",
+		value.Quote(p.text), b.label(), winner.ingress.Path()).Other = winner.ingress.Key
+}
+
+// impliedRoot serves what matches no path, unless a rule does. It has the
+// annotations of the host's oldest Ingress, or on the default host those of the oldest catch-all.
+func (b *hostBuilder) impliedRoot(named *entry) []*entry {
+	owner := b.all.nobody
+	if b.ruleHost != model.DefaultHost {
+		owner = b.members[0]
+	}
+	for _, ing := range b.members {
+		switch {
+		case !ing.isCatchAll():
+		case named != nil:
+			b.reportConflict(ing, *ing.defaultBackend, named)
+		default:
+			owner, named = ing, &entry{path: *ing.defaultBackend, ingress: ing, implied: true}
+		}
+	}
+	if named != nil && !named.implied {
+		return nil
+	} else if named != nil {
+		return []*entry{named}
+	}
+	if owner.defaultBackend != nil {
+		return []*entry{{path: *owner.defaultBackend, ingress: owner, implied: true}}
+	}
+	root := &entry{path: path{text: "/", rule: -1}, ingress: owner, implied: true, unmatched: true}
+	root.backend, _ = b.Options().DefaultBackend()
+	return []*entry{root}
+}
+
+func (b *hostBuilder) routeFor(e *entry) model.Route {
+	want := b.variantOf(e)
+	if e.excess {
+		want.closed = 503
+	}
+	route := model.Route{Path: e.text, Policy: b.policyFor(want), Service: e.service, Port: e.port, Shadows: e.shadows}
+	if want.closed == 0 {
+		b.warnOfOtherCookie(e)
+		route.Backend, route.Canaries = b.use(e.backend), e.canaries
+		route.Nested = b.nestedRoutes(e.ingress, route.Policy)
+	}
+	return route
+}
+
+func (b *hostBuilder) addRoutes(entries []*entry) {
+	cause := slices.IndexFunc(entries, (*entry).isRegex)
+	switch {
+	case cause < 0:
+		b.addPlainRoutes(entries)
+	case b.Config().StrictPaths:
+		b.note("under strict-paths, plain paths keep their meaning beside the regexes, and the longest literal start is tried first")
+		b.addStrictRoutes(entries)
+	default:
+		b.addRegexRoutes(entries, entries[cause].ingress)
+	}
+}
+
+// addPlainRoutes matches whole segments. The router takes the first route for each
+// exact path and prefix, so what is written comes before what is derived.
+func (b *hostBuilder) addPlainRoutes(entries []*entry) {
+	var slashes []model.Route
+	prefixes := make([]model.Route, 0, len(entries))
+	for _, e := range entries {
+		route := b.routeFor(e)
+		if e.exact {
+			route.Exact = e.text
+			b.host.Routes = append(b.host.Routes, route)
+		} else {
+			if route.Prefix = strings.TrimSuffix(e.text, "/") + "/"; e.text != "/" {
+				route.Exact = e.text
+			}
+			prefixes = append(prefixes, route)
+		}
+		// NGINX redirects /docs to a proxied location /docs/.
+		if bare, found := strings.CutSuffix(e.text, "/"); found && bare != "" {
+			slashes = append(slashes, model.Route{Exact: bare, Path: e.text, Policy: route.Policy, Action: model.AddSlash})
+		}
+	}
+	b.host.Routes = slices.Concat(b.host.Routes, prefixes, slashes)
+}
+
+// addRegexRoutes keeps ingress-nginx's best-known quirk: one regex makes every path
+// of its host a regex, in any case and with no end.
+func (b *hostBuilder) addRegexRoutes(entries []*entry, cause *ingress) {
+	exact, warned := map[string]bool{}, map[*ingress]bool{}
+	for _, e := range entries {
+		exact[e.text] = exact[e.text] || e.exact
+	}
+	for _, e := range entries {
+		pattern := e.text
+		if !e.isRegex() && !e.exact && exact[e.text] && e.text != "/" {
+			pattern = strings.TrimSuffix(pattern, "/") + "/"
+		}
+		b.addRegexRoute(e, pattern)
+		if !e.isRegex() && e.ingress != cause && (e.text != "/" || e.exact) && !warned[e.ingress] {
+			warned[e.ingress] = true
+			b.report(e.ingress, e.field(), diagnostic.Warning, diagnostic.RegexSpread,
+				"%s also matches longer paths and in any case, because Ingress %s uses regex paths on %s. The ConfigMap's strict-paths prevents that.",
+				value.Quote(e.text), cause.Path(), b.label())
+			b.report(cause, "spec.rules", diagnostic.Warning, diagnostic.RegexSpread,
+				"its regex paths turn the other Ingresses' paths on %s into regexes too. The ConfigMap's strict-paths prevents that.", b.label())
+		}
+	}
+}
+
+// addStrictRoutes keeps plain paths plain beside regexes. The path with the longest
+// literal start is tried first, so that /(.*) does not take /api.
+func (b *hostBuilder) addStrictRoutes(entries []*entry) {
+	literalLength := func(e *entry) int {
+		if !e.isRegex() {
+			return len(strings.TrimSuffix(e.text, "/"))
+		}
+		if value.HasAlternatives(e.text) {
+			return 0
+		}
+		literal, _ := value.LiteralPrefix(e.text)
+		return len(strings.TrimSuffix(literal, "/"))
+	}
+	entries = slices.Clone(entries)
+	slices.SortStableFunc(entries, func(x, y *entry) int { return cmp.Compare(literalLength(y), literalLength(x)) })
+	written := map[string]bool{}
+	for _, e := range entries {
+		written[e.text] = true
+	}
+	for _, e := range entries {
+		if e.isRegex() {
+			b.addRegexRoute(e, e.text)
+			continue
+		}
+		route := b.routeFor(e)
+		stem, endsInSlash := strings.CutSuffix(e.text, "/")
+		if e.exact {
+			route.Exact = e.text
+		} else {
+			end := `(?:/|\z)`
+			if endsInSlash {
+				end = "/"
+			}
+			route.Regex = &model.Regex{Pattern: "^" + regexp.QuoteMeta(stem) + end, Literal: lowerASCII(stem), CaseSensitive: true}
+		}
+		b.host.Routes = append(b.host.Routes, route)
+		if endsInSlash && stem != "" && !written[stem] { // as among plain routes
+			b.host.Routes = append(b.host.Routes, model.Route{Exact: stem, Path: e.text, Policy: route.Policy, Action: model.AddSlash})
+		}
+	}
+}
+
+func (b *hostBuilder) addRegexRoute(e *entry, pattern string) {
+	literal, whole := value.LiteralPrefix(pattern)
+	regex := &model.Regex{Literal: lowerASCII(literal)}
+	if !whole {
+		if err := b.CheckRegex("^" + pattern); err != nil {
+			b.report(e.ingress, e.field(), diagnostic.Error, diagnostic.BadValue,
+				"%s is not a regex: %v. Paths that start with %s answer 503.", value.Quote(e.text), err, value.Quote(literal)).Closes = true
+			b.host.Routes = append(b.host.Routes, model.Route{Regex: regex, Path: e.text, Policy: b.policyFor(variant{ingress: e.ingress, closed: 503})})
+			return
+		}
+		if regex.Pattern = "^" + pattern; value.HasAlternatives(pattern) {
+			regex.Literal = ""
+		}
+	}
+	route := b.routeFor(e)
+	route.Regex = regex
+	b.host.Routes = append(b.host.Routes, route)
+}
+
+// lowerASCII lowers what Lua's string.lower does, and no more.
+func lowerASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= 'A' && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, strings.ToValidUTF8(text, ""))
+}

@@ -1,0 +1,176 @@
+package ingress
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/genkan-ingress/genkan/internal/compile/policy"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginxconf"
+)
+
+func (ing *ingress) hasServerSnippet() bool {
+	return ing.Snippets != nil && (ing.Snippets.Server != nil || ing.Snippets.RawServer != nil)
+}
+
+// isRaw reports whether the Ingress has a configuration-snippet or a server-snippet that does not compile.
+func (ing *ingress) isRaw() bool {
+	return ing.Profile != nil && ing.Profile.Snippet != "" || ing.hasServerSnippet() && ing.Snippets.Server == nil
+}
+
+// addServerSnippet applies that of the oldest Ingress that has one NGINX accepts. If an
+// older one was to guard the host and cannot run, the host is closed.
+func (b *hostBuilder) addServerSnippet() {
+	text := func(ing *ingress) string {
+		return ing.Annotations[b.Options().AnnotationsPrefix+"/"+policy.ServerSnippet.Name]
+	}
+	usable := func(ing *ingress) bool {
+		if b.server != nil || ing.hasServerSnippet() && !b.over.holds(ing) && b.tryServerSnippet(ing) {
+			return ing.hasServerSnippet()
+		}
+		if (ing.Closed() || ing.hasServerSnippet()) && nginxconf.MayRefuse(text(ing)) {
+			b.closeHost(503, ing, policy.ServerSnippet.Name)
+		}
+		return false
+	}
+	b.first(policy.ServerSnippet.Name, usable, func(x, y *ingress) bool { return text(x) == text(y) })
+	b.shieldFromWildcard()
+	if b.server == nil || b.rawServer != nil {
+		return
+	}
+	block, hostPolicy := b.server.Snippets.Server, b.hostPolicy()
+	hostPolicy.Namespace, hostPolicy.Ingress = b.server.Namespace, b.server.Name
+	hostPolicy.Script, hostPolicy.Response, hostPolicy.Quiet = block.Script, snippet.Inherit(nil, &block.Response), block.Quiet
+}
+
+func (b *hostBuilder) tryServerSnippet(ing *ingress) bool {
+	// One that compiles runs raw beside a raw snippet all the same, which reads its variables and inherits from it.
+	raw := ing.Snippets.RawServer
+	if ing.Snippets.Server != nil && (raw == nil || !isHostName(b.host.Name) || !slices.ContainsFunc(b.members, (*ingress).isRaw)) {
+		b.server = ing
+		return true
+	}
+	server := newServer(b.host.Name, raw.Text, ing.Path())
+	server.RulesInLua = raw.Access.Rules != nil
+	refuse := func(format string, args ...any) bool {
+		b.report(ing, policy.ServerSnippet.Name, diagnostic.Error, diagnostic.BadValue, format+" The Ingress is closed on %s.", append(args, b.host.Name)...).Closes = true
+		b.closeHere(ing, 503)
+		return false
+	}
+	if !isHostName(b.host.Name) {
+		return refuse("cannot run raw on a rule with no host, or on an alias that is a pattern; name the host, or use the ConfigMap's server-snippet.")
+	}
+	if err := b.Refusal(model.BlockSubject, server.ID); err != nil {
+		return refuse("NGINX refuses it: %v.", err)
+	}
+	b.server, b.rawServer = ing, raw
+	b.setServer(server)
+	return true
+}
+
+func newServer(host, raw, ingress string) *model.Server {
+	return &model.Server{ID: model.Digest("server", host, raw), Host: host, Snippet: raw, Ingress: ingress}
+}
+
+func (b *hostBuilder) setServer(server *model.Server) {
+	b.host.Server, b.host.ServerID = server, server.ID
+}
+
+// shieldFromWildcard gives the host an empty server block if that of a wildcard would take its requests.
+func (b *hostBuilder) shieldFromWildcard() {
+	if b.host.Server != nil || !policy.AllowsRaw(b.Config()) || !isHostName(b.host.Name) {
+		return
+	}
+	if owner := b.fromWildcard().rawServer; owner != "" {
+		b.setServer(newServer(b.host.Name, "", owner))
+	}
+}
+
+func (b *hostBuilder) serverBlock() *snippet.Block {
+	switch {
+	case b.server == nil:
+		return &snippet.Block{}
+	case b.rawServer != nil:
+		return b.rawServer.Access
+	}
+	return b.server.Snippets.Server
+}
+
+// inheritServerSnippet gives a policy what a location inherits from its server.
+func (b *hostBuilder) inheritServerSnippet(p *model.Policy, satisfy string) {
+	server := b.serverBlock()
+	outer := server.Response
+	access := *cmp.Or(p.Access, &model.Access{})
+	if access.External != nil { // in ingress-nginx the location then has an add_header of its own, for cookies
+		outer.Add = nil
+	}
+	inheritInto(p, &outer)
+	if access.Rules == nil {
+		access.Rules = server.Rules
+	}
+	access.Any = cmp.Or(satisfy, server.Satisfy) == "any"
+	p.Access, p.Quiet = policy.AccessOrNil(access), p.Quiet || server.Quiet
+	p.InputHeaders = slices.Concat(server.InputHeaders, p.InputHeaders)
+}
+
+func inheritInto(p *model.Policy, outer *model.Response) {
+	p.Response = snippet.Inherit(outer, p.Response)
+	p.Script = snippet.Within(p.Response, p.Script)
+}
+
+// addSnippetLocations comes before the paths, as NGINX reads a server-snippet first.
+func (b *hostBuilder) addSnippetLocations() {
+	var native []model.Route
+	if b.server != nil {
+		if b.rawServer != nil {
+			native = b.rawServer.Locations
+		}
+		server := &model.Policy{Namespace: b.server.Namespace, Ingress: b.server.Name}
+		b.inheritServerSnippet(server, "")
+		b.host.Routes = b.locationRoutes(b.serverBlock().Locations, server, "")
+	}
+	if native = slices.Concat(native, b.all.defaults.Locations); native != nil {
+		number := b.ownPolicy(&model.Policy{})
+		for _, route := range native {
+			route.Policy = number
+			b.host.Routes = append(b.host.Routes, route)
+		}
+	}
+}
+
+// nestedRoutes returns the locations of a configuration-snippet.
+func (b *hostBuilder) nestedRoutes(ing *ingress, number int) []model.Route {
+	if b.nested[number] == nil && ing.Snippets.Location().Locations != nil {
+		if b.nested == nil {
+			b.nested = map[int][]model.Route{}
+		}
+		b.nested[number] = b.locationRoutes(ing.Snippets.Location().Locations, b.host.Policies[number-1], model.Nested)
+	}
+	return b.nested[number]
+}
+
+// locationRoutes makes routes of location blocks. They inherit their level's checks
+// and headers, but neither its script nor its backend.
+func (b *hostBuilder) locationRoutes(locations []snippet.LocationBlock, outer *model.Policy, action model.Action) (routes []model.Route) {
+	for _, location := range locations {
+		access := *cmp.Or(outer.Access, &model.Access{})
+		if location.Rules != nil {
+			access.Rules = location.Rules
+		}
+		if location.Satisfy != "" {
+			access.Any = location.Satisfy == "any"
+		}
+		p := &model.Policy{
+			Namespace: outer.Namespace, Ingress: outer.Ingress, Limits: outer.Limits, CustomHeaders: outer.CustomHeaders,
+			Access: policy.AccessOrNil(access), Script: location.Script, Response: &location.Response, Quiet: outer.Quiet || location.Quiet,
+		}
+		inheritInto(p, outer.Response)
+		route := location.Match
+		route.Policy, route.Action = b.ownPolicy(p), action
+		route.Nested = b.locationRoutes(location.Locations, p, action)
+		routes = append(routes, route)
+	}
+	return routes
+}

@@ -1,0 +1,83 @@
+package policy
+
+import (
+	"math"
+
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Choosing a pod. Each way has a file in lua/genkan/balancer.
+var (
+	loadBalance = annotation.New("load-balance", "round_robin or ewma", annotation.Low, value.ParseAlgorithm, "How to choose a pod: in turn, or by its recent response times.").Inherits()
+	hashBy      = annotation.Template("upstream-hash-by", annotation.High, "Choose it by a consistent hash of this text.")
+	hashSubset  = annotation.Bool("upstream-hash-by-subset", annotation.Low, "Have the hash choose a group of pods, and chance one of the group.")
+	subsetSize  = annotation.Int("upstream-hash-by-subset-size", annotation.Low, 1, math.MaxInt16, "The size of such a group.").Default("3")
+
+	Affinity        = annotation.Enum("affinity", annotation.Low, []string{"cookie"}, "Keep each client on its pod with a cookie.")
+	AffinityMode    = annotation.Enum("affinity-mode", annotation.Medium, []string{"balanced", "persistent"}, "Whether new pods take over some sessions, or none.").Default("balanced")
+	cookieName      = annotation.New("session-cookie-name", "name", annotation.Medium, value.ParseToken, "The cookie's name.").Default("INGRESSCOOKIE")
+	stickyPath      = annotation.New("session-cookie-path", "path", annotation.Medium, parseCookieAttribute, "Its Path, if not the Ingress's path.")
+	stickyDomain    = annotation.New("session-cookie-domain", "domain", annotation.Medium, parseCookieAttribute, "Its Domain.")
+	cookieSameSite  = annotation.Enum("session-cookie-samesite", annotation.Low, []string{"None", "Lax", "Strict"}, "Its SameSite.")
+	spareOldClients = annotation.Bool("session-cookie-conditional-samesite-none", annotation.Low, "Leave SameSite=None out for the old browsers that mishandle it.")
+	cookieSecure    = annotation.Bool("session-cookie-secure", annotation.Low, "Mark it Secure even over HTTP.")
+	cookieMaxAge    = annotation.Age("session-cookie-max-age", annotation.Medium, "Its Max-Age.")
+	cookieExpires   = annotation.Age("session-cookie-expires", annotation.Medium, "Its life, written as Expires.")
+	changeOnFailure = annotation.Bool("session-cookie-change-on-failure", annotation.Low, "Move a session when its pod fails a request.")
+
+	leastConnections = annotation.Bool(annotation.OwnPrefix+"least-connections", annotation.Low, "Choose the pod with the fewest requests under way.")
+	ejectAfter       = annotation.Int(annotation.OwnPrefix+"eject-after-failures", annotation.Low, 0, math.MaxInt16, "Rest a pod after this many failures in a row; never all pods.")
+	ejectFor         = annotation.New(annotation.OwnPrefix+"eject-for", "time", annotation.Low, value.ParseTimeout, "How long it rests.").Default("30s")
+	stickyDrain      = annotation.Bool(annotation.OwnPrefix+"sticky-while-terminating", annotation.Low, "Keep sessions on a terminating pod for as long as it serves.")
+)
+
+var parseCookieAttribute = value.Matching(`[!-:<-~]+`, "text without spaces and semicolons")
+
+func init() { register(normal, readBalancing) }
+
+func readBalancing(in *Reader) { in.policy.Balancing = in.Balancing(readSticky(in)) }
+
+// Balancing reads how to choose a pod, beside the given affinity. It returns nil for plain round robin.
+func (in *Reader) Balancing(sticky *model.Sticky) *model.Balancing {
+	balancing := model.Balancing{Sticky: sticky}
+	if balancing.Sticky == nil {
+		if balancing.HashBy = hashBy.Get(in.Reader); balancing.HashBy != nil && hashSubset.Get(in.Reader) {
+			balancing.Subset = subsetSize.Get(in.Reader)
+		}
+	}
+	switch {
+	case balancing.Sticky != nil || balancing.HashBy != nil:
+	case leastConnections.Get(in.Reader):
+		balancing.Algorithm = "least_connections"
+	case loadBalance.Get(in.Reader) == "ewma":
+		balancing.Algorithm = "ewma"
+	}
+	if failures := ejectAfter.Get(in.Reader); failures > 0 {
+		balancing.Eject = &model.Eject{Failures: failures, Seconds: ejectFor.Get(in.Reader).Seconds()}
+	}
+	if balancing.Algorithm == "" && balancing.HashBy == nil && balancing.Sticky == nil && balancing.Eject == nil {
+		return nil
+	}
+	return &balancing
+}
+
+func readSticky(in *Reader) *model.Sticky {
+	if Affinity.Get(in.Reader) == "" {
+		return nil
+	}
+	sticky := &model.Sticky{
+		Name: cookieName.Get(in.Reader), Persistent: AffinityMode.Get(in.Reader) == "persistent",
+		Path: stickyPath.Get(in.Reader), Domain: stickyDomain.Get(in.Reader), Secure: cookieSecure.Get(in.Reader),
+		SameSite: cookieSameSite.Get(in.Reader), SpareOldBrowsers: spareOldClients.Get(in.Reader),
+		ChangeOnFailure: changeOnFailure.Get(in.Reader), Drain: stickyDrain.Get(in.Reader),
+	}
+	if age, set := cookieMaxAge.Lookup(in.Reader); set {
+		sticky.MaxAge = new(int64(age.Seconds()))
+	}
+	if life, set := cookieExpires.Lookup(in.Reader); set {
+		sticky.Expires = new(int64(life.Seconds()))
+	}
+	return sticky
+}

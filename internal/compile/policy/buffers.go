@@ -1,0 +1,85 @@
+package policy
+
+import (
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// Bodies and buffers. lua/genkan/filters/body_size.lua holds requests to the limit.
+var (
+	bodySize         = annotation.Size("proxy-body-size", annotation.Medium, "The largest request body; 0 is no limit.").Inherits().Reloads(annotation.IfStreamed)
+	requestBuffering = annotation.OnOff("proxy-request-buffering", annotation.Low, "Read a request's whole body before calling the backend.").Inherits().Reloads(annotation.NewProfile)
+	bodyBufferSize   = annotation.Size("client-body-buffer-size", annotation.Low, "How much of that body stays in memory.").Inherits().Reloads(annotation.NewProfile)
+	bufferSize       = annotation.Size("proxy-buffer-size", annotation.Low, "The buffer for a response's headers, and each one for its body.").Inherits().Reloads(annotation.NewProfile)
+	buffering        = annotation.OnOff("proxy-buffering", annotation.Low, "Read a response ahead of a slow client.").Inherits().Reloads(annotation.NewProfile)
+	buffersNumber    = annotation.Int("proxy-buffers-number", annotation.Low, 1, 65536, "With buffering, the buffers for a response's body.").Inherits().Reloads(annotation.NewProfile)
+	busyBuffersSize  = annotation.Size("proxy-busy-buffers-size", annotation.Low, "With buffering, how much of them may be on its way to the client.").Inherits().Reloads(annotation.NewProfile)
+	maxTempFileSize  = annotation.Size("proxy-max-temp-file-size", annotation.Low, "With buffering, how much more may go to disk; 0 is none.").Inherits().Reloads(annotation.NewProfile)
+)
+
+// buffersPerCap bounds a response's buffers together, in multiples of max-buffer-size.
+const buffersPerCap = 16
+
+func init() { register(normal, readBuffers) }
+
+func readBuffers(in *Reader) {
+	limit, profile := bodySize.Get(in.Reader), in.profile
+	in.policy.MaxBody = int64(limit)
+	if profile.Protocol == model.GRPC {
+		bindStreamedBody(in, limit)
+		return
+	}
+	profile.Buffer = cappedTier(in, bufferSize, bufferTiers)
+	profile.BodyBuffer = cappedTier(in, bodyBufferSize, bodyBufferTiers)
+	if profile.Protocol != model.HTTP {
+		return
+	}
+	if !requestBuffering.Get(in.Reader) {
+		bindStreamedBody(in, limit)
+		profile.StreamBody, profile.Buffer, profile.BodyBuffer = true, max(profile.Buffer, int64(bufferTiers[1])), int64(bodyBufferTiers[0])
+	}
+	if buffering.Get(in.Reader) {
+		readResponseBuffers(in)
+	}
+}
+
+// bindStreamedBody leaves a body of unknown length to the profile's limit. A limit
+// below the first tier is meant to be tight, so it is kept to the KiB.
+func bindStreamedBody(in *Reader, limit value.Size) {
+	in.policy.Upstream.Bounded, in.policy.Upstream.Streamed = true, true
+	if in.profile.MaxBody = tier(streamTiers, limit); limit < streamTiers[0] {
+		in.profile.MaxBody = int64((limit + value.KiB - 1) / value.KiB * value.KiB)
+	}
+}
+
+func cappedTier(in *Reader, size *annotation.Annotation[value.Size], tiers []value.Size) int64 {
+	asked, most := size.Get(in.Reader), in.Config.MaxBufferSize
+	if size.Has(in.Reader) && asked > most {
+		in.Warn(size.Name, diagnostic.Differs, "%s for each request is more than the ConfigMap's max-buffer-size allows; %s applies.", asked, most)
+		asked = most
+	}
+	return tier(tiers, asked)
+}
+
+func readResponseBuffers(in *Reader) {
+	profile := in.profile
+	asked := buffersNumber.Get(in.Reader)
+	for profile.Buffers = defaultBuffers; profile.Buffers < asked; {
+		profile.Buffers *= 4
+	}
+	most := max(defaultBuffers, int(buffersPerCap*int64(in.Config.MaxBufferSize)/profile.Buffer))
+	if buffersNumber.Has(in.Reader) && profile.Buffers > most {
+		if profile.Buffers = most; asked > most {
+			in.Warn(buffersNumber.Name, diagnostic.Differs, "%d buffers for each request are more than the ConfigMap's max-buffer-size allows; %d apply.", asked, most)
+		}
+	}
+	// NGINX wants at least one buffer busy and one free; two is its default.
+	if busy := min((int64(busyBuffersSize.Get(in.Reader))+profile.Buffer-1)/profile.Buffer, int64(profile.Buffers)-1); busy > 2 {
+		profile.BusyBuffers = busy * profile.Buffer
+	}
+	if size := maxTempFileSize.Get(in.Reader); size > 0 {
+		profile.MaxTempFile = max(tier(streamTiers[:6], size), profile.Buffer)
+	}
+}

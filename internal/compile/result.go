@@ -1,0 +1,108 @@
+package compile
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// Result is what came of an object that a front end serves, such as an Ingress of our class.
+type Result struct {
+	// Hosts lists the host names that the object has a say in.
+	Hosts []string
+	// Loading says that a Secret or ConfigMap that the object names has not been fetched, so that the rest is not known yet.
+	Loading bool
+	// Diagnostics is what there is to say about the object. It is empty for one that is served as it is written.
+	Diagnostics []diagnostic.Diagnostic
+}
+
+// Closes reports whether some of the object's routes answer an error in place of what it asks for.
+func (r *Result) Closes() bool {
+	return slices.ContainsFunc(r.Diagnostics, func(d diagnostic.Diagnostic) bool { return d.Closes })
+}
+
+// Result returns what came of an object, by itself and on each of its hosts. It is nil if no front end serves the object.
+func (c *Compiler) Result(object store.Key) *Result {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	own := c.results[object]
+	if own == nil {
+		return nil
+	}
+	result := &Result{Hosts: own.Hosts, Loading: own.Loading}
+	if own.Loading {
+		return result
+	}
+	found := slices.Clone(own.Diagnostics)
+	for _, name := range own.Hosts {
+		if record := c.hosts[name]; record != nil {
+			found = append(found, record.Diagnostics[object]...)
+		}
+	}
+	result.Diagnostics = about(object, found)
+	return result
+}
+
+// Diagnostics returns what there is to say about an object: one with a Result, or one that the flags or the ConfigMap name.
+func (c *Compiler) Diagnostics(object store.Key) []diagnostic.Diagnostic {
+	if result := c.Result(object); result != nil {
+		return result.Diagnostics
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return about(object, c.global.findings())
+}
+
+// about keeps the diagnostics of one object, each once.
+func about(key store.Key, all []diagnostic.Diagnostic) []diagnostic.Diagnostic {
+	seen := map[diagnostic.Diagnostic]bool{}
+	return slices.DeleteFunc(all, func(d diagnostic.Diagnostic) bool {
+		drop := d.Object != key || seen[d]
+		seen[d] = true
+		return drop
+	})
+}
+
+// Serves reports whether an object has a Result.
+func (c *Compiler) Serves(object store.Key) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.results[object] != nil
+}
+
+// Served lists the objects that have a Result, in no order.
+func (c *Compiler) Served() []store.Key {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.results))
+}
+
+// Loading reports whether one of these hosts stays as it was until a Secret or ConfigMap has loaded.
+func (c *Compiler) Loading(hosts []string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc(hosts, func(name string) bool {
+		_, waits := c.waiting[HostUnit(name)]
+		return waits
+	})
+}
+
+// Preview returns the result that an object would have if it were stored, or nil if no front end would serve it. It changes
+// nothing, and compiles only the hosts that the object names. Secrets and ConfigMaps that are not loaded are taken to be sound.
+func (c *Compiler) Preview(object store.Object) *Result {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.config == nil {
+		return nil
+	}
+	view := func(unit store.Key) *View { return &View{c: c, unit: unit, preview: true} }
+	for _, frontEnd := range c.frontEnds {
+		if result := frontEnd.Preview(object, view); result != nil {
+			result.Diagnostics = about(object.Meta().Key, result.Diagnostics)
+			return result
+		}
+	}
+	return nil
+}
