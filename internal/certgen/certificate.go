@@ -75,8 +75,8 @@ func issue(host string, expiry time.Time) (map[string][]byte, error) {
 	return map[string][]byte{caKey: pem.EncodeToMemory(block), certKey: pem.EncodeToMemory(block), privateKeyKey: keyPEM}, nil
 }
 
-// trustedBefore returns the CA of the certificate that is being replaced, ours or
-// cert-manager's. Older ones in the bundle are left behind.
+// trustedBefore returns the CA of the certificate that is being replaced, whether Genkan or
+// cert-manager issued it. Older CAs in the bundle are dropped.
 func trustedBefore(data map[string][]byte) []byte {
 	for _, key := range []string{caKey, "ca.crt"} {
 		if block, _ := pem.Decode(data[key]); block != nil {

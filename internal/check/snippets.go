@@ -41,12 +41,12 @@ func hasSnippet(ingress *store.Ingress, prefix string) bool {
 		slices.ContainsFunc(snippetAnnotations, func(field snippetField) bool { return ingress.Annotations[prefix+field.name] != "" })
 }
 
-// declareSnippets adds what refused snippets declare to the world, so that one fault is not told as many.
+// declareSnippets adds what refused snippets declare to the parsed nginx.conf, so that one fault is not told as many.
 func declareSnippets(run *run) {
 	declare := func(fields []snippetField, prefix string, texts map[string]string) {
 		for _, field := range fields {
 			list, _ := nginxconf.Parse(texts[prefix+field.name]) // the compiler has reported any fault
-			run.trial.world.Declare(list, field.place)
+			run.trial.conf.Declare(list, field.place)
 		}
 	}
 	declare(snippetKeys, "", run.model.Config.Data)
@@ -69,7 +69,7 @@ func (t trial) inspect(text string, place preflight.Place, about diagnostic.Diag
 	// NGINX stops at the first fault. The rest are named too, unless it has taken the snippet, and so knows better.
 	refused := slices.ContainsFunc(known, func(d diagnostic.Diagnostic) bool { return d.Severity == diagnostic.Error && d.Field == about.Field })
 	closed := slices.ContainsFunc(known, func(d diagnostic.Diagnostic) bool { return d.Closes && d.Absent.Kind == "" })
-	for _, problem := range t.world.Inspect(list, place) {
+	for _, problem := range t.conf.Inspect(list, place) {
 		switch told := slices.ContainsFunc(known, func(d diagnostic.Diagnostic) bool { return strings.Contains(d.Message, problem.Text) }); {
 		case told, refused && problem.Effect == preflight.Unknown:
 		case problem.Effect == preflight.Unknown:

@@ -32,8 +32,8 @@ const trialTimeout = 5 * time.Minute
 type trial struct {
 	// config is what is left of the ConfigMap.
 	config *settings.Config
-	// world holds what NGINX has accepted, and what any snippet declares.
-	world *preflight.World
+	// conf holds what NGINX has accepted, and what any snippet declares.
+	conf *preflight.Conf
 	// tester is nil if there is no NGINX.
 	tester *preflight.Tester
 	// whyNot says why NGINX has not judged it all, or is empty.
@@ -102,10 +102,10 @@ func (r *Result) try(ctx context.Context, run *run) error {
 	if err != nil {
 		run.trial.whyNot, run.trial.unfinished = cmp.Or(run.trial.whyNot, err.Error()), true
 	}
-	if run.trial.world, err = h.render(h.Plan()); err != nil {
+	if run.trial.conf, err = h.render(h.Plan()); err != nil {
 		bare := h.Plan()
 		bare.Config, bare.Servers, bare.Locations, bare.Profiles, bare.StreamSnippets = settings.Defaults(), nil, nil, nil, nil
-		if run.trial.world, err = h.render(bare); err != nil {
+		if run.trial.conf, err = h.render(bare); err != nil {
 			return fmt.Errorf("cannot render nginx.conf: %w", err)
 		}
 	}
@@ -124,24 +124,24 @@ func (h *rehearsal) absorb(delta *compile.Delta) {
 	}
 }
 
-func (h *rehearsal) render(plan *nginx.Plan) (*preflight.World, error) {
+func (h *rehearsal) render(plan *nginx.Plan) (*preflight.Conf, error) {
 	text, files, err := h.offline.RenderOffline(plan)
 	if err != nil {
 		return nil, err
 	}
-	return preflight.NewWorld(text, files, h.pod)
+	return preflight.NewConf(text, files, h.pod)
 }
 
 // refuseAll tells the compiler of refusals until there are no more, as one may uncover the next. tester may be nil.
 func (h *rehearsal) refuseAll(ctx context.Context, tester *preflight.Tester) error {
 	test := func(plan *nginx.Plan) error {
-		world, err := h.render(plan)
+		conf, err := h.render(plan)
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return err
 		} else if tester == nil {
-			return world.Refusal()
+			return conf.Refusal()
 		}
-		return tester.Test(ctx, world)
+		return tester.Test(ctx, conf)
 	}
 	told := map[model.Subject]string{}
 	for {
@@ -167,13 +167,13 @@ func (h *rehearsal) refuseAll(ctx context.Context, tester *preflight.Tester) err
 // judgeSnippets finds at one stroke the snippets that want what the whole nginx.conf lacks. The search by halves would render it many times for each.
 func (h *rehearsal) judgeSnippets(tester *preflight.Tester) map[model.Subject]string {
 	plan, refusals := h.Plan(), map[model.Subject]string{}
-	world, err := h.render(plan)
+	conf, err := h.render(plan)
 	if err != nil { // the search finds the cause
 		return nil
 	}
 	judge := func(id, text string, place preflight.Place) {
 		list, _ := nginxconf.Parse(text)
-		if err := world.RefusalOf(list, place, tester); err != nil {
+		if err := conf.RefusalOf(list, place, tester); err != nil {
 			refusals[model.Subject{Kind: model.BlockSubject, Text: id}] = err.Error()
 		}
 	}

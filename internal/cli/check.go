@@ -53,7 +53,7 @@ func (f *controllerFlags) options() (check.Options, error) {
 	return options, nil
 }
 
-// kubeFlags are kubectl's.
+// kubeFlags are kubectl's flags for connecting to a cluster.
 type kubeFlags struct {
 	rules     *clientcmd.ClientConfigLoadingRules
 	overrides clientcmd.ConfigOverrides

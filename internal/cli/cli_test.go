@@ -43,7 +43,8 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if failure, is := errors.AsType[*exec.ExitError](err); is {
 		status, err = failure.ExitCode(), nil
 	}
-	if ts.Check(err); strconv.Itoa(status) != args[0] {
+	ts.Check(err)
+	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("the exit status is %d, want %s", status, args[0])
 	}
 }

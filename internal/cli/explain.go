@@ -111,7 +111,8 @@ func (e *explainer) explainManifests(command *cobra.Command, host string, option
 
 func describeExplanation(e *inspect.Explanation) string {
 	var rows table
-	if rows.add("Host", e.Host); e.Host == model.DefaultHost {
+	rows.add("Host", e.Host)
+	if e.Host == model.DefaultHost {
 		rows[0][1] = "the default host, as no Ingress names this one"
 	}
 	for _, note := range e.Notes {

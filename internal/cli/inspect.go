@@ -31,7 +31,7 @@ func addRunning(command *cobra.Command) *running {
 
 func (r *running) control() *nginx.Client { return nginx.NewClient(nginx.ControlSocket(r.dir)) }
 
-// advise says what to do if the socket could not be reached.
+// advise replaces a failure to reach the control socket by an error that says what to do.
 func (r *running) advise(err error) error {
 	if failure, is := errors.AsType[*net.OpError](err); !is || failure.Op != "dial" {
 		return err

@@ -20,7 +20,8 @@ func (f *format) String() string { return string(*f) }
 func (f *format) Type() string   { return "text|json" }
 
 func (f *format) Set(name string) error {
-	if *f = format(name); *f != textFormat && *f != jsonFormat {
+	*f = format(name)
+	if *f != textFormat && *f != jsonFormat {
 		return errors.New("write text or json")
 	}
 	return nil
@@ -65,7 +66,7 @@ func (t table) String() string {
 	return text.String()
 }
 
-// printable keeps a tenant's text from steering the terminal.
+// printable keeps a tenant's text from sending control codes to the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {

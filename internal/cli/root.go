@@ -71,7 +71,8 @@ func usage(check cobra.PositionalArgs) cobra.PositionalArgs {
 	}
 }
 
-// isStray reports whether an argument is one that ingress-nginx ignores, and that nobody can have meant for a command.
+// isStray reports whether an argument is empty, or a boolean that was separated from its flag. ingress-nginx
+// ignores these, and they cannot be mistyped commands.
 func isStray(arg string) bool {
 	_, err := strconv.ParseBool(arg)
 	return err == nil || arg == ""

@@ -1,4 +1,4 @@
-// Package diagnostic is what Genkan has to tell a user about an object. The same
+// Package diagnostic holds the errors, warnings and notes about an object. The same
 // values become Events, admission answers and the report of `genkan check`.
 package diagnostic
 
@@ -43,7 +43,7 @@ const (
 	Unverified Reason = "Unverified"
 )
 
-// DoesNotExist is what the message of a diagnostic says of its Absent object.
+// DoesNotExist is the phrase that a message uses for its Absent object.
 const DoesNotExist = "does not exist; create it"
 
 // Diagnostic is one finding.
@@ -93,7 +93,7 @@ func (d Diagnostic) String() string {
 	return Place(d.File, d.Line) + text
 }
 
-// Place starts a line about a file as editors expect. It is empty if there is no file.
+// Place returns the FILE:LINE prefix that editors recognise. It is empty if there is no file.
 func Place(file string, line int) string {
 	switch {
 	case line > 0:

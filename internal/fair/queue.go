@@ -9,13 +9,13 @@ import (
 
 // NewQueue returns a work queue whose pause before a retry doubles from first to longest.
 func NewQueue[T comparable](namespaceOf func(T) string, first, longest time.Duration) workqueue.TypedRateLimitingInterface[T] {
-	ordered := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[T]{Queue: &turns[T]{namespaceOf: namespaceOf, items: map[string][]T{}}})
+	ordered := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[T]{Queue: &roundRobin[T]{namespaceOf: namespaceOf, items: map[string][]T{}}})
 	return workqueue.NewTypedRateLimitingQueueWithConfig(workqueue.NewTypedItemExponentialFailureRateLimiter[T](first, longest),
 		workqueue.TypedRateLimitingQueueConfig[T]{DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[T]{Queue: ordered})})
 }
 
-// turns implements workqueue.Queue.
-type turns[T comparable] struct {
+// roundRobin implements workqueue.Queue.
+type roundRobin[T comparable] struct {
 	namespaceOf func(T) string
 	items       map[string][]T
 	// order holds the namespaces that have items.
@@ -23,11 +23,11 @@ type turns[T comparable] struct {
 	count int
 }
 
-func (q *turns[T]) Touch(T) {}
+func (q *roundRobin[T]) Touch(T) {}
 
-func (q *turns[T]) Len() int { return q.count }
+func (q *roundRobin[T]) Len() int { return q.count }
 
-func (q *turns[T]) Push(item T) {
+func (q *roundRobin[T]) Push(item T) {
 	namespace := q.namespaceOf(item)
 	if len(q.items[namespace]) == 0 {
 		q.order = append(q.order, namespace)
@@ -36,7 +36,7 @@ func (q *turns[T]) Push(item T) {
 	q.count++
 }
 
-func (q *turns[T]) Pop() T {
+func (q *roundRobin[T]) Pop() T {
 	namespace := q.order[0]
 	items := q.items[namespace]
 	q.order, q.count = q.order[1:], q.count-1

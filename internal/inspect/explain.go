@@ -32,7 +32,7 @@ type Request struct {
 	Client string
 }
 
-// RequestError is a fault in a Request.
+// RequestError says that a Request is invalid.
 type RequestError struct{ error }
 
 // Explanation is what NGINX would do with a request. Either Answer or Upstream is set.
@@ -64,7 +64,7 @@ type Match struct {
 	Why string `json:"why,omitempty"`
 }
 
-// Outcome is what came of a Step.
+// Outcome is the result of a Step.
 type Outcome string
 
 // The outcomes.
@@ -77,17 +77,17 @@ const (
 	Response Outcome = "response" // it acts on the response
 )
 
-// Step is one filter, in its turn.
+// Step is one filter that the request passes.
 type Step struct {
 	Filter  string  `json:"filter"`
 	Outcome Outcome `json:"outcome"`
 	// Detail says in words what the filter is set to do.
 	Detail string `json:"detail,omitempty"`
-	// URI is the path and query that it has made.
+	// URI is the path and query after a rewrite.
 	URI string `json:"uri,omitempty"`
 }
 
-// Canary may take the request. One that would get it only by its Share is never Chosen.
+// Canary may take the request. Weights are not drawn, so a canary is never Chosen for its Share alone.
 type Canary struct {
 	Ingress       string   `json:"ingress"`
 	Backend       string   `json:"backend"`
@@ -102,7 +102,7 @@ type Canary struct {
 	Idle bool `json:"idle,omitempty"`
 }
 
-// Answer is NGINX's own. Its Status is 0 if a raw snippet decides that.
+// Answer is a response that NGINX makes itself. Its Status is 0 if a raw snippet decides that.
 type Answer struct {
 	Status   int    `json:"status"`
 	Location string `json:"location,omitempty"`
@@ -116,7 +116,7 @@ type Upstream struct {
 	Endpoints []string `json:"endpoints,omitempty"`
 	// External is the name that the endpoints are the addresses of.
 	External string `json:"external,omitempty"`
-	// Scheme is the backend's protocol. With "passthrough" it gets the TLS connection unopened, and the rest is empty.
+	// Scheme is the backend's protocol. With "passthrough" it gets the TLS connection still encrypted, and the rest is empty.
 	Scheme    string `json:"scheme"`
 	Host      string `json:"host,omitempty"`
 	URI       string `json:"uri,omitempty"`
@@ -149,7 +149,7 @@ func (r rankedMatch) match() Match {
 // unroutable holds NGINX's answers to a request that it will not read.
 var unroutable = []int{http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusRequestURITooLong}
 
-// Explain has NGINX's own router and filters take a request. A fault in it is a RequestError.
+// Explain runs a request through the real router and filters in NGINX. An invalid request gives a RequestError.
 func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
 	request, err := r.build(ctx)
 	if err != nil {

@@ -35,7 +35,7 @@ type Route struct {
 	Match string `json:"match"`
 	// Ingress is NAMESPACE/NAME, or empty for what Genkan serves by itself.
 	Ingress string `json:"ingress,omitempty"`
-	// Backend is a Backend's name. With neither it nor Closed nor Action, the route answers 404.
+	// Backend is a Backend's name. If Backend, Closed and Action are all empty, the route answers 404.
 	Backend string `json:"backend,omitempty"`
 	Action  Action `json:"action,omitempty"`
 	// Closed is the status that the route answers because its Ingress is broken.
@@ -44,7 +44,7 @@ type Route struct {
 	Certificate string `json:"certificate,omitempty"`
 	// Filters names what the route does besides proxying.
 	Filters []string `json:"filters,omitempty"`
-	// Canaries and Shadows name Ingresses: those that take a share, and those that lost this path.
+	// Canaries lists the canary Ingresses. Shadows lists the younger Ingresses that name the same path and are not served.
 	Canaries []string `json:"canaries,omitempty"`
 	Shadows  []string `json:"shadows,omitempty"`
 }
@@ -85,7 +85,7 @@ type Certificate struct {
 	NotAfter time.Time `json:"notAfter"`
 }
 
-// decode passes over the empty lists that Lua has turned into objects.
+// decode tolerates empty lists that Lua has encoded as {}.
 func decode[T any](text []byte, err error) (answer T, _ error) {
 	if err == nil {
 		err = json.Unmarshal(text, &answer)

@@ -9,7 +9,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
-// named returns one entry or none. Unlike a listing, it costs a worker the same among any number.
+// named returns one entry or none. Unlike a listing, its cost does not grow with the number of entries.
 func named[T any](ctx context.Context, c *Client, kind nginx.Kind, name string) ([]T, error) {
 	return decode[[]T](c.control.Call(ctx, http.MethodGet, "/configuration/"+string(kind)+"?name="+url.QueryEscape(name), nil))
 }

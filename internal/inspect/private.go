@@ -26,7 +26,7 @@ var Unlisted = model.Endpoint{Address: "0.0.0.0", Port: 1}
 
 func isUnlisted(peer string) bool { return peer == peers(Unlisted)[0] }
 
-// privateDict is never outgrown by what fits into manifests. Only the pages that are used take memory.
+// privateDict is large enough for any manifests. Only the pages that are used take memory.
 const privateDict = 1024 * value.MiB
 
 // WithPrivate starts an NGINX that holds a whole compiled model and listens on no port, and ends it once use returns.
@@ -79,7 +79,8 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 
 var mapped = regexp.MustCompile(`(?m)^\s*map \S+ (\$\w+)`)
 
-// render reads every variable somewhere, as Lua can set only those, and here no location does.
+// render adds a map that reads each mapped variable. Lua can set only the variables that nginx.conf
+// reads somewhere, and this nginx.conf has no locations that would read them.
 func render(server *nginx.NGINX, plan *nginx.Plan) (conf *nginx.Conf, err error) {
 	variables := ""
 	for range 2 {

@@ -6,5 +6,5 @@ var refusingDirective = regexp.MustCompile(`(?:^|[\s;{}"'])(?:allow|deny|return|
 	`(?:access|(?:server_)?rewrite)_by_lua\w*|ssl_verify_client|modsecurity\w*|more_(?:set|clear)_input_headers)(?:[\s;{"']|$)`)
 
 // MayRefuse reports whether a snippet may have been meant to keep requests from a backend.
-// It goes by the words alone, as it is asked about snippets that cannot be read.
+// It looks only for keywords, because it is also called on snippets that do not parse.
 func MayRefuse(text string) bool { return refusingDirective.MatchString(text) }

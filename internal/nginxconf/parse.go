@@ -25,7 +25,7 @@ type Directive struct {
 	Lua string
 }
 
-// Error is a fault at a line. It completes a sentence that begins with the text's name.
+// Error is a syntax error at a line. Its message is worded to follow the name of the text, such as nginx.conf.
 type Error struct {
 	Line    int
 	Problem string
@@ -57,7 +57,8 @@ func (p *parser) more() bool { return p.at < len(p.text) }
 
 func (p *parser) take() byte {
 	c := p.text[p.at]
-	if p.at++; c == '\n' {
+	p.at++
+	if c == '\n' {
 		p.line++
 	}
 	return c
@@ -68,7 +69,8 @@ func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\
 func (p *parser) skipSpace() {
 	for inComment := false; p.more(); p.take() {
 		c := p.text[p.at]
-		if inComment = c == '#' || inComment && c != '\n'; !inComment && !isSpace(c) {
+		inComment = c == '#' || inComment && c != '\n'
+		if !inComment && !isSpace(c) {
 			return
 		}
 	}
@@ -143,7 +145,8 @@ func (p *parser) word() (string, error) {
 			break
 		}
 		afterDollar = c == '$' || c == '{'
-		if p.take(); c == '\\' && p.more() {
+		p.take()
+		if c == '\\' && p.more() {
 			p.take()
 		}
 	}
@@ -182,7 +185,8 @@ func (p *parser) lua() (string, error) {
 		case p.take() == '{':
 			depth++
 		case rest[0] == '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return p.text[start : p.at-1], nil
 			}
 		}

@@ -1,5 +1,5 @@
-// Package preflight judges raw NGINX configuration for `genkan check`, away from the pod that will run it.
+// Package preflight validates raw NGINX configuration for `genkan check`, away from the pod that will run it.
 //
-// A World is what a rendered nginx.conf offers a snippet. Inspect finds what a snippet wants and
-// the World lacks, with no NGINX. A Tester then has `nginx -t` judge a harmless copy of the whole.
+// A Conf is a rendered nginx.conf, with the names that it declares. Inspect finds, without running NGINX,
+// the names that a snippet uses and the Conf lacks. A Tester then runs `nginx -t` on a harmless copy of the Conf.
 package preflight

@@ -19,7 +19,7 @@ var (
 	writes     = regexp.MustCompile(`^(?:access_log|error_log|\w+_(?:cache|temp)_path)$`)
 )
 
-// file judges the file that a directive names, if it names one.
+// file checks the file that a directive names, if it names one.
 func (in *inspection) file() {
 	d := in.d
 	file := d.Args[0]
@@ -44,7 +44,7 @@ func (in *inspection) file() {
 }
 
 func (in *inspection) readFile(file string, effect Effect) {
-	_, wasThere := inheritance(aFile, file)
+	_, wasThere := adviceFor(aFile, file)
 	switch mount := in.pod.MountOf(file); {
 	case mount != "":
 		in.report(aFile, Unknown, "%s is in the volume at %s, which cannot be read from here; keep that volume", value.Quote(file), mount)
@@ -63,7 +63,7 @@ func (in *inspection) writtenFile(file string) {
 		return
 	}
 	dir, mount := path.Dir(path.Clean(file)), in.pod.MountOf(file)
-	_, wasThere := inheritance(aFile, file)
+	_, wasThere := adviceFor(aFile, file)
 	switch {
 	case slices.Contains([]string{"/tmp", "/dev", "/dev/shm", "/dev/fd", "/proc/self/fd"}, dir):
 	case file == "/var/log/nginx/access.log" || file == "/var/log/nginx/error.log": // the image links them to its output

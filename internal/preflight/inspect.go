@@ -12,7 +12,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Effect is what comes of a problem.
+// Effect is the consequence of a problem.
 type Effect int
 
 // The effects.
@@ -21,7 +21,7 @@ const (
 	Refused Effect = iota
 	// Fails lets it load, and fails the requests that get there.
 	Fails
-	// Unknown may do either, or nothing.
+	// Unknown may keep it from loading, fail requests, or do no harm.
 	Unknown
 )
 
@@ -30,7 +30,7 @@ type Problem struct {
 	Effect Effect
 	// Line is the snippet's own.
 	Line int
-	// Text names the thing and the fix. It has no final stop.
+	// Text names the thing and the fix. It does not end in a period.
 	Text string
 
 	kind kind
@@ -38,15 +38,15 @@ type Problem struct {
 
 // inspection collects the problems of one directive after another.
 type inspection struct {
-	*World
+	*Conf
 	d        nginxconf.Directive
 	place    Place
 	problems []Problem
 }
 
 // Inspect returns the problems of a snippet, each once.
-func (w *World) Inspect(list []nginxconf.Directive, place Place) []Problem {
-	in := &inspection{World: w}
+func (c *Conf) Inspect(list []nginxconf.Directive, place Place) []Problem {
+	in := &inspection{Conf: c}
 	walk(list, place, func(d nginxconf.Directive, place Place) {
 		in.d, in.place = d, place
 		if d.Name != "include" && place != data && !in.directive() {
@@ -74,13 +74,13 @@ func (in *inspection) report(k kind, effect Effect, format string, args ...any) 
 	in.problems = append(in.problems, Problem{effect, in.d.Line, fmt.Sprintf(format, args...), k})
 }
 
-// lacks reports a name that the World does not declare. advice is for one that ingress-nginx did not have either.
+// lacks reports a name that the Conf does not declare. advice is used if ingress-nginx does not have the name either.
 func (in *inspection) lacks(k kind, text string, effect Effect, advice string) {
 	shown := value.Quote(text)
 	if k == aVariable {
 		shown = "$" + text
 	}
-	if instead, found := inheritance(k, text); found {
+	if instead, found := adviceFor(k, text); found {
 		in.report(k, effect, "ingress-nginx has the %s %s, and Genkan does not; %s", k, shown, instead)
 	} else if in.loads || in.includes && k != aDirective && k != aLuaModule {
 		in.report(k, Unknown, "the %s %s is unknown, unless a file or a module that nginx.conf loads declares it", k, shown)
@@ -136,9 +136,9 @@ func (in *inspection) variables() {
 	}
 }
 
-// knowsVariable is lenient within a block such as map, which may be a stream's.
-func (w *World) knowsVariable(text string, place Place) bool {
-	return w.has(aVariable, text, place) || isNGINXVariable(text, place) || place == data && w.knowsVariable(text, Stream)
+// knowsVariable is lenient within a block such as map, which may belong to the stream context.
+func (c *Conf) knowsVariable(text string, place Place) bool {
+	return c.has(aVariable, text, place) || isNGINXVariable(text, place) || place == data && c.knowsVariable(text, Stream)
 }
 
 // references finds the zones, log formats and locations that a directive names.
@@ -165,12 +165,12 @@ func (in *inspection) references() {
 	}
 }
 
-// location judges the target of an internal redirect or a subrequest.
+// location checks the target of an internal redirect or a subrequest.
 func (in *inspection) location(target string) {
 	if target == "/50x.html" && in.has(aNamedLocation, target, in.place) {
 		in.report(aFile, Unknown, "ingress-nginx has a 50x.html in its document root, and Genkan does not; make sure that the location has a page of its own")
 	}
-	_, wasThere := inheritance(aNamedLocation, target)
+	_, wasThere := adviceFor(aNamedLocation, target)
 	if (wasThere || strings.HasPrefix(target, "@") && !strings.Contains(target, "$")) && !in.has(aNamedLocation, target, in.place) {
 		in.lacks(aNamedLocation, target, Fails, "declare it in server-snippet")
 	}
@@ -182,7 +182,7 @@ var (
 )
 
 // hostIn splits an argument around a name that NGINX looks up when it loads. host is "" if there is none.
-func (w *World) hostIn(d nginxconf.Directive, arg string, place Place) (before, host, after string) {
+func (c *Conf) hostIn(d nginxconf.Directive, arg string, place Place) (before, host, after string) {
 	if !namesHost.MatchString(d.Name) && (d.Name != "server" || d.HasBlock || arg != d.Args[0]) {
 		return "", "", ""
 	}
@@ -194,7 +194,7 @@ func (w *World) hostIn(d nginxconf.Directive, arg string, place Place) (before, 
 	switch {
 	case notAddress == nil || notRange == nil || notBareAddress == nil || m[2] == "unix" && strings.HasPrefix(m[3], ":"),
 		d.Name == "resolver" && strings.Contains(arg, "="),
-		passes && (w.has(anUpstream, strings.ToLower(m[2]), place) || d.Name != "memcached_pass" && strings.Contains(arg, "$")):
+		passes && (c.has(anUpstream, strings.ToLower(m[2]), place) || d.Name != "memcached_pass" && strings.Contains(arg, "$")):
 		return "", "", ""
 	}
 	return m[1], m[2], m[3]
@@ -203,7 +203,7 @@ func (w *World) hostIn(d nginxconf.Directive, arg string, place Place) (before, 
 func (in *inspection) host() {
 	for _, arg := range in.d.Args {
 		_, host, _ := in.hostIn(in.d, arg, in.place)
-		if _, wasThere := inheritance(anUpstream, host); wasThere {
+		if _, wasThere := adviceFor(anUpstream, host); wasThere {
 			in.lacks(anUpstream, host, Refused, "")
 		} else if host != "" && host != "localhost" && !in.pod.Resolves(host) {
 			in.report(anUpstream, Unknown, "the name %s must resolve in the pod, or NGINX refuses the snippet", value.Quote(host))

@@ -57,13 +57,13 @@ func (in *inspection) lua() {
 	})
 	each(luaVariable, func(m []string) {
 		text := strings.ToLower(m[1] + m[2])
-		if _, wasThere := inheritance(aVariable, text); (wasThere || m[3] != "") && !in.knowsVariable(text, in.place) { // reading any other gives nil
+		if _, wasThere := adviceFor(aVariable, text); (wasThere || m[3] != "") && !in.knowsVariable(text, in.place) { // reading any other gives nil
 			in.lacks(aVariable, text, Fails, "declare it with set")
 		}
 	})
 	each(luaRedirect, func(m []string) { in.location(m[1]) })
 	each(luaGlobal, func(m []string) {
-		_, wasThere := inheritance(aLuaGlobal, m[1])
+		_, wasThere := adviceFor(aLuaGlobal, m[1])
 		if wasThere && !regexp.MustCompile(`\b(?:local|for|function)\b[^=\n]*\b`+m[1]+`\b|\b`+m[1]+`\s*=[^=]`).MatchString(code) {
 			in.lacks(aLuaGlobal, m[1], Fails, "")
 		}

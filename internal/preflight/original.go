@@ -24,21 +24,21 @@ const (
 	aModule        kind = "module"
 )
 
-// heritage is something that ingress-nginx v1.15.1 gives a snippet. It matters only where the World lacks it.
-type heritage struct {
+// originalFeature is something that ingress-nginx v1.15.1 gives a snippet. It matters only where the Conf lacks it.
+type originalFeature struct {
 	kind  kind
 	names *regexp.Regexp
 	// advice says what to do instead.
 	advice string
 }
 
-func had(k kind, names, advice string) heritage {
-	return heritage{k, regexp.MustCompile(`^(?:` + strings.Join(strings.Fields(names), "|") + `)$`), advice}
+func had(k kind, names, advice string) originalFeature {
+	return originalFeature{k, regexp.MustCompile(`^(?:` + strings.Join(strings.Fields(names), "|") + `)$`), advice}
 }
 
-// originalHad is built at its first use, as the controller, which is the same binary, has no need of these regexes.
-var originalHad = sync.OnceValue(func() []heritage {
-	return []heritage{
+// originalFeatures is built on first use, because the controller is the same binary and does not need these regexes.
+var originalFeatures = sync.OnceValue(func() []originalFeature {
+	return []originalFeature{
 		had(aDirective, `auth_digest\w*`, "use basic authentication over HTTPS, or auth-url"),
 		had(aDirective, `opentelemetry\w*`, "use the opentelemetry annotations and keys"),
 		had(aDirective, `brotli_static`, "remove it"),
@@ -79,9 +79,9 @@ var originalHad = sync.OnceValue(func() []heritage {
 	}
 })
 
-// inheritance returns what to do without a name, if ingress-nginx had it.
-func inheritance(k kind, name string) (advice string, found bool) {
-	for _, h := range originalHad() {
+// adviceFor returns what to use in place of a name that ingress-nginx has and Genkan lacks.
+func adviceFor(k kind, name string) (advice string, found bool) {
+	for _, h := range originalFeatures() {
 		if h.kind == k && h.names.MatchString(name) {
 			return h.advice, true
 		}

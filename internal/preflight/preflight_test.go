@@ -22,19 +22,19 @@ func newTester(t *testing.T) *Tester {
 	return tester
 }
 
-// worldOf returns an nginx.conf with the Lua module, and these directives in a server.
-func worldOf(t *testing.T, http, server string, pod Pod) *World {
+// confOf returns an nginx.conf with the Lua module, and these directives in a server.
+func confOf(t *testing.T, http, server string, pod Pod) *Conf {
 	t.Helper()
 	pod.Resolves = func(string) bool { return false }
 	text := fmt.Sprintf("load_module %s/ndk_http_module.so; load_module %[1]s/ngx_http_lua_module.so; events { } http { access_log off;", nginx.OfflineModules)
 	for _, module := range []string{"client_body", "proxy", "fastcgi", "scgi", "uwsgi"} {
 		text += fmt.Sprintf("%s_temp_path /tmp/%[1]s;", module)
 	}
-	world, err := NewWorld(text+http+" server { listen 80; "+server+" } }", nil, pod)
+	conf, err := NewConf(text+http+" server { listen 80; "+server+" } }", nil, pod)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return world
+	return conf
 }
 
 func TestTheInstalledNGINXHasEachDirective(t *testing.T) {
@@ -68,7 +68,7 @@ func TestTheInstalledNGINXHasEachVariable(t *testing.T) {
 		}
 		fmt.Fprintf(&text, "add_header X $%s;", name)
 	}
-	if err := newTester(t).Test(t.Context(), worldOf(t, "", text.String(), Pod{})); err != nil {
+	if err := newTester(t).Test(t.Context(), confOf(t, "", text.String(), Pod{})); err != nil {
 		t.Error(err)
 	}
 }
@@ -85,12 +85,12 @@ func TestATrialTouchesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	fill := strings.NewReplacer("DIR", dir, "ADDRESS", listener.Addr().String()).Replace
-	world := worldOf(t,
+	conf := confOf(t,
 		fill(`proxy_cache_path DIR/cache keys_zone=own:1m; init_by_lua_block { io.open("DIR/lua", "w") }`),
 		fill(`listen ADDRESS; access_log DIR/access; error_log DIR/error; include DIR/private; client_body_temp_path DIR/body;
 			ssl_certificate DIR/private; ssl_certificate_key DIR/private; location / { proxy_pass http://nowhere.invalid; }`),
 		Pod{Mounts: map[string]bool{dir: true}})
-	if err := newTester(t).Test(t.Context(), world); err != nil {
+	if err := newTester(t).Test(t.Context(), conf); err != nil {
 		t.Error(err)
 	}
 	if files, _ := filepath.Glob(dir + "/*"); !slices.Equal(files, []string{dir + "/private"}) {

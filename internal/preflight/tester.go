@@ -25,7 +25,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 )
 
-// testTimeout bounds one run of `nginx -t`.
+// testTimeout limits one run of `nginx -t`.
 const testTimeout = 30 * time.Second
 
 // Tester runs `nginx -t`, in a private folder that is gone afterwards.
@@ -52,11 +52,11 @@ func NewTester(ctx context.Context, binary string) (*Tester, error) {
 func (t *Tester) Lacks(directive string) bool { return t.absent[directive] }
 
 // Refusal returns the first thing in the whole nginx.conf that NGINX would refuse and Inspect can find, or nil.
-func (w *World) Refusal() error { return w.RefusalOf(w.conf, Main, nil) }
+func (c *Conf) Refusal() error { return c.RefusalOf(c.directives, Main, nil) }
 
-// RefusalOf is Refusal for one snippet. It leaves to a tester, if there is one, what that knows better.
-func (w *World) RefusalOf(list []nginxconf.Directive, place Place, tester *Tester) error {
-	for _, problem := range w.Inspect(list, place) {
+// RefusalOf is Refusal for one snippet. If there is a tester, variables are left to it.
+func (c *Conf) RefusalOf(list []nginxconf.Directive, place Place, tester *Tester) error {
+	for _, problem := range c.Inspect(list, place) {
 		if problem.Effect == Refused && (tester == nil || problem.kind != aVariable) { // NGINX knows better where a $ starts one
 			return &nginx.Refusal{Reason: problem.Text}
 		}
@@ -70,13 +70,13 @@ var (
 	undeclared       = regexp.MustCompile(`zero size shared memory zone|zone ".*" is unknown|unknown log format`)
 )
 
-// Test judges a whole nginx.conf. If the fault is the configuration's, the error is an *nginx.Refusal.
-func (t *Tester) Test(ctx context.Context, w *World) error {
-	if err := w.RefusalOf(w.conf, Main, t); err != nil {
+// Test runs `nginx -t` on a whole nginx.conf. If the fault is the configuration's, the error is an *nginx.Refusal.
+func (t *Tester) Test(ctx context.Context, c *Conf) error {
+	if err := c.RefusalOf(c.directives, Main, t); err != nil {
 		return err
 	}
 	for {
-		err := t.run(ctx, w)
+		err := t.run(ctx, c)
 		refusal, refused := errors.AsType[*nginx.Refusal](err)
 		if !refused {
 			return err
@@ -85,13 +85,13 @@ func (t *Tester) Test(ctx context.Context, w *World) error {
 		switch {
 		case directive != nil && t.mayLack(directive[1]+directive[2]):
 			t.absent[directive[1]+directive[2]] = true
-		case variable != nil && !t.missing[variable[1]] && w.mayKnowVariable(variable[1]):
+		case variable != nil && !t.missing[variable[1]] && c.mayKnowVariable(variable[1]):
 			t.missing[variable[1]] = true
 		case variable != nil:
-			in := &inspection{World: w}
+			in := &inspection{Conf: c}
 			in.lacks(aVariable, variable[1], Refused, declareVariable)
 			return &nginx.Refusal{Reason: in.problems[0].Text}
-		case w.includes && undeclared.MatchString(refusal.Reason):
+		case c.includes && undeclared.MatchString(refusal.Reason):
 			return fmt.Errorf("nginx -t needs a file that is included (%s)", refusal.Reason)
 		default:
 			return refusal
@@ -99,7 +99,7 @@ func (t *Tester) Test(ctx context.Context, w *World) error {
 	}
 }
 
-// mayLack reports whether it is this machine's fault, and not the text's, if NGINX does not know a directive.
+// mayLack reports whether an unknown directive may be missing only from this machine's NGINX, and so is not an error in the text.
 func (t *Tester) mayLack(directive string) bool {
 	return !t.absent[directive] && slices.ContainsFunc(definitions()[directive], func(def definition) bool {
 		_, err := t.install.Module(def.module)
@@ -107,32 +107,32 @@ func (t *Tester) mayLack(directive string) bool {
 	})
 }
 
-func (w *World) mayKnowVariable(text string) bool {
-	_, wasThere := inheritance(aVariable, text)
-	return w.knowsVariable(text, data) || (w.includes || w.loads) && !wasThere
+func (c *Conf) mayKnowVariable(text string) bool {
+	_, wasThere := adviceFor(aVariable, text)
+	return c.knowsVariable(text, data) || (c.includes || c.loads) && !wasThere
 }
 
-func (t *Tester) run(ctx context.Context, w *World) error {
-	f := &defuser{World: w, install: t.install, absent: t.absent, written: map[string]string{standInCertificate: Certificate()}}
-	conf := f.block(w.conf, Main)
+func (t *Tester) run(ctx context.Context, c *Conf) error {
+	safe := &sanitizer{Conf: c, install: t.install, absent: t.absent, written: map[string]string{standInCertificate: Certificate()}}
+	conf := safe.block(c.directives, Main)
 	for i, block := range conf {
 		for _, variable := range slices.Sorted(maps.Keys(t.missing)) {
 			place := Place(block.Name)
-			if (place == HTTP || place == Stream) && w.needsStandIn(variable, place) {
+			if (place == HTTP || place == Stream) && c.needsStandIn(variable, place) {
 				conf[i].Block = append(conf[i].Block, nginxconf.Directive{Name: "map", Args: []string{"", "$" + variable}, HasBlock: true})
 			}
 		}
 	}
-	f.written["nginx.conf"] = nginxconf.Format(conf) + "pid nginx.pid;\nlock_file nginx.lock;\n"
-	return t.exec(ctx, f.written)
+	safe.written["nginx.conf"] = nginxconf.Format(conf) + "pid nginx.pid;\nlock_file nginx.lock;\n"
+	return t.exec(ctx, safe.written)
 }
 
 // needsStandIn keeps a variable that one test has missed out of the tests in which it is truly unknown, or NGINX's own.
-func (w *World) needsStandIn(variable string, place Place) bool {
+func (c *Conf) needsStandIn(variable string, place Place) bool {
 	if isNGINXVariable(variable, place) {
 		return place == HTTP && variable == "http3" || strings.HasPrefix(variable, "proxy_protocol_tlv_") // newer than Debian 12's NGINX
 	}
-	return w.has(aVariable, variable, place) || w.includes || w.loads
+	return c.has(aVariable, variable, place) || c.includes || c.loads
 }
 
 // Regexes returns the reason for each pattern that PCRE refuses.
@@ -147,7 +147,7 @@ func (t *Tester) Ciphers(ctx context.Context, lists []string) (map[string]string
 	})
 }
 
-// each tests texts, each in a server block of its own, and halves those that NGINX refuses together.
+// each tests the texts in one run, each in its own server block. If NGINX refuses the run, it bisects them.
 func (t *Tester) each(ctx context.Context, texts []string, write func(string) string) (map[string]string, error) {
 	if len(texts) == 0 {
 		return map[string]string{}, nil

@@ -19,7 +19,7 @@ const (
 	Server   Place = "server"
 	Location Place = "location"
 	Stream   Place = "stream"
-	// data is the inside of a block such as map, whose lines are no directives.
+	// data is the inside of a block such as map, whose lines are not directives.
 	data Place = "data"
 )
 

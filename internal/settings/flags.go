@@ -33,7 +33,7 @@ type Options struct {
 	Split   `group:"Two containers"`
 }
 
-// Scope decides what the compiler makes of the objects; `genkan check` takes these flags too.
+// Scope holds the flags that affect how objects are compiled; `genkan check` takes these flags too.
 type Scope struct {
 	ControllerClass          string    `flag:"controller-class" default:"k8s.io/ingress-nginx" help:"Serve the Ingresses whose IngressClass has this spec.controller."`
 	IngressClass             string    `flag:"ingress-class" default:"nginx" help:"Serve the Ingresses whose kubernetes.io/ingress.class annotation has this value."`
@@ -207,7 +207,7 @@ func bind(flags *pflag.FlagSet, table reflect.Value, declarations []Declaration)
 }
 
 // optionalRefs are the flags that ingress-nginx ignores when they name no object, so running pods
-// have such values. It ignores --configmap too, but that one may hold the guards of every route.
+// have such values. It ignores --configmap too, but that ConfigMap may protect every route.
 var optionalRefs = []string{"default-ssl-certificate", "tcp-services-configmap", "udp-services-configmap"}
 
 type refFlag struct {
@@ -233,7 +233,7 @@ func (r *refFlag) Set(text string) error {
 	return nil
 }
 
-// Idle lists the flags that were given and do nothing, each with the reason as its Help.
+// Idle lists the flags that were given and have no effect, each with the reason as its Help.
 func Idle(flags *pflag.FlagSet) (idle []Declaration) {
 	for _, d := range Flags() {
 		if !flags.Changed(d.Name) {
@@ -249,7 +249,7 @@ func Idle(flags *pflag.FlagSet) (idle []Declaration) {
 	return idle
 }
 
-// defaultUnlessPositive replaces a value that ingress-nginx starts with too, though it cannot use it.
+// defaultUnlessPositive replaces a value of 0 or less by the default. It is not an error, because ingress-nginx starts with such a value.
 func defaultUnlessPositive[T int | float64 | time.Duration](name string, given *T, standard T) {
 	if *given <= 0 {
 		slog.Warn(fmt.Sprintf("--%s=%v has no effect, as it is not above 0. The default, %v, applies.", name, *given, standard))

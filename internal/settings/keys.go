@@ -86,8 +86,8 @@ func Defaults() *Config {
 	return config
 }
 
-// Parse reads a ConfigMap, which may be nil. A key that is unreadable, or that is in
-// rejected with NGINX's reason, keeps the value that it had in last, which may be nil too.
+// Parse reads a ConfigMap. rejected holds the keys that NGINX has refused, each with its reason.
+// Such a key, and one that does not parse, keeps the value that it had in last. configMap and last may be nil.
 func Parse(configMap *store.Data, last *Config, rejected map[string]string) (*Config, []diagnostic.Diagnostic) {
 	config := Defaults()
 	if configMap == nil {

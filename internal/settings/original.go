@@ -12,60 +12,60 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// reading is how ingress-nginx v1.15.1 reads a key.
-type reading struct {
-	// takes matches the values that it understands, as they are written.
-	takes *regexp.Regexp
-	// otherwise says what it does with any other, which stands for %s. If it is empty, the default applies.
+// originalSyntax is how ingress-nginx v1.15.1 reads a key.
+type originalSyntax struct {
+	// pattern matches the values that it understands, as they are written.
+	pattern *regexp.Regexp
+	// otherwise says what ingress-nginx does with any other value, with %s for the value. If empty, it uses the default.
 	otherwise string
 }
 
 const failsReload = "writes %s into nginx.conf, where NGINX refuses it, so that no change is applied"
 
-func reads(pattern, otherwise string) reading {
-	return reading{regexp.MustCompile(`^(?:` + pattern + `)$`), otherwise}
+func accepts(pattern, otherwise string) originalSyntax {
+	return originalSyntax{regexp.MustCompile(`^(?:` + pattern + `)$`), otherwise}
 }
 
 var (
-	asSwitch = reads(`[tTfF01]|[tT]rue|TRUE|[fF]alse|FALSE`, "")
-	asNumber = reads(`\+?\d+`, "")
+	asBool   = accepts(`[tTfF01]|[tT]rue|TRUE|[fF]alse|FALSE`, "")
+	asNumber = accepts(`\+?\d+`, "")
 	asList   = `\s*[^\s,]*\s*(?:,\s*[^\s,]+\s*)*,?`
 )
 
-// readingByType holds for every key that readingByName does not list.
-var readingByType = map[reflect.Type]reading{
-	reflect.TypeFor[bool]():           asSwitch,
+// originalSyntaxByType holds for every key that originalSyntaxByName does not list.
+var originalSyntaxByType = map[reflect.Type]originalSyntax{
+	reflect.TypeFor[bool]():           asBool,
 	reflect.TypeFor[int]():            asNumber,
-	reflect.TypeFor[float64]():        reads(`\S+`, ""),
+	reflect.TypeFor[float64]():        accepts(`\S+`, ""),
 	reflect.TypeFor[value.Duration](): asNumber,
-	reflect.TypeFor[value.Size]():     reads(`\s*\d+[kKmM]?\s*`, failsReload),
-	reflect.TypeFor[value.Ranges]():   reads(asList, failsReload),
-	reflect.TypeFor[value.Ref]():      reads(`\S+`, ""),
-	reflect.TypeFor[[]int]():          reads(asList, ""),
+	reflect.TypeFor[value.Size]():     accepts(`\s*\d+[kKmM]?\s*`, failsReload),
+	reflect.TypeFor[value.Ranges]():   accepts(asList, failsReload),
+	reflect.TypeFor[value.Ref]():      accepts(`\S+`, ""),
+	reflect.TypeFor[[]int]():          accepts(asList, ""),
 }
 
-var readingByName = func() map[string]reading {
-	byName := map[string]reading{}
-	for names, r := range map[string]reading{
+var originalSyntaxByName = func() map[string]originalSyntax {
+	byName := map[string]originalSyntax{}
+	for names, r := range map[string]originalSyntax{
 		"gzip-min-length brotli-min-length http-redirect-code": asNumber,
-		"proxy-buffering proxy-request-buffering":              reads(`\s*(?i:on|off)\s*`, failsReload),
-		"proxy-body-size proxy-max-temp-file-size":             reads(`\s*\d+[kKmMgG]?\s*`, ""),
-		"hsts-max-age":                  reads(`\s*\d+`, "sends max-age=%s as it is, which browsers ignore"),
-		"proxy-protocol-header-timeout": reads(`(?:[\d.]+(?:ms|[smh]))+`, ""),
-		"ssl-session-timeout worker-shutdown-timeout upstream-keepalive-time":       reads(`\s*(?:\d+(?:ms|[smhdwMy])?)+\s*`, failsReload),
-		"proxy-stream-timeout proxy-stream-next-upstream-timeout":                   reads(`\s*(?:\d+(?:ms|[smhdw])?)+\s*`, failsReload),
-		"proxy-next-upstream ssl-protocols":                                         reads(`[^,]*`, failsReload),
-		"error-log-level":                                                           reads(`[a-z\s]*`, failsReload),
-		"hide-headers":                                                              reads(asList, failsReload),
-		"gzip-types brotli-types":                                                   reads(`[^,]*`, "takes the commas of %s for parts of the types, which then match nothing"),
-		"bind-address global-allowed-response-headers global-auth-response-headers": reads(`\s*[\w.:-]*\s*(?:,\s*[\w.:-]*\s*)*`, ""),
-		"load-balance":                                                              reads(`[a-z_]+`, ""),
-		"annotations-risk-level":                                                    reads(`\S+`, "reads %s as Low"),
-		"global-auth-url global-auth-signin":                                        reads(`[A-Za-z]+://\S+`, ""),
-		"global-auth-method":                                                        reads(`[A-Z]+`, ""),
-		"global-auth-cache-duration":                                                reads(`(?:[\w\s]*\d(?:ms|[smhdwMy])\b[\w\s]*,?)+`, ""),
-		"otel-sampler":                                                              reads(`AlwaysOn|AlwaysOff|TraceIdRatioBased`, ""),
-		"lua-shared-dicts":                                                          reads(`(?:\s*\w+ *: *\d+[kKmM]?\s*,?)*`, ""),
+		"proxy-buffering proxy-request-buffering":              accepts(`\s*(?i:on|off)\s*`, failsReload),
+		"proxy-body-size proxy-max-temp-file-size":             accepts(`\s*\d+[kKmMgG]?\s*`, ""),
+		"hsts-max-age":                  accepts(`\s*\d+`, "sends max-age=%s as it is, which browsers ignore"),
+		"proxy-protocol-header-timeout": accepts(`(?:[\d.]+(?:ms|[smh]))+`, ""),
+		"ssl-session-timeout worker-shutdown-timeout upstream-keepalive-time":       accepts(`\s*(?:\d+(?:ms|[smhdwMy])?)+\s*`, failsReload),
+		"proxy-stream-timeout proxy-stream-next-upstream-timeout":                   accepts(`\s*(?:\d+(?:ms|[smhdw])?)+\s*`, failsReload),
+		"proxy-next-upstream ssl-protocols":                                         accepts(`[^,]*`, failsReload),
+		"error-log-level":                                                           accepts(`[a-z\s]*`, failsReload),
+		"hide-headers":                                                              accepts(asList, failsReload),
+		"gzip-types brotli-types":                                                   accepts(`[^,]*`, "takes the commas of %s for parts of the types, which then match nothing"),
+		"bind-address global-allowed-response-headers global-auth-response-headers": accepts(`\s*[\w.:-]*\s*(?:,\s*[\w.:-]*\s*)*`, ""),
+		"load-balance":                                                              accepts(`[a-z_]+`, ""),
+		"annotations-risk-level":                                                    accepts(`\S+`, "reads %s as Low"),
+		"global-auth-url global-auth-signin":                                        accepts(`[A-Za-z]+://\S+`, ""),
+		"global-auth-method":                                                        accepts(`[A-Z]+`, ""),
+		"global-auth-cache-duration":                                                accepts(`(?:[\w\s]*\d(?:ms|[smhdwMy])\b[\w\s]*,?)+`, ""),
+		"otel-sampler":                                                              accepts(`AlwaysOn|AlwaysOff|TraceIdRatioBased`, ""),
+		"lua-shared-dicts":                                                          accepts(`(?:\s*\w+ *: *\d+[kKmM]?\s*,?)*`, ""),
 	} {
 		for name := range strings.FieldsSeq(names) {
 			byName[name] = r
@@ -74,22 +74,22 @@ var readingByName = func() map[string]reading {
 	return byName
 }()
 
-// reading returns false for a key of which ingress-nginx takes all that Genkan does, or that it does not have.
-func (d Declaration) reading() (reading, bool) {
+// originalSyntax returns false if ingress-nginx accepts every value of the key that Genkan does, or does not have the key.
+func (d Declaration) originalSyntax() (originalSyntax, bool) {
 	if d.Own {
-		return reading{}, false
+		return originalSyntax{}, false
 	}
-	if r, listed := readingByName[d.Name]; listed {
+	if r, listed := originalSyntaxByName[d.Name]; listed {
 		return r, true
 	}
-	r, listed := readingByType[d.kind()]
+	r, listed := originalSyntaxByType[d.kind()]
 	return r, listed
 }
 
-// difference says what changes from ingress-nginx under a value that Genkan has taken, or returns "".
+// difference says how Genkan and ingress-nginx differ on a value that Genkan has accepted. It returns "" if they agree.
 func (d Declaration) difference(config *Config, written string) string {
-	r, strict := d.reading()
-	if !strict || r.takes.MatchString(written) {
+	r, strict := d.originalSyntax()
+	if !strict || r.pattern.MatchString(written) {
 		return ""
 	}
 	effect := func(c *Config, text string) string {
@@ -106,14 +106,14 @@ func (d Declaration) difference(config *Config, written string) string {
 
 // blankIsZero reports whether ingress-nginx reads an empty value as false or 0, where the default is neither.
 func (d Declaration) blankIsZero() bool {
-	r, _ := d.reading()
-	return (r == asSwitch || r == asNumber) && d.kind().Kind() != reflect.String && !slices.Contains([]string{"", "0", "false"}, d.Default)
+	r, _ := d.originalSyntax()
+	return (r == asBool || r == asNumber) && d.kind().Kind() != reflect.String && !slices.Contains([]string{"", "0", "false"}, d.Default)
 }
 
 // AsOriginalReads returns the text of a key if ingress-nginx takes it too, and else its default.
 func (c *Config) AsOriginalReads(name string) string {
 	key, text := keyByName()[name], c.Data[name]
-	if r, strict := key.reading(); strict && !r.takes.MatchString(text) {
+	if r, strict := key.originalSyntax(); strict && !r.pattern.MatchString(text) {
 		return key.Default
 	}
 	return cmp.Or(text, key.Default)
@@ -121,11 +121,11 @@ func (c *Config) AsOriginalReads(name string) string {
 
 // OriginalIgnores reports whether ingress-nginx keeps a key's default under this value.
 func OriginalIgnores(name, written string) bool {
-	r, strict := keyByName()[name].reading()
-	return strict && r.otherwise == "" && !r.takes.MatchString(written)
+	r, strict := keyByName()[name].originalSyntax()
+	return strict && r.otherwise == "" && !r.pattern.MatchString(written)
 }
 
-// ShapesAnswers reports whether a client or a backend can notice a key, as it cannot one for logs or workers.
+// ShapesAnswers reports whether a client or a backend can notice the effect of a key. Keys for logs or workers have no such effect.
 func ShapesAnswers(name string) bool {
 	index := keyByName()[name].index
 	return index != nil && !slices.Contains([]reflect.Type{

@@ -16,7 +16,7 @@ type Clients struct {
 	ProxyProtocolHeaderTimeout value.Duration `key:"proxy-protocol-header-timeout" default:"5s" is:"timeout" help:"How long TLS passthrough and TCP services wait for a PROXY protocol header."`
 }
 
-// Balancers returns proxy-real-ip-cidr. Its default is meant as everyone, so IPv6 is added to that.
+// Balancers returns proxy-real-ip-cidr. The default, 0.0.0.0/0, means every address, so it includes IPv6 here.
 func (c *Config) Balancers() []string {
 	if _, set := c.Data["proxy-real-ip-cidr"]; !set {
 		return model.Everyone

@@ -27,10 +27,10 @@ import (
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// Cluster is an API server. Of Secrets and ConfigMaps it watches only the names, and
-// loads those that are asked for, so the rest cost next to nothing.
+// Cluster is an API server. It watches only the metadata of Secrets and ConfigMaps, and
+// fetches the content of those passed to Load, so the rest cost next to nothing.
 type Cluster struct {
-	// OnStatus, if set before Start, hears of each Ingress's addresses; gone is set when it was deleted.
+	// OnStatus, if set before Start, is called with the addresses in each Ingress's status. gone says that the Ingress was deleted.
 	OnStatus func(key store.Key, addresses []networkingv1.IngressLoadBalancerIngress, gone bool)
 
 	client   kubernetes.Interface
@@ -44,7 +44,7 @@ type Cluster struct {
 // NewCluster returns a source for an API server.
 func NewCluster(config *rest.Config, objects *store.Store, scope settings.Scope) (*Cluster, error) {
 	config = rest.CopyConfig(config)
-	config.QPS = -1 // the number of loaders bounds the load
+	config.QPS = -1 // the number of loaders limits the load on the API server
 	names, err := metadata.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -60,34 +60,34 @@ func NewCluster(config *rest.Config, objects *store.Store, scope settings.Scope)
 // ReadsClasses reports, after Start, whether IngressClasses may be read. With only namespaced RBAC they may not.
 func (c *Cluster) ReadsClasses() bool { return !c.noAccess[store.KindClass] }
 
-// feed is one kind in one namespace, or in all.
-type feed struct {
+// watchTarget is one kind in one namespace, or in all.
+type watchTarget struct {
 	kind      store.Kind
 	namespace string
-	// optional feeds are skipped if they are forbidden.
+	// optional says to skip the target if RBAC forbids listing it.
 	optional bool
 }
 
-func (c *Cluster) feeds() []feed {
+func (c *Cluster) watchTargets() []watchTarget {
 	scope := c.scope.WatchNamespace
-	feeds := []feed{{kind: store.KindClass, optional: true}}
+	targets := []watchTarget{{kind: store.KindClass, optional: true}}
 	for _, kind := range []store.Kind{store.KindIngress, store.KindService, store.KindSlice, store.KindSecret, store.KindConfigMap} {
-		feeds = append(feeds, feed{kind: kind, namespace: scope})
+		targets = append(targets, watchTarget{kind: kind, namespace: scope})
 	}
 	if c.scope.WatchNamespaceSelector != "" {
-		feeds = append(feeds, feed{kind: store.KindNamespace})
+		targets = append(targets, watchTarget{kind: store.KindNamespace})
 	}
-	// What the flags name may lie outside the one watched namespace.
-	for _, extra := range []feed{
+	// The objects that flags name may be outside the one watched namespace.
+	for _, extra := range []watchTarget{
 		{store.KindConfigMap, c.scope.ConfigMap.Namespace, true}, {store.KindSecret, c.scope.DefaultSSLCertificate.Namespace, true},
 		{store.KindConfigMap, c.scope.TCPServices.Namespace, true}, {store.KindConfigMap, c.scope.UDPServices.Namespace, true},
 		{store.KindService, c.scope.DefaultBackendService.Namespace, true}, {store.KindSlice, c.scope.DefaultBackendService.Namespace, true},
 	} {
-		if scope != "" && extra.namespace != "" && extra.namespace != scope && !slices.Contains(feeds, extra) {
-			feeds = append(feeds, extra)
+		if scope != "" && extra.namespace != "" && extra.namespace != scope && !slices.Contains(targets, extra) {
+			targets = append(targets, extra)
 		}
 	}
-	return feeds
+	return targets
 }
 
 type listWatcher[L runtime.Object] interface {
@@ -108,7 +108,7 @@ func listWatch[L runtime.Object](client listWatcher[L], labelSelector string) *c
 	}
 }
 
-func (c *Cluster) open(f feed) (*cache.ListWatch, runtime.Object) {
+func (c *Cluster) open(f watchTarget) (*cache.ListWatch, runtime.Object) {
 	switch f.kind {
 	case store.KindIngress:
 		return listWatch(c.client.NetworkingV1().Ingresses(f.namespace), ""), &networkingv1.Ingress{}
@@ -128,18 +128,18 @@ func (c *Cluster) open(f feed) (*cache.ListWatch, runtime.Object) {
 // Start implements Source.
 func (c *Cluster) Start(ctx context.Context) error {
 	var listed []chan struct{}
-	for _, f := range c.feeds() {
+	for _, f := range c.watchTargets() {
 		source, example := c.open(f)
 		if _, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) && f.optional {
 			c.noAccess[f.kind] = true
-			slog.Warn("going on without what may not be listed", "kind", f.kind, "namespace", f.namespace)
+			slog.Warn("RBAC forbids listing this kind; going on without it", "kind", f.kind, "namespace", f.namespace)
 			continue
 		} else if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 			return fmt.Errorf("%w; grant list and watch, or keep to one namespace with --watch-namespace", err)
 		}
-		target := &sink{Cluster: c, feed: f, listed: make(chan struct{})}
+		target := &reflectorStore{Cluster: c, watchTarget: f, listed: make(chan struct{})}
 		listed = append(listed, target.listed)
-		// client-go's own pause grows to a minute, which is long to be without endpoints.
+		// client-go's default backoff grows to a minute, which is too long to go without endpoints.
 		backoff := &wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 5, Cap: 3 * time.Second}
 		go cache.NewReflectorWithOptions(source, example, target, cache.ReflectorOptions{Name: string(f.kind), Backoff: backoff}).RunWithContext(ctx)
 	}
@@ -157,15 +157,15 @@ func (c *Cluster) Start(ctx context.Context) error {
 	return nil
 }
 
-// sink puts what a reflector sees straight into the store, so that no second copy is kept.
-type sink struct {
+// reflectorStore puts what a reflector sees straight into the store, so that no second copy is kept.
+type reflectorStore struct {
 	*Cluster
-	feed
+	watchTarget
 	listed chan struct{}
 	once   sync.Once
 }
 
-// trimmed is an object that is already cut down, as the reflector holds it during a listing.
+// trimmed is an object reduced to the fields that Genkan reads. The reflector holds these during a list.
 type trimmed struct {
 	object    store.Object
 	addresses []networkingv1.IngressLoadBalancerIngress
@@ -176,7 +176,7 @@ func (t *trimmed) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: t.object.Meta().Namespace, Name: t.object.Meta().Name}
 }
 
-func (s *sink) trim(item any) *trimmed {
+func (s *reflectorStore) trim(item any) *trimmed {
 	switch o := item.(type) {
 	case *trimmed:
 		return o
@@ -189,17 +189,17 @@ func (s *sink) trim(item any) *trimmed {
 }
 
 // Transformer implements cache.TransformingStore.
-func (s *sink) Transformer() cache.TransformFunc {
+func (s *reflectorStore) Transformer() cache.TransformFunc {
 	return func(item any) (any, error) { return s.trim(item), nil }
 }
 
 // Add implements cache.ReflectorStore, as do the methods below.
-func (s *sink) Add(item any) error {
+func (s *reflectorStore) Add(item any) error {
 	t := s.trim(item)
 	key := t.object.Meta().Key
 	s.store.Update(key, func(old store.Object) store.Object {
 		if known, isData := old.(*store.Data); isData && known.UID == t.object.Meta().UID {
-			newer := *known // its content serves until the newer one is loaded
+			newer := *known // the old content is served until the new content is loaded
 			newer.Version = t.object.(*store.Data).Version
 			return &newer
 		}
@@ -211,20 +211,21 @@ func (s *sink) Add(item any) error {
 	return nil
 }
 
-func (s *sink) Update(item any) error { return s.Add(item) }
+func (s *reflectorStore) Update(item any) error { return s.Add(item) }
 
-func (s *sink) Delete(item any) error {
+func (s *reflectorStore) Delete(item any) error {
 	s.remove(s.trim(item).object.Meta().Key)
 	return nil
 }
 
-func (s *sink) remove(key store.Key) {
-	if s.store.Delete(key); s.kind == store.KindIngress && s.OnStatus != nil {
+func (s *reflectorStore) remove(key store.Key) {
+	s.store.Delete(key)
+	if s.kind == store.KindIngress && s.OnStatus != nil {
 		s.OnStatus(key, nil, true)
 	}
 }
 
-func (s *sink) Replace(items []any, _ string) error {
+func (s *reflectorStore) Replace(items []any, _ string) error {
 	present := make(map[store.Key]bool, len(items))
 	for _, item := range items {
 		t := s.trim(item)
@@ -240,4 +241,4 @@ func (s *sink) Replace(items []any, _ string) error {
 	return nil
 }
 
-func (s *sink) Resync() error { return nil }
+func (s *reflectorStore) Resync() error { return nil }

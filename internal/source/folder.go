@@ -39,8 +39,8 @@ type Folder struct {
 	selector labels.Selector
 	files    map[string]*file
 	stored   map[store.Key]store.Object
-	// doubled holds what has been said of objects that are defined twice.
-	doubled map[string]bool
+	// duplicates holds the warnings already logged about objects that are defined twice.
+	duplicates map[string]bool
 }
 
 // file holds the last good objects of a file, and the digest of what was last read from it.
@@ -96,18 +96,20 @@ func (f *Folder) scan() (dirs []string) {
 		return dirs
 	}
 	maps.DeleteFunc(f.files, func(path string, _ *file) bool { return !slices.Contains(paths, path) })
-	current, doubled := map[store.Key]store.Object{}, map[string]bool{}
+	current, duplicates := map[store.Key]store.Object{}, map[string]bool{}
 	var changed []store.Object
 	for _, path := range paths {
 		for _, object := range f.read(path) {
 			meta := object.Meta()
 			if first := current[meta.Key]; first != nil {
 				message := fmt.Sprintf("%s:%d: %s is already defined at %s:%d, and that one counts", path, meta.Origin.Line, meta.Key, first.Meta().Origin.File, first.Meta().Origin.Line)
-				if doubled[message] = true; !f.doubled[message] {
+				duplicates[message] = true
+				if !f.duplicates[message] {
 					slog.Warn(message)
 				}
 			} else if Selects(f.selector, object) {
-				if current[meta.Key] = object; f.stored[meta.Key] != object {
+				current[meta.Key] = object
+				if f.stored[meta.Key] != object {
 					changed = append(changed, object)
 				}
 			}
@@ -115,7 +117,7 @@ func (f *Folder) scan() (dirs []string) {
 	}
 	maps.DeleteFunc(f.stored, func(key store.Key, _ store.Object) bool { return current[key] != nil })
 	f.store.Apply(changed, slices.Collect(maps.Keys(f.stored)))
-	f.stored, f.doubled = current, doubled
+	f.stored, f.duplicates = current, duplicates
 	return dirs
 }
 
@@ -132,7 +134,7 @@ func (f *Folder) read(path string) []store.Object {
 		known = &file{}
 		f.files[path] = known
 	}
-	// Most files have not changed, and holding each whole would be most of a scan's garbage.
+	// Most files have not changed, and reading each into memory would be most of a scan's allocations.
 	if digest, _ := digestOf(path, io.Discard); digest == known.digest {
 		return known.objects
 	}

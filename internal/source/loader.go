@@ -55,7 +55,7 @@ func (c *Cluster) load(ctx context.Context, key store.Key) error {
 		return nil
 	}
 	object, err := c.fetch(ctx, key, before.Version)
-	if object == nil { // if it is gone, the watch will say so
+	if object == nil { // if the object was deleted, the watch will report that
 		return err
 	}
 	fetched := store.Convert(object).(*store.Data)

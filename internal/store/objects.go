@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -210,12 +211,12 @@ func convertSlice(o *discoveryv1.EndpointSlice) *Slice {
 	}
 	for _, p := range o.Ports {
 		if p.Port != nil {
-			slice.Ports = append(slice.Ports, ServicePort{Name: or(p.Name, ""), Port: *p.Port, UDP: or(p.Protocol, "") == corev1.ProtocolUDP})
+			slice.Ports = append(slice.Ports, ServicePort{Name: ptr.Deref(p.Name, ""), Port: *p.Port, UDP: ptr.Deref(p.Protocol, "") == corev1.ProtocolUDP})
 		}
 	}
 	for _, e := range o.Endpoints {
-		ready := or(e.Conditions.Ready, true)
-		endpoint := Endpoint{Ready: ready, Draining: !ready && or(e.Conditions.Serving, false) && or(e.Conditions.Terminating, false)}
+		ready := ptr.Deref(e.Conditions.Ready, true)
+		endpoint := Endpoint{Ready: ready, Draining: !ready && ptr.Deref(e.Conditions.Serving, false) && ptr.Deref(e.Conditions.Terminating, false)}
 		if e.Hints != nil {
 			for _, zone := range e.Hints.ForZones {
 				endpoint.Zones = append(endpoint.Zones, zone.Name)
@@ -227,13 +228,6 @@ func convertSlice(o *discoveryv1.EndpointSlice) *Slice {
 	}
 	slice.Endpoints = slices.Clip(slice.Endpoints)
 	return slice
-}
-
-func or[T any](p *T, fallback T) T {
-	if p == nil {
-		return fallback
-	}
-	return *p
 }
 
 // NamespaceOf returns a key's namespace.

@@ -1,4 +1,4 @@
-// Package store holds the objects that the compiler reads, and notes which have changed.
+// Package store holds the objects that the compiler reads, and records which have changed.
 // A cluster and a folder of manifests fill it alike.
 package store
 
@@ -49,7 +49,7 @@ func (s *Store) Keys(kind Kind) []Key {
 	return keys
 }
 
-// Slices returns a Service's EndpointSlices. Changes to them are noted under the Service's name.
+// Slices returns a Service's EndpointSlices. Changes to them are recorded under the Service's name.
 func (s *Store) Slices(service Key) []*Slice {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -74,7 +74,7 @@ func (s *Store) Apply(put []Object, gone []Key) {
 	}
 }
 
-// Update replaces an object with what change makes of it. Either may be nil.
+// Update replaces an object with the result of change. The old and the new object may each be nil.
 func (s *Store) Update(key Key, change func(Object) Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -96,24 +96,25 @@ func (s *Store) set(key Key, object Object) {
 		s.objects[key.Kind][n] = object
 	}
 	if key.Kind != KindSlice {
-		s.note(key)
+		s.markChanged(key)
 		return
 	}
 	if slice, ok := old.(*Slice); ok {
 		owner := name{key.Namespace, slice.Service}
-		if s.slices[owner] = slices.DeleteFunc(s.slices[owner], func(o *Slice) bool { return o == slice }); len(s.slices[owner]) == 0 {
+		s.slices[owner] = slices.DeleteFunc(s.slices[owner], func(o *Slice) bool { return o == slice })
+		if len(s.slices[owner]) == 0 {
 			delete(s.slices, owner)
 		}
-		s.note(Key{KindSlice, key.Namespace, slice.Service})
+		s.markChanged(Key{KindSlice, key.Namespace, slice.Service})
 	}
 	if slice, ok := object.(*Slice); ok {
 		owner := name{key.Namespace, slice.Service}
 		s.slices[owner] = append(s.slices[owner], slice)
-		s.note(Key{KindSlice, key.Namespace, slice.Service})
+		s.markChanged(Key{KindSlice, key.Namespace, slice.Service})
 	}
 }
 
-func (s *Store) note(key Key) {
+func (s *Store) markChanged(key Key) {
 	s.changed[key] = struct{}{}
 	select {
 	case s.wake <- struct{}{}:
@@ -121,7 +122,7 @@ func (s *Store) note(key Key) {
 	}
 }
 
-// Changed receives a value when there may be changes to take.
+// Changed receives a value when TakeChanges may have something to return.
 func (s *Store) Changed() <-chan struct{} { return s.wake }
 
 // TakeChanges returns the keys that changed since the last call.

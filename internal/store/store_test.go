@@ -18,7 +18,8 @@ func wantChanges(t *testing.T, s *store.Store, want string) {
 	for _, key := range s.TakeChanges() {
 		got = append(got, key.String())
 	}
-	if slices.Sort(got); strings.Join(got, ", ") != want {
+	slices.Sort(got)
+	if strings.Join(got, ", ") != want {
 		t.Errorf("the changes are %q, want %q", got, want)
 	}
 }
@@ -47,11 +48,13 @@ func TestASliceChangesTheServicesThatItLeavesAndJoins(t *testing.T) {
 	wantChanges(t, s, "EndpointSlice shop/old")
 
 	s.Put(&store.Slice{Metadata: store.Metadata{Key: key}, Service: "new"})
-	if wantChanges(t, s, "EndpointSlice shop/new, EndpointSlice shop/old"); count("old") != 0 || count("new") != 1 {
+	wantChanges(t, s, "EndpointSlice shop/new, EndpointSlice shop/old")
+	if count("old") != 0 || count("new") != 1 {
 		t.Errorf("old has %d slices, and new %d", count("old"), count("new"))
 	}
 	s.Delete(key)
-	if wantChanges(t, s, "EndpointSlice shop/new"); count("new") != 0 {
+	wantChanges(t, s, "EndpointSlice shop/new")
+	if count("new") != 0 {
 		t.Error("the deleted slice is still listed")
 	}
 }

@@ -35,7 +35,10 @@ func FuzzRoundTrip(f *testing.F) {
 			for i, part := range template {
 				if i%2 == 0 {
 					written.WriteString(strings.ReplaceAll(part, "$", "${literal_dollar}"))
-				} else if written.WriteString("${" + part + "}"); !value.IsVariable(part) && (len(part) > 1 || part < "1" || part > "9") {
+					continue
+				}
+				written.WriteString("${" + part + "}")
+				if !value.IsVariable(part) && (len(part) > 1 || part < "1" || part > "9") {
 					t.Errorf("a tenant reads $%s", part)
 				}
 			}

@@ -56,7 +56,7 @@ var (
 	}
 )
 
-// ParseDuration reads seconds, or NGINX's units as in 90s and 1h30m. It stops counting at 100 years.
+// ParseDuration reads seconds, or NGINX's units as in 90s and 1h30m. Anything longer than 100 years counts as 100 years.
 func ParseDuration(text string) (Duration, error) {
 	var total float64
 	for first := true; first || text != ""; first = false {
@@ -80,7 +80,7 @@ func ParseSignedDuration(text string) (Duration, error) {
 	return d, err
 }
 
-// ParseTimeout reads a Duration above zero. NGINX's timers end at 24 days.
+// ParseTimeout reads a Duration above zero. NGINX's timers cannot exceed 24 days.
 func ParseTimeout(text string) (Duration, error) {
 	d, err := ParseDuration(text)
 	if err == nil && d.Milliseconds() == 0 {
@@ -136,7 +136,7 @@ func WithoutExponent(text string) string {
 	return text
 }
 
-// ParseLimit reads a whole number. It returns 0, which is no limit, for a negative one.
+// ParseLimit reads a whole number. For a negative one it returns 0, which means no limit.
 func ParseLimit(text string) (int, error) {
 	n, err := strconv.ParseInt(text, 10, 32)
 	if err != nil {

@@ -14,8 +14,8 @@ var (
 	lookBehind = regexp.MustCompile(`\(\?<[=!](?:[^()\\\[]|\\.|\[[^\]]*\])*?(?:[*+?]|\{\d+,)`)
 )
 
-// GuessRegex judges a PCRE pattern where no NGINX is at hand to ask. It is right
-// about what people write, and may be wrong about PCRE's rarest syntax.
+// GuessRegex validates a PCRE pattern when there is no NGINX to ask. It is right
+// about common patterns, and may be wrong about PCRE's rarest syntax.
 func GuessRegex(pattern string) error {
 	if _, err := regexp.Compile(pattern); err == nil {
 		return nil
@@ -45,7 +45,8 @@ func GuessRegex(pattern string) error {
 	return nil
 }
 
-// quantifier matches one that allows zero times, after anything that is no atom: an empty quote, a comment, options or a plus.
+// quantifier matches a quantifier that allows zero repetitions. Things that are not atoms may come
+// before it: an empty quote, a comment, options or a plus.
 var quantifier = regexp.MustCompile(`^(?:\\Q\\E|\\E|\(\?#[^)]*\)|\(\?[A-Za-z-]*\)|\+\??)*[*?{]`)
 
 // LiteralPrefix returns the plain text that a pattern starts with, and whether that is all of it.
@@ -61,8 +62,8 @@ func LiteralPrefix(pattern string) (prefix string, whole bool) {
 	return pattern[:end], false
 }
 
-// HasAlternatives reports whether a pattern has a bar outside every group, so that
-// a match need not start with its literal prefix. It errs towards yes.
+// HasAlternatives reports whether a pattern has a | outside every group, so that
+// a match need not start with its literal prefix. When in doubt, it reports true.
 func HasAlternatives(pattern string) bool {
 	if !strings.Contains(pattern, "|") {
 		return false

@@ -18,7 +18,8 @@ import (
 // List splits at commas, and drops spaces and empty items.
 func List(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -42,7 +43,7 @@ func Each[T any](items []string, parse func(string) (T, error)) (parsed []T, err
 	return parsed, nil
 }
 
-// OneOf returns a parser of these words, in any case.
+// OneOf returns a parser of these words, which ignores case.
 func OneOf(words ...string) func(string) (string, error) {
 	return func(text string) (string, error) {
 		if i := slices.IndexFunc(words, func(w string) bool { return strings.EqualFold(w, text) }); i >= 0 {
@@ -78,7 +79,7 @@ var (
 	ParseToken       = Matching("[A-Za-z0-9!#%&'*+.^_`|~-]+", "a name of letters, digits and hyphens")
 )
 
-// Matching returns a parser of text that matches the whole expression; what names such text.
+// Matching returns a parser of text that matches the whole expression; what describes such text in the error.
 func Matching(expression, what string) func(string) (string, error) {
 	syntax := regexp.MustCompile(`^(?:` + expression + `)$`)
 	return func(text string) (string, error) {
@@ -121,7 +122,7 @@ func ParseHeaderName(name string) (string, error) {
 	return name, nil
 }
 
-// ParseHeaderNames reads a list of them.
+// ParseHeaderNames reads a list of header names that a user may set.
 func ParseHeaderNames(text string) ([]string, error) { return Each(Fields(text), ParseHeaderName) }
 
 // Ranges are address ranges in CIDR notation.
@@ -197,7 +198,7 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
-// Explain puts a text before its parser's error. A list of one bad item is named once, not twice.
+// Explain joins a value and its parser's error into a sentence. A list of one bad item is named once, not twice.
 func Explain(text string, err error) string {
 	return Quote(text) + " " + strings.TrimPrefix(err.Error(), "has "+Quote(text)+", which ")
 }
@@ -211,7 +212,7 @@ func Nearest(name string, known []string) (nearest string) {
 	for _, written := range known {
 		candidate := strings.ReplaceAll(written, "_", "-")
 		score := 1 - float64(levenshtein.ComputeDistance(name, candidate))/float64(max(len(name), len(candidate)))
-		if score < 0.8 { // more than a slip of the finger
+		if score < 0.8 { // too different to be a typo
 			theirs := strings.Split(candidate, "-")
 			count := len(theirs)
 			shared := count - len(slices.DeleteFunc(theirs, func(w string) bool { return slices.Contains(words, w) }))

@@ -19,7 +19,7 @@ const (
 	CoreDir  = "/etc/nginx/owasp-modsecurity-crs"
 )
 
-// Disk is what is known of the pod's files. With a nil one, nothing is.
+// Disk is what is known of the pod's files. A nil Disk means that nothing is known.
 type Disk struct {
 	// Base is the content of BaseFile, if there is one.
 	Base string
@@ -55,7 +55,7 @@ func (d *Disk) base() string {
 	switch {
 	case d == nil || d.Base == "":
 		return base
-	case d.LacksMapping && relativeMapping.MatchString(d.Base): // most are copies that name the original image's
+	case d.LacksMapping && relativeMapping.MatchString(d.Base): // most base files are copies that name the mapping file of ingress-nginx's image
 		return relativeMapping.ReplaceAllString(d.Base, "${1}/etc/nginx/unicode.mapping") + "\n"
 	}
 	return "Include " + BaseFile + "\n"

@@ -2,7 +2,7 @@
 //
 // The OWASP Core Rule Set takes tens of megabytes each time that it is parsed. So
 // nginx.conf loads it once, above every location, where all inherit the same copy after
-// their own rules; a rule set that does not want it ends by skipping past it.
+// their own rules; a rule set that does not use it ends with rules that skip it.
 package waf
 
 import (
@@ -34,7 +34,7 @@ var (
 	includeCore = regexp.MustCompile(`(?im)^[ \t]*Include[ \t]+"?/etc/nginx/owasp-modsecurity-crs/(?:nginx-modsecurity\.conf|crs-setup\.conf|rules/\*\.conf)"?[ \t\r]*$`)
 )
 
-// formerIDs keeps exclusions working that name the base rules by Genkan's own numbers for them.
+// formerIDs translates the IDs that Genkan once gave the base rules, so that exclusions which name them still work.
 var formerIDs = strings.NewReplacer("ById 2009001", "ById 200000", "ById=2009001", "ById=200000", "ById 2009002", "ById 200001", "ById=2009002", "ById=200001",
 	"ById 2009003", "ById 200002-200003", "ById=2009003", "ById=200002-200003")
 

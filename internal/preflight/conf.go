@@ -35,38 +35,38 @@ type name struct {
 	inStream bool
 }
 
-// World is an nginx.conf, with all that it declares.
-type World struct {
-	pod  Pod
-	conf []nginxconf.Directive
-	// files holds those that Genkan writes for it, by their paths.
+// Conf is an nginx.conf, with all that it declares.
+type Conf struct {
+	pod        Pod
+	directives []nginxconf.Directive
+	// files holds the files that Genkan writes for this nginx.conf, by their paths.
 	files    map[string]string
 	declared map[name]bool
-	// includes says that it reads a file that cannot be seen from here, which may declare more. loads says the same of a module.
+	// includes and loads say that nginx.conf includes a file, or loads a module, that cannot be seen from here and may declare more.
 	includes, loads bool
 }
 
-// NewWorld reads a rendered nginx.conf.
-func NewWorld(text string, files map[string]string, pod Pod) (*World, error) {
+// NewConf reads a rendered nginx.conf.
+func NewConf(text string, files map[string]string, pod Pod) (*Conf, error) {
 	conf, err := nginxconf.Parse(text)
 	if err != nil {
 		return nil, &nginx.Refusal{Reason: "nginx.conf " + err.Error()}
 	}
-	w := &World{pod: pod, conf: conf, files: files, declared: map[name]bool{{kind: aModule, text: builtIn}: true}}
-	w.Declare(conf, Main)
-	return w, nil
+	c := &Conf{pod: pod, directives: conf, files: files, declared: map[name]bool{{kind: aModule, text: builtIn}: true}}
+	c.Declare(conf, Main)
+	return c, nil
 }
 
-func (w *World) has(k kind, text string, place Place) bool {
-	return w.declared[name{k, text, place.inStream()}]
+func (c *Conf) has(k kind, text string, place Place) bool {
+	return c.declared[name{k, text, place.inStream()}]
 }
 
 var zoneArgument = regexp.MustCompile(`^(?:keys_)?zone=([^:]+)`)
 
 // Declare adds what these directives declare, for a snippet that nginx.conf does not hold as text.
-func (w *World) Declare(list []nginxconf.Directive, place Place) {
+func (c *Conf) Declare(list []nginxconf.Directive, place Place) {
 	walk(list, place, func(d nginxconf.Directive, place Place) {
-		add := func(k kind, text string) { w.declared[name{k, text, place.inStream()}] = true }
+		add := func(k kind, text string) { c.declared[name{k, text, place.inStream()}] = true }
 		if words := d.Name + " " + strings.Join(d.Args, " "); strings.Contains(words, "(?") {
 			for _, variable := range nginxconf.NamedCaptures(words) {
 				add(aVariable, variable)
@@ -80,10 +80,10 @@ func (w *World) Declare(list []nginxconf.Directive, place Place) {
 		}
 		switch first := d.Args[0]; d.Name {
 		case "include":
-			w.includes = w.includes || !slices.Contains(packagedFiles, first)
+			c.includes = c.includes || !slices.Contains(packagedFiles, first)
 		case "load_module":
 			add(aModule, path.Base(first))
-			w.loads = w.loads || !isOwnModule(path.Base(first))
+			c.loads = c.loads || !isOwnModule(path.Base(first))
 		case "js_set", "js_var":
 			if variable, found := strings.CutPrefix(first, "$"); found {
 				add(aVariable, strings.ToLower(variable))

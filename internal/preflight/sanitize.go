@@ -11,13 +11,13 @@ import (
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 )
 
-// `nginx -t` is no dry run. It loads modules, reads files, creates logs and folders, binds ports, looks names
+// `nginx -t` is not a dry run. It loads modules, reads files, creates logs and folders, binds ports, looks names
 // up and fetches rules. The text is not trusted, so NGINX gets a copy that can do none of that outside one folder:
-// only known directives, with a stand-in for every file, address and name, and no code.
+// only known directives, with a placeholder for every file, address and name, and no code.
 
-// defuser makes that copy. Its paths are relative to the folder.
-type defuser struct {
-	*World
+// sanitizer makes the harmless copy, whose paths are relative to that folder.
+type sanitizer struct {
+	*Conf
 	install *nginx.Install
 	// absent holds the directives that this machine's NGINX lacks.
 	absent map[string]bool
@@ -37,11 +37,11 @@ var (
 	anyAddress      = regexp.MustCompile(`^(?:\*|0\.0\.0\.0):`)
 )
 
-func (f *defuser) block(list []nginxconf.Directive, place Place) (safe []nginxconf.Directive) {
+func (s *sanitizer) block(list []nginxconf.Directive, place Place) (safe []nginxconf.Directive) {
 	for _, d := range list {
 		d.Args, d.Lua = slices.Clone(d.Args), ""
-		if d.Name != "include" && (place == data || f.directive(&d, place)) {
-			d.Block = f.block(d.Block, place.inside(d.Name))
+		if d.Name != "include" && (place == data || s.directive(&d, place)) {
+			d.Block = s.block(d.Block, place.inside(d.Name))
 			safe = append(safe, d)
 		}
 	}
@@ -49,35 +49,36 @@ func (f *defuser) block(list []nginxconf.Directive, place Place) (safe []nginxco
 }
 
 // directive makes a directive harmless, or reports that it must be left out.
-func (f *defuser) directive(d *nginxconf.Directive, place Place) (keep bool) {
+func (s *sanitizer) directive(d *nginxconf.Directive, place Place) (keep bool) {
 	switch {
-	case definitions()[d.Name] == nil || f.absent[d.Name] || leftOut.MatchString(d.Name):
+	case definitions()[d.Name] == nil || s.absent[d.Name] || leftOut.MatchString(d.Name):
 		return false
 	case strings.Contains(d.Name, "_by_lua") && !strings.HasSuffix(d.Name, "_no_postpone"):
 		phase, _, _ := strings.Cut(d.Name, "_by_lua")
-		if d.Name, d.HasBlock, d.Block, d.Lua = phase+"_by_lua_block", true, nil, " return "; phase != "set" {
+		d.Name, d.HasBlock, d.Block, d.Lua = phase+"_by_lua_block", true, nil, " return "
+		if phase != "set" {
 			d.Args = nil
 		}
 		d.Args = d.Args[:min(len(d.Args), 1)]
-		return !f.absent[d.Name]
+		return !s.absent[d.Name]
 	case len(d.Args) == 0:
 		return true
 	}
 	for i, arg := range d.Args {
-		if before, host, after := f.hostIn(*d, arg, place); host != "" {
+		if before, host, after := s.hostIn(*d, arg, place); host != "" {
 			d.Args[i] = before + "127.0.0.1" + after
 		} else if allocates.MatchString(d.Name) {
 			d.Args[i] = hugeSize.ReplaceAllString(arg, "${1}64m")
 		}
 	}
-	d.Args[0], keep = f.firstArgument(d.Name, d.Args[0])
+	d.Args[0], keep = s.firstArgument(d.Name, d.Args[0])
 	return keep
 }
 
-func (f *defuser) firstArgument(directive, arg string) (standIn string, keep bool) {
+func (s *sanitizer) firstArgument(directive, arg string) (standIn string, keep bool) {
 	switch {
 	case directive == "load_module":
-		local, err := f.install.Module(path.Base(arg))
+		local, err := s.install.Module(path.Base(arg))
 		return local, err == nil && isOwnModule(path.Base(arg))
 	case directive == "listen": // equal addresses must still clash
 		return "unix:socket-" + model.Digest(anyAddress.ReplaceAllString(arg, "")), true
@@ -90,9 +91,9 @@ func (f *defuser) firstArgument(directive, arg string) (standIn string, keep boo
 	case directive == "modsecurity_rules":
 		return HarmlessRules(arg)
 	case directive == "modsecurity_rules_file":
-		rules, harmless := HarmlessRules(f.files[arg])
+		rules, harmless := HarmlessRules(s.files[arg])
 		standIn = "rules-" + model.Digest(rules)
-		f.written[standIn] = rules
+		s.written[standIn] = rules
 		return standIn, harmless && rules != ""
 	}
 	return arg, !readsAtLoad.MatchString(directive)
