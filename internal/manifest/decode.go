@@ -12,37 +12,85 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	strictjson "sigs.k8s.io/json"
+	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// unmarshal reads the values of JSON as an API server does.
-func unmarshal(plain any, object apiObject) (unknownFields []error, err error) {
-	text, err := json.Marshal(plain)
-	if err != nil {
-		return nil, err
+// toJSON converts an object with kubectl's decoder. It returns nil after a fault that leaves nothing to decode.
+func (w *walker) toJSON(node *yaml.Node) []byte {
+	w.origin = &store.Origin{File: w.file.name, Line: node.Line, Fields: map[string]int{}}
+	w.walk(node, "", 0)
+	if w.stopped {
+		return nil
 	}
+	text, err := kubeyaml.YAMLToJSON(w.yaml)
+	if err != nil {
+		w.stop(node, "cannot be read: %v.", err)
+	}
+	return text
+}
+
+// unmarshal reads JSON as an API server does.
+func unmarshal(text []byte, object apiObject) (unknownFields []error, err error) {
 	return strictjson.UnmarshalStrict(text, object, strictjson.DisallowUnknownFields)
 }
 
 var unknownField = regexp.MustCompile(`^unknown field "(.*)"$`)
 
-func (f *File) decode(plain any, object apiObject, key store.Key, origin *store.Origin) {
-	unknown, err := unmarshal(plain, object)
+func (w *walker) decode(text []byte, object apiObject) {
+	unknown, err := unmarshal(text, object)
 	if err != nil {
-		path, content, err := narrow("", plain, func(whole any) error {
-			_, err := unmarshal(whole, kinds[key.Kind].make())
-			return err
-		})
-		f.fault(key, lineOf(origin, path), path, "%s.", describeMismatch(content, cmp.Or(err, errors.ErrUnsupported), key.Kind == store.KindSecret))
+		w.explainMismatch(text)
 	}
 	// A misspelt field of an Ingress could drop a protection. Other kinds gain fields with each Kubernetes.
 	for _, err := range unknown {
-		if m := unknownField.FindStringSubmatch(err.Error()); m != nil && key.Kind == store.KindIngress && !strings.HasPrefix(m[1], "status") {
-			f.fault(key, lineOf(origin, m[1]), m[1], "is not a field of an Ingress; check its spelling and its indentation.")
+		if m := unknownField.FindStringSubmatch(err.Error()); m != nil && w.key.Kind == store.KindIngress && !strings.HasPrefix(m[1], "status") {
+			w.file.fault(w.key, lineOf(w.origin, m[1]), m[1], "is not a field of an Ingress; check its spelling and its indentation.")
 		}
+	}
+}
+
+// explainMismatch names each entry of the textMaps that is not text, or else the first value of the wrong type.
+func (w *walker) explainMismatch(text []byte) {
+	var plain map[string]any
+	_ = strictjson.UnmarshalCaseSensitivePreserveInts(text, &plain) // the decoder wrote this JSON, from a map
+	faults := len(w.file.Faults)
+	for _, entry := range w.texts {
+		within := plain
+		for name := range strings.SplitSeq(entry.path, ".") {
+			within, _ = within[name].(map[string]any)
+		}
+		switch within[entry.name].(type) {
+		case bool, int64, float64:
+			w.notText(entry)
+		}
+	}
+	if len(w.file.Faults) > faults {
+		return
+	}
+	path, content, err := narrow("", plain, func(whole any) error {
+		text, err := json.Marshal(whole)
+		if err == nil {
+			_, err = unmarshal(text, kinds[w.key.Kind].make())
+		}
+		return err
+	})
+	w.file.fault(w.key, lineOf(w.origin, path), path, "%s.", describeMismatch(content, cmp.Or(err, errors.ErrUnsupported), w.key.Kind == store.KindSecret))
+}
+
+func (w *walker) notText(entry textEntry) {
+	field, shown := entry.name[strings.LastIndexByte(entry.name, '/')+1:], entry.value.Value
+	if w.key.Kind == store.KindSecret {
+		shown = "the value"
+	}
+	if entry.value.Kind == yaml.ScalarNode {
+		w.file.fault(w.key, entry.value.Line, field, "%s is not text in YAML, so Kubernetes refuses it; quote it, as in %q.", shown, shown)
+	} else {
+		w.file.fault(w.key, entry.value.Line, field, "must be text; quote it, or write it as a block after |.")
 	}
 }
 

@@ -3,9 +3,7 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -79,7 +77,7 @@ func Read(name string, content io.Reader, namespace string) *File {
 	case len(text) > MaxSize:
 		f.fault(store.Key{}, 0, "", "is larger than %d MiB; split it.", MaxSize>>20)
 	default:
-		f.readDocuments(jsonAsYAML(text))
+		f.readDocuments(text)
 	}
 	return f
 }
@@ -91,26 +89,10 @@ func (f *File) fault(object store.Key, line int, field, format string, args ...a
 	})
 }
 
-func (f *File) readDocuments(text []byte) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return
-		} else if err != nil {
-			f.syntaxFault(text, err.Error())
-			return
-		}
-		for _, node := range document.Content {
-			f.readNode(node, nil)
-		}
-	}
-}
-
 // readNode reads a document or an item of a list. The items of a list such as IngressList may lack their own type.
 func (f *File) readNode(node *yaml.Node, list *metav1.TypeMeta) {
 	switch {
-	case node.Tag == "!!null":
+	case node.Tag == nullTag:
 		return
 	case node.Kind == yaml.SequenceNode && list == nil:
 		for _, item := range node.Content {
@@ -157,14 +139,13 @@ func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 		}
 		return // else it is another project's kind of the same name
 	}
-	faults, tree := len(f.Faults), &converter{file: f, key: key, lines: map[string]int{}}
-	plain := tree.convert(node, "", 0)
+	faults, tree := len(f.Faults), &walker{file: f, key: key}
+	text := tree.toJSON(node)
 	if len(f.Faults) > faults {
 		return
 	}
-	object := kind.make()
-	origin := &store.Origin{File: f.name, Line: node.Line, Fields: tree.lines}
-	f.decode(plain, object, key, origin)
+	object, origin := kind.make(), tree.origin
+	tree.decode(text, object)
 	object.SetNamespace(key.Namespace)
 	if len(f.Faults) == faults {
 		validate(object, func(field, message string) { f.fault(key, lineOf(origin, field), field, "%s", message) })
@@ -178,10 +159,10 @@ func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 
 // readWorkload reads a DaemonSet as a Deployment too, as their pods are written alike. Their faults are not ours to report.
 func (f *File) readWorkload(node *yaml.Node, key store.Key) {
-	workload, tree := &appsv1.Deployment{}, &converter{file: &File{}, key: key, lines: map[string]int{}}
-	if _, err := unmarshal(tree.convert(node, "", 0), workload); err == nil {
+	workload, tree := &appsv1.Deployment{}, &walker{file: &File{name: f.name}, key: key}
+	if _, err := unmarshal(tree.toJSON(node), workload); err == nil {
 		workload.Namespace = cmp.Or(workload.Namespace, f.namespace)
-		f.Workloads = append(f.Workloads, Workload{workload, &store.Origin{File: f.name, Line: node.Line, Fields: tree.lines}})
+		f.Workloads = append(f.Workloads, Workload{workload, tree.origin})
 	}
 }
 

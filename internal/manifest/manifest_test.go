@@ -72,8 +72,13 @@ func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 		"List":               {"apiVersion: v1\nkind: List\nitems:\n" + item + "status: {loadBalancer: {}}\n", 15},
 		"IngressList":        {"apiVersion: networking.k8s.io/v1\nkind: IngressList\nitems:\n" + strings.Replace(item, "apiVersion: networking.k8s.io/v1\n  kind: Ingress\n  ", "", 1), 13},
 		"merge key":          {edited("name: web\n", "<<: {name: web}\n"), 12},
+		"merge key last":     {edited("name: web\n  ann", "name: web\n  <<: [{name: a}, {name: b}]\n  ann"), 13},
+		"earlier anchor":     {"name: &name web\n---\n" + edited("name: web", "name: *name"), 14},
+		"tags":               {edited("80", `!!int "80"`), 12},
+		"JSON on one line":   {`{"kind":"Pod"}` + strings.Replace(asJSON, "80", "80.0", 1), 1},
 		"JSON":               {asJSON, 1},
 		"JSON with tabs":     {"{\n\t" + asJSON[1:], 2},
+		"JSON with CR":       {"{\r\r" + asJSON[1:], 3},
 		"JSON escapes":       {strings.NewReplacer("🙂", `\ud83d\ude42`, "é", `\u00e9`, "/", `\/`).Replace(asJSON), 1},
 		"JSON from jq":       {`{"apiVersion":"v1","kind":"Pod","metadata":{"name":"\\ud83d\\ude42"}}` + "\n" + asJSON + "\n", 2},
 	} {
@@ -91,6 +96,17 @@ func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestKeysAndTextStayAsWritten(t *testing.T) {
+	file := read("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata:\n  no: a, b\n  007: 2024-01-02\n  9000: 1:30\n  1.0: \"on\"\n  empty:\n  dash: ---\n")
+	if len(file.Faults) > 0 {
+		t.Fatal(file.Faults)
+	}
+	want := map[string]string{"no": "a, b", "007": "2024-01-02", "9000": "1:30", "1.0": "on", "empty": "", "dash": "---"}
+	if diff := cmp.Diff(want, file.Objects[0].(*store.Data).Values); diff != "" {
+		t.Error(diff)
 	}
 }
 
@@ -128,6 +144,10 @@ func TestFaultsNameTheirLineAndCause(t *testing.T) {
 		"deep":             {ingress + "status: " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "f:22:", "nests deeper than 64"},
 		"very deep":        {strings.Repeat("[", 1<<20), "f:1:", "nests deeper than 64"},
 		"alias bomb":       {aliasBomb(), "f:", "aliases that add more than"},
+		"long aliases":     {ingress + "status: [&a " + strings.Repeat("x", 1<<20) + strings.Repeat(", *a", 100) + "]", "f:22:", "add more than 64 MiB"},
+		"infinity":         {edited("80", ".inf"), "f:21:", "port.number: is not a finite number"},
+		"list as text":     {secret + "[1]", "f:6:", "b: must be text"},
+		"number in JSON":   {"{\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\",\n\"data\": {\n\"a\": 1}}", "f:3:", `a: 1 is not text`},
 		"alias to itself":  {ingress + "status: &a [*a]", "f:22:", "nests deeper"},
 	} {
 		t.Run(name, func(t *testing.T) {

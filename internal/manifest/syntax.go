@@ -2,44 +2,12 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
-	"io"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/store"
 )
-
-// An escaped backslash is matched too, so that what follows it is not taken for an escape.
-var foreignEscape = regexp.MustCompile(`\\\\|\\/|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})`)
-
-// jsonAsYAML mends the things in JSON that the YAML parser cannot read: one object after
-// another, as jq writes them, and escaped slashes and emoji. It keeps the lines, and leaves other text alone.
-func jsonAsYAML(text []byte) []byte {
-	var documents []byte
-	for decoder, end := json.NewDecoder(bytes.NewReader(text)), 0; ; {
-		var object json.RawMessage
-		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
-			return documents
-		} else if err != nil {
-			return text
-		}
-		gap := text[end : int(decoder.InputOffset())-len(object)]
-		if documents = append(documents, gap...); end > 0 && bytes.HasSuffix(gap, []byte("\n")) {
-			documents = append(documents, "--- "...)
-		}
-		documents = append(documents, foreignEscape.ReplaceAllFunc(object, func(escape []byte) []byte {
-			var character string
-			if string(escape) == `\\` || json.Unmarshal([]byte(`"`+string(escape)+`"`), &character) != nil {
-				return escape
-			}
-			return []byte(character)
-		})...)
-		end = int(decoder.InputOffset())
-	}
-}
 
 var syntaxLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
 

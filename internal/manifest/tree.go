@@ -1,16 +1,18 @@
 package manifest
 
 import (
-	"fmt"
-	"maps"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/genkan-ingress/genkan/internal/store"
 )
+
+const nullTag, mergeTag = "!!null", "!!merge"
 
 func child(node *yaml.Node, name string) *yaml.Node {
 	for i := 0; node != nil && node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {
@@ -29,122 +31,150 @@ func resolved(node *yaml.Node) *yaml.Node {
 }
 
 func scalar(node *yaml.Node, name string) string {
-	if found := child(node, name); found != nil && found.Tag != "!!null" {
+	if found := child(node, name); found != nil && found.Tag != nullTag {
 		return found.Value
 	}
 	return ""
 }
 
-// converter turns an object's YAML into the values of JSON, and notes each field's line.
-type converter struct {
-	file  *File
-	key   store.Key
-	lines map[string]int
-	// inAliases counts the aliases that the walk is within, and grown the values met there.
-	inAliases, grown int
-	stopped          bool
-}
-
 // textMaps are the fields whose keys are the user's, and whose values must be text.
 var textMaps = []string{"metadata.annotations", "metadata.labels", "data", "stringData"}
 
-// kubectl reads YAML 1.1, in which these are booleans too.
-var oldBoolean = regexp.MustCompile(`^(?:[yYnN]|[yY]es|YES|[nN]o|NO|[oO]n|ON|[oO]ff|OFF)$`)
-
-func (c *converter) stop(node *yaml.Node, format string, args ...any) {
-	if !c.stopped {
-		c.file.fault(c.key, node.Line, "", format, args...)
-	}
-	c.stopped = true
+// walker notes the line of each field of one object, and holds it to the limits. The decoder
+// takes only text, so the walker also copies the object out of its file, with its aliases
+// written out: they may name an anchor in another item of a list, or in an earlier document.
+type walker struct {
+	file   *File
+	key    store.Key
+	origin *store.Origin
+	// texts holds the scalar entries of the textMaps.
+	texts []textEntry
+	yaml  []byte
+	// inAliases counts the aliases that the walk is within; grown and grownBytes, what it met there.
+	inAliases, grown, grownBytes int
+	stopped                      bool
 }
 
-func (c *converter) convert(node *yaml.Node, path string, depth int) any {
-	if c.inAliases > 0 {
-		c.grown++
+type textEntry struct {
+	path, name string
+	value      *yaml.Node
+}
+
+func (w *walker) stop(node *yaml.Node, format string, args ...any) {
+	if !w.stopped {
+		w.file.fault(w.key, node.Line, "", format, args...)
+	}
+	w.stopped = true
+}
+
+func (w *walker) write(text string) { w.yaml = append(w.yaml, text...) }
+
+func (w *walker) walk(node *yaml.Node, path string, depth int) {
+	if w.inAliases > 0 {
+		w.grown++
+		w.grownBytes += len(node.Value) + len(path)
 	}
 	switch {
 	case depth > MaxDepth:
-		c.stop(node, "nests deeper than %d levels.", MaxDepth)
-	case c.grown > MaxAliasGrowth:
-		c.stop(node, "has YAML aliases that add more than %d values.", MaxAliasGrowth)
-	case c.stopped:
+		w.stop(node, "nests deeper than %d levels.", MaxDepth)
+	case w.grown > MaxAliasGrowth:
+		w.stop(node, "has YAML aliases that add more than %d values.", MaxAliasGrowth)
+	case w.grownBytes > MaxSize:
+		w.stop(node, "has YAML aliases that add more than %d MiB.", MaxSize>>20)
+	case w.stopped:
 	case node.Kind == yaml.AliasNode:
-		c.inAliases++
-		defer func() { c.inAliases-- }()
-		return c.convert(node.Alias, path, depth+1)
+		w.inAliases++
+		w.walk(node.Alias, path, depth+1)
+		w.inAliases--
 	case node.Kind == yaml.MappingNode:
-		return c.convertMap(node, path, depth)
+		w.walkMap(node, path, depth)
 	case node.Kind == yaml.SequenceNode:
-		items := make([]any, len(node.Content))
+		w.write("[")
 		for i, item := range node.Content {
-			itemPath := fmt.Sprintf("%s[%d]", path, i)
-			c.lines[itemPath] = item.Line
-			items[i] = c.convert(item, itemPath, depth+1)
+			itemPath := path + "[" + strconv.Itoa(i) + "]"
+			w.origin.Fields[itemPath] = item.Line
+			w.walk(item, itemPath, depth+1)
+			w.write(",")
 		}
-		return items
-	case node.Style == 0 && oldBoolean.MatchString(node.Value):
-		return slices.Contains([]string{"y", "yes", "on"}, strings.ToLower(node.Value))
-	case node.Tag == "!!bool" || node.Tag == "!!int" || node.Tag == "!!float" || node.Tag == "!!null":
-		var value any
-		if node.Decode(&value) == nil {
-			return value
-		}
-		fallthrough
+		w.write("]")
+	case !isFinite(node):
+		w.file.fault(w.key, node.Line, path, "is not a finite number, so Kubernetes refuses it; if it is text, quote it.")
+		w.write("null")
 	default:
-		return node.Value
+		w.yaml = appendScalar(w.yaml, node)
 	}
-	return nil
 }
 
-func (c *converter) convertMap(node *yaml.Node, path string, depth int) map[string]any {
-	fields, merged := map[string]any{}, map[string]any{}
+func (w *walker) walkMap(node *yaml.Node, path string, depth int) {
+	w.write("{")
+	// In the decoder a later key wins. Merges go first, as a map's own keys win over them wherever they stand.
 	for i := 0; i+1 < len(node.Content); i += 2 {
+		if node.Content[i].Tag == mergeTag {
+			w.walkMerge(node.Content[i+1], path, depth)
+		}
+	}
+	seen := map[string]bool{}
+	for i := 0; i+1 < len(node.Content) && !w.stopped; i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		name, inner := key.Value, strings.TrimPrefix(path+"."+key.Value, ".")
-		if _, repeated := fields[name]; repeated {
-			c.file.fault(c.key, key.Line, name, "is written twice; keep one. Between two objects there must be a line with ---.")
+		if key.Tag == mergeTag || inner == "metadata.managedFields" {
+			continue
 		}
-		switch {
-		case key.Tag == "!!merge":
-			c.merge(merged, value, path, depth)
-		case inner == "metadata.managedFields":
-		case slices.Contains(textMaps, path):
-			c.lines[name] = key.Line
-			fields[name] = c.convertText(name, resolved(value))
-		default:
-			c.lines[inner] = key.Line
-			fields[name] = c.convert(value, inner, depth+1)
+		if seen[name] {
+			w.file.fault(w.key, key.Line, name, "is written twice; keep one. Between two objects there must be a line with ---.")
 		}
+		seen[name] = true
+		if slices.Contains(textMaps, path) {
+			w.origin.Fields[name] = key.Line
+			entry := textEntry{path, name, resolved(value)}
+			if entry.value.Kind != yaml.ScalarNode || !isFinite(entry.value) {
+				w.notText(entry)
+				continue
+			}
+			w.texts = append(w.texts, entry)
+		} else {
+			w.origin.Fields[inner] = key.Line
+		}
+		// A key is quoted, so that a user named "no" or "007" keeps that name. After "?" it may be of any length.
+		w.write("? " + strconv.Quote(name) + ": ")
+		w.walk(value, inner, depth+1)
+		w.write(",")
 	}
-	maps.Copy(merged, fields)
-	return merged
+	w.write("}")
 }
 
-func (c *converter) merge(into map[string]any, value *yaml.Node, path string, depth int) {
+func (w *walker) walkMerge(value *yaml.Node, path string, depth int) {
 	sources := []*yaml.Node{value}
 	if value.Kind == yaml.SequenceNode {
 		sources = value.Content
 	}
 	for _, source := range slices.Backward(sources) {
-		if fields, isMap := c.convert(source, path, depth+1).(map[string]any); isMap {
-			maps.Copy(into, fields)
+		if resolved(source).Kind == yaml.MappingNode {
+			w.write("<<: ")
+			w.walk(source, path, depth+1)
+			w.write(",")
 		}
 	}
 }
 
-func (c *converter) convertText(name string, node *yaml.Node) string {
-	field := name[strings.LastIndexByte(name, '/')+1:]
+// word matches what can stand without quotes anywhere. Only a word can be anything but text.
+var word = regexp.MustCompile(`^[\w.+~-]+$`)
+
+// appendScalar leaves a word unquoted if its author did, or tagged it as other than text. The decoder says what it is.
+func appendScalar(to []byte, node *yaml.Node) []byte {
+	unquoted := node.Style == 0 || slices.Contains([]string{"!!bool", "!!int", "!!float", nullTag}, node.Tag)
 	switch {
-	case node.Tag == "!!null":
-		return ""
-	case node.Kind != yaml.ScalarNode:
-		c.file.fault(c.key, node.Line, field, "must be text; quote it, or write it as a block after |.")
-	case node.Tag == "!!bool" || node.Tag == "!!int" || node.Tag == "!!float" || node.Style == 0 && oldBoolean.MatchString(node.Value):
-		shown := node.Value
-		if c.key.Kind == store.KindSecret {
-			shown = "the value"
-		}
-		c.file.fault(c.key, node.Line, field, "%s is not text in YAML, so Kubernetes refuses it; quote it, as in %q.", shown, shown)
+	case node.Tag == nullTag && node.Value == "":
+		return append(to, "null"...)
+	case unquoted && word.MatchString(node.Value):
+		return append(to, node.Value...)
+	default:
+		return strconv.AppendQuote(to, node.Value)
 	}
-	return node.Value
+}
+
+// isFinite is false for .inf and .nan, for which the decoder's error has no line.
+func isFinite(node *yaml.Node) bool {
+	var number float64
+	return node.Tag != "!!float" || node.Decode(&number) != nil || !math.IsInf(number, 0) && !math.IsNaN(number)
 }
