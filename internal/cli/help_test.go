@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
 
@@ -53,6 +54,11 @@ func TestEveryLineOfHelpStandsAlone(t *testing.T) {
 	for _, key := range settings.Keys() {
 		if key.State == settings.Works { // the others' help is a reason that follows the name
 			check("the key "+key.Name, key.Help)
+		}
+	}
+	for _, a := range annotation.All() {
+		if a.State == settings.Works {
+			check("the annotation "+a.Name, a.Help)
 		}
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 var (
 	serverAlias = annotation.New("server-alias", "host names", annotation.High, parseAliases,
-		"More names for the host: plain, with a wildcard at either end, or ~regexes.")
-	fromToWWW = annotation.Bool("from-to-www-redirect", annotation.Low, "Redirect to the host from its name with, or without, www.")
+		"Further names for the host: plain names, names with a wildcard at either end, or ~regexes.")
+	fromToWWW = annotation.Bool("from-to-www-redirect", annotation.Low, "Redirect www.HOST to HOST or, if the Ingress's host starts with www, the other way round.")
 )
 
 func parseAliases(text string) ([]string, error) {

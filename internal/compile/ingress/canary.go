@@ -13,15 +13,15 @@ import (
 
 // Canaries. lua/genkan/filters/backend.lua chooses between a route's own backend and theirs.
 var (
-	isCanary          = annotation.Bool("canary", annotation.Low, "Take a share of the requests of another Ingress's same host and path, under that Ingress's annotations.").Protects()
-	canaryHeader      = annotation.New("canary-by-header", "header", annotation.Medium, value.ParseToken, "Take the requests with always in this header, and none with never.")
-	canaryHeaderValue = annotation.Text("canary-by-header-value", annotation.Medium, "Take those with this value in it instead.")
-	canaryPattern     = annotation.Text("canary-by-header-pattern", annotation.Medium, "Take those whose value matches this regex instead.")
-	canaryCookie      = annotation.New("canary-by-cookie", "name", annotation.Medium, value.ParseToken, "The same as canary-by-header for a cookie, which is asked next.")
-	canaryWeight      = annotation.Int("canary-weight", annotation.Low, 0, math.MaxInt32, "Of the remaining requests, take this many in canary-weight-total.")
-	canaryTotal       = annotation.Int("canary-weight-total", annotation.Low, 0, math.MaxInt32, "The whole that the weight is a part of; at least 100.").Default("100")
-	canaryAffinity    = annotation.Enum("affinity-canary-behavior", annotation.Low, []string{"sticky", "legacy"}, "Whether a session that reached the canary stays there.").Default("sticky")
-	canaryOrder       = annotation.Int(annotation.OwnPrefix+"canary-order", annotation.Low, 1, math.MaxInt16, "Join other canaries on the route, and be asked in this order, from the lowest.")
+	isCanary          = annotation.Bool("canary", annotation.Low, "Make this Ingress a canary, which takes some requests from the Ingress with the same host and path. That Ingress's annotations still apply.").Protects()
+	canaryHeader      = annotation.New("canary-by-header", "header", annotation.Medium, value.ParseToken, "A request header that selects the canary: the value always sends the request to the canary, and never keeps it away.")
+	canaryHeaderValue = annotation.Text("canary-by-header-value", annotation.Medium, "Send a request to the canary if the header named by canary-by-header has this value. always and never then have no special meaning.")
+	canaryPattern     = annotation.Text("canary-by-header-pattern", annotation.Medium, "Send a request to the canary if the header named by canary-by-header matches this regex. Ignored if canary-by-header-value is set.")
+	canaryCookie      = annotation.New("canary-by-cookie", "name", annotation.Medium, value.ParseToken, "A cookie that selects the canary: the value always sends the request to the canary, and never keeps it away. canary-by-header is checked first.")
+	canaryWeight      = annotation.Int("canary-weight", annotation.Low, 0, math.MaxInt32, "The canary's share, out of canary-weight-total, of the requests that no header or cookie decides.")
+	canaryTotal       = annotation.Int("canary-weight-total", annotation.Low, 0, math.MaxInt32, "The total that canary-weight is a share of; at least 100.").Default("100")
+	canaryAffinity    = annotation.Enum("affinity-canary-behavior", annotation.Low, []string{"sticky", "legacy"}, "With sticky, a session that reached the canary stays on the canary. With legacy, each request is decided again.").Default("sticky")
+	canaryOrder       = annotation.Int(annotation.OwnPrefix+"canary-order", annotation.Low, 1, math.MaxInt16, "Let this canary share a route with other canaries. Canaries are checked from the lowest number up.")
 )
 
 type canaryRule struct {

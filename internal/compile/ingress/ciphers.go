@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	sslCiphers       = annotation.New("ssl-ciphers", "cipher list", annotation.Low, value.ParseCiphers, "The host's ciphers up to TLS 1.2.").Protects()
+	sslCiphers       = annotation.New("ssl-ciphers", "cipher list", annotation.Low, value.ParseCiphers, "The ciphers that the host's clients may use with TLS 1.2 and older.").Protects()
 	sslPreferCiphers = annotation.Bool("ssl-prefer-server-ciphers", annotation.Low, "Choose a cipher by the server's order, not the client's.").Default("true")
 )
 

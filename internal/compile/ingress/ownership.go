@@ -11,7 +11,7 @@ import (
 
 var shareHostWith = annotation.New(annotation.OwnPrefix+"share-host-with", "namespaces", annotation.Low,
 	func(text string) ([]string, error) { return value.Each(value.Fields(text), parseNamespace) },
-	"Under host-ownership, the other namespaces that may add to this Ingress's hosts; * is all.")
+	"With the ConfigMap's host-ownership, the other namespaces that may use this Ingress's hosts; * means all.")
 
 var parseNamespace = value.Matching(`\*|[a-z0-9-]{1,63}`, "a list of namespaces, or *")
 

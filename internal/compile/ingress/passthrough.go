@@ -8,7 +8,7 @@ import (
 )
 
 var sslPassthrough = annotation.Bool("ssl-passthrough", annotation.Low,
-	"Hand the host's TLS connections unopened to the backend of its path /. Needs --enable-ssl-passthrough.")
+	"Pass the host's TLS connections, still encrypted, to the backend of the path /. Needs --enable-ssl-passthrough.")
 
 func readPassthrough(in *reader) {
 	switch {

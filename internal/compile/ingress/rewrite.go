@@ -14,11 +14,11 @@ import (
 
 // Regex paths and rewriting. lua/genkan/filters/script.lua runs the rewrite.
 var (
-	useRegex      = annotation.Bool("use-regex", annotation.Low, "Read the paths as PCRE regexes, in any case.")
+	useRegex      = annotation.Bool("use-regex", annotation.Low, "Read the Ingress's paths as case-insensitive PCRE regexes.")
 	rewriteTarget = annotation.Scoped("rewrite-target", "path or URL with variables", annotation.Medium, parseRewriteTarget,
-		"The path that the backend gets, with $1 and so on from the Ingress's path. It makes the paths regexes.").Protects()
-	forwardedPrefix = annotation.Template("x-forwarded-prefix", annotation.Medium, "With rewrite-target, the X-Forwarded-Prefix that the backend gets.")
-	rewriteLog      = annotation.Bool("enable-rewrite-log", annotation.Low, "Note each rewrite in the error log.")
+		"Rewrite the request's path to this one, with $1 and so on from the Ingress's path. Also makes the Ingress's paths regexes.").Protects()
+	forwardedPrefix = annotation.Template("x-forwarded-prefix", annotation.Medium, "The X-Forwarded-Prefix header that the backend gets. Needs rewrite-target.")
+	rewriteLog      = annotation.Bool("enable-rewrite-log", annotation.Low, "Write each rewrite to NGINX's error log.")
 )
 
 type rewriteRule struct {

@@ -10,9 +10,9 @@ import (
 
 // Who may pass. lua/genkan/filters/access.lua puts the checks together.
 var (
-	allowlist = annotation.Ranges("allowlist-source-range", annotation.Medium, "Admit only these addresses.").Protects().Alias("whitelist-source-range").Inherits()
-	denylist  = annotation.Ranges("denylist-source-range", annotation.Medium, "Refuse these addresses.").Protects().Inherits()
-	satisfy   = annotation.Enum("satisfy", annotation.Low, []string{"all", "any"}, "Whether a client must pass all of the allowlist, basic and external authentication, or any one.")
+	allowlist = annotation.Ranges("allowlist-source-range", annotation.Medium, "Allow only clients with these addresses.").Protects().Alias("whitelist-source-range").Inherits()
+	denylist  = annotation.Ranges("denylist-source-range", annotation.Medium, "Deny clients with these addresses.").Protects().Inherits()
+	satisfy   = annotation.Enum("satisfy", annotation.Low, []string{"all", "any"}, "Whether a client must pass all of the allowlist, basic authentication and external authentication, or any one of these.")
 )
 
 func init() { register(normal, readAccess) }

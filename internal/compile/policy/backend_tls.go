@@ -17,13 +17,13 @@ import (
 
 // TLS to a backend. lua/genkan/pools.lua keeps each identity's connections apart.
 var (
-	proxySSLSecret     = annotation.Ref("proxy-ssl-secret", "Secret", annotation.Medium, "A client certificate for the backend (tls.crt, tls.key), and the CA to verify it by (ca.crt).").Protects().Reloads(annotation.NewProfile)
-	proxySSLVerify     = annotation.OnOff("proxy-ssl-verify", annotation.Low, "Verify the backend's certificate.").Protects().Reloads(annotation.NewProfile)
-	proxySSLDepth      = annotation.Int("proxy-ssl-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates.").Default("1").Reloads(annotation.NewProfile)
-	proxySSLName       = annotation.Template("proxy-ssl-name", annotation.High, "The name to verify, and to send as SNI.").Protects()
-	proxySSLServerName = annotation.OnOff("proxy-ssl-server-name", annotation.Low, "Send that name as SNI.").Reloads(annotation.NewProfile)
-	proxySSLProtocols  = annotation.New("proxy-ssl-protocols", "TLS versions", annotation.Low, value.ParseTLSVersions, "The versions to offer the backend.").Default("TLSv1.2 TLSv1.3").Reloads(annotation.NewProfile)
-	proxySSLCiphers    = annotation.New("proxy-ssl-ciphers", "cipher list", annotation.Medium, parseKnownCiphers, "The ciphers to offer it, up to TLS 1.2.").Default("DEFAULT").Reloads(annotation.NewProfile)
+	proxySSLSecret     = annotation.Ref("proxy-ssl-secret", "Secret", annotation.Medium, "The Secret with a client certificate to present to the backend (tls.crt, tls.key), and the CA that verifies the backend (ca.crt).").Protects().Reloads(annotation.NewProfile)
+	proxySSLVerify     = annotation.OnOff("proxy-ssl-verify", annotation.Low, "Verify the backend's TLS certificate.").Protects().Reloads(annotation.NewProfile)
+	proxySSLDepth      = annotation.Int("proxy-ssl-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates in the backend's certificate chain.").Default("1").Reloads(annotation.NewProfile)
+	proxySSLName       = annotation.Template("proxy-ssl-name", annotation.High, "The name that the backend's certificate must have. proxy-ssl-server-name also sends this name as SNI.").Protects()
+	proxySSLServerName = annotation.OnOff("proxy-ssl-server-name", annotation.Low, "Send proxy-ssl-name to the backend as SNI.").Reloads(annotation.NewProfile)
+	proxySSLProtocols  = annotation.New("proxy-ssl-protocols", "TLS versions", annotation.Low, value.ParseTLSVersions, "The TLS versions to offer the backend.").Default("TLSv1.2 TLSv1.3").Reloads(annotation.NewProfile)
+	proxySSLCiphers    = annotation.New("proxy-ssl-ciphers", "cipher list", annotation.Medium, parseKnownCiphers, "The ciphers to offer the backend with TLS 1.2 and older.").Default("DEFAULT").Reloads(annotation.NewProfile)
 )
 
 // BackendTLS is the two halves of a backend's TLS: what may vary by request, and what NGINX fixes when it loads.

@@ -19,11 +19,11 @@ import (
 // Basic authentication. Passwords are checked in lua/genkan/filters/basic_auth.lua.
 var (
 	authType = annotation.Enum("auth-type", annotation.Low, []string{"basic", "digest"},
-		"basic asks for a password. digest is not supported, as Debian's NGINX has no module for it, and closes the Ingress.").Protects()
-	authSecret     = annotation.Ref("auth-secret", "Secret", annotation.Medium, "The users and their password hashes.").Protects()
+		"Set to basic to require a password. digest is not supported, because Debian's NGINX has no module for it, and closes the Ingress.").Protects()
+	authSecret     = annotation.Ref("auth-secret", "Secret", annotation.Medium, "The Secret with the users and password hashes for basic authentication.").Protects()
 	authSecretType = annotation.Enum("auth-secret-type", annotation.Low, []string{"auth-file", "auth-map"},
-		"Whether the Secret holds an htpasswd file as auth, or a key for each user.").Default("auth-file").Protects()
-	authRealm = annotation.Template("auth-realm", annotation.Medium, "The realm that browsers show.")
+		"The format of auth-secret: auth-file is an htpasswd file under the key auth, and auth-map has a key for each user.").Default("auth-file").Protects()
+	authRealm = annotation.Template("auth-realm", annotation.Medium, "The realm that browsers show when basic authentication asks for a password.")
 )
 
 // The most work that one hash may ask for.

@@ -9,14 +9,14 @@ import (
 
 // Bodies and buffers. lua/genkan/filters/body_size.lua holds requests to the limit.
 var (
-	bodySize         = annotation.Size("proxy-body-size", annotation.Medium, "The largest request body; 0 is no limit.").Inherits().Reloads(annotation.IfStreamed)
+	bodySize         = annotation.Size("proxy-body-size", annotation.Medium, "The largest request body; 0 means no limit.").Inherits().Reloads(annotation.IfStreamed)
 	requestBuffering = annotation.OnOff("proxy-request-buffering", annotation.Low, "Read a request's whole body before calling the backend.").Inherits().Reloads(annotation.NewProfile)
-	bodyBufferSize   = annotation.Size("client-body-buffer-size", annotation.Low, "How much of that body stays in memory.").Inherits().Reloads(annotation.NewProfile)
-	bufferSize       = annotation.Size("proxy-buffer-size", annotation.Low, "The buffer for a response's headers, and each one for its body.").Inherits().Reloads(annotation.NewProfile)
-	buffering        = annotation.OnOff("proxy-buffering", annotation.Low, "Read a response ahead of a slow client.").Inherits().Reloads(annotation.NewProfile)
-	buffersNumber    = annotation.Int("proxy-buffers-number", annotation.Low, 1, 65536, "With buffering, the buffers for a response's body.").Inherits().Reloads(annotation.NewProfile)
-	busyBuffersSize  = annotation.Size("proxy-busy-buffers-size", annotation.Low, "With buffering, how much of them may be on its way to the client.").Inherits().Reloads(annotation.NewProfile)
-	maxTempFileSize  = annotation.Size("proxy-max-temp-file-size", annotation.Low, "With buffering, how much more may go to disk; 0 is none.").Inherits().Reloads(annotation.NewProfile)
+	bodyBufferSize   = annotation.Size("client-body-buffer-size", annotation.Low, "How much of a request's body is buffered in memory. The rest goes to a temporary file.").Inherits().Reloads(annotation.NewProfile)
+	bufferSize       = annotation.Size("proxy-buffer-size", annotation.Low, "The size of the buffer for a response's headers, and of each buffer for the response's body.").Inherits().Reloads(annotation.NewProfile)
+	buffering        = annotation.OnOff("proxy-buffering", annotation.Low, "Buffer the backend's response, so that a slow client does not hold the backend up.").Inherits().Reloads(annotation.NewProfile)
+	buffersNumber    = annotation.Int("proxy-buffers-number", annotation.Low, 1, 65536, "With proxy-buffering, the number of buffers for a response's body.").Inherits().Reloads(annotation.NewProfile)
+	busyBuffersSize  = annotation.Size("proxy-busy-buffers-size", annotation.Low, "With proxy-buffering, the total size of the buffers that may be busy sending to the client.").Inherits().Reloads(annotation.NewProfile)
+	maxTempFileSize  = annotation.Size("proxy-max-temp-file-size", annotation.Low, "With proxy-buffering, how much of a response may be buffered on disk; 0 means none.").Inherits().Reloads(annotation.NewProfile)
 )
 
 // buffersPerCap bounds a response's buffers together, in multiples of max-buffer-size.

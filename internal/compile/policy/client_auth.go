@@ -15,13 +15,13 @@ import (
 
 // Client certificates, which bind a whole host. lua/genkan/tls asks for them, and lua/genkan/filters/client_auth.lua judges.
 var (
-	AuthTLSSecret = annotation.Ref("auth-tls-secret", "Secret", annotation.Medium, "The CA of client certificates (ca.crt), and perhaps its revocation list (ca.crl).").Protects()
+	AuthTLSSecret = annotation.Ref("auth-tls-secret", "Secret", annotation.Medium, "Ask clients for a certificate, and verify it with this Secret's CA (ca.crt) and optional revocation list (ca.crl).").Protects()
 	AuthTLSMode   = annotation.Enum("auth-tls-verify-client", annotation.Medium, []string{"on", "off", "optional", "optional_no_ca"},
-		"Whether a certificate is required, only checked if sent, or not even checked against the CA.").Default("on")
-	authTLSDepth     = annotation.Int("auth-tls-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates.").Default("1")
-	authTLSMatch     = annotation.Text("auth-tls-match-cn", annotation.High, "A regex that the certificate's subject must match, such as CN=(ann|bob).").Protects()
-	authTLSErrorPage = annotation.Link("auth-tls-error-page", annotation.High, "Where to send a client whose certificate is missing or bad.")
-	authTLSForward   = annotation.Bool("auth-tls-pass-certificate-to-upstream", annotation.Low, "Send the certificate to the backend as ssl-client-cert.")
+		"With on, a client certificate is required. optional verifies one only if the client sends it, and optional_no_ca does not check it against the CA.").Default("on")
+	authTLSDepth     = annotation.Int("auth-tls-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates in a client certificate's chain.").Default("1")
+	authTLSMatch     = annotation.Text("auth-tls-match-cn", annotation.High, "A regex that the client certificate's subject must match, such as CN=(ann|bob).").Protects()
+	authTLSErrorPage = annotation.Link("auth-tls-error-page", annotation.High, "The URL to which a client is redirected when its certificate is missing or invalid.")
+	authTLSForward   = annotation.Bool("auth-tls-pass-certificate-to-upstream", annotation.Low, "Send the client's certificate to the backend in the header ssl-client-cert.")
 )
 
 // ClientAuth is what an object asks of its host's clients. Config is nil if that cannot be applied.

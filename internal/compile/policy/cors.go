@@ -13,16 +13,16 @@ import (
 
 // The CORS annotations. Origins are matched per request in lua/genkan/filters/cors.lua.
 var (
-	enableCORS  = annotation.Bool("enable-cors", annotation.Low, "Answer preflights and add CORS headers.")
+	enableCORS  = annotation.Bool("enable-cors", annotation.Low, "Answer CORS preflight requests, and add CORS headers to responses.")
 	corsOrigins = annotation.New("cors-allow-origin", "origins", annotation.Medium, parseOrigins,
-		"The origins to allow; * is all, and https://*.example.com one label.").Default("*")
-	corsMethods = annotation.New("cors-allow-methods", "names", annotation.Medium, parseNameList, "The methods to allow.").
+		"The origins that CORS allows. * means all, and the * in https://*.example.com matches one label.").Default("*")
+	corsMethods = annotation.New("cors-allow-methods", "names", annotation.Medium, parseNameList, "The methods that CORS allows.").
 			Default("GET, PUT, POST, DELETE, PATCH, OPTIONS")
-	corsHeaders = annotation.New("cors-allow-headers", "names", annotation.Medium, parseNameList, "The request headers to allow.").
+	corsHeaders = annotation.New("cors-allow-headers", "names", annotation.Medium, parseNameList, "The request headers that CORS allows.").
 			Default("DNT,Keep-Alive,User-Agent,X-Requested-With,If-Modified-Since,Cache-Control,Content-Type,Range,Authorization")
-	corsExpose      = annotation.New("cors-expose-headers", "names", annotation.Medium, parseExposedNames, "The response headers that scripts may read.")
-	corsCredentials = annotation.Bool("cors-allow-credentials", annotation.Low, "Allow cookies and other credentials.").Default("true")
-	corsMaxAge      = annotation.Age("cors-max-age", annotation.Low, "How long a browser may cache a preflight.").Default("1728000")
+	corsExpose      = annotation.New("cors-expose-headers", "names", annotation.Medium, parseExposedNames, "The response headers that CORS lets scripts read.")
+	corsCredentials = annotation.Bool("cors-allow-credentials", annotation.Low, "Allow cookies and other credentials in CORS requests.").Default("true")
+	corsMaxAge      = annotation.Age("cors-max-age", annotation.Low, "How long a browser may cache the answer to a CORS preflight request.").Default("1728000")
 )
 
 var (

@@ -13,10 +13,10 @@ import (
 
 // Error pages. The profile catches the codes; lua/genkan/error_page.lua fetches the page.
 var (
-	customErrors   = annotation.New("custom-http-errors", "status codes", annotation.Low, value.ParseStatusCodes, "Have the default backend write the pages for these statuses.").Inherits().Reloads(annotation.NewProfile)
-	noInterception = annotation.Bool("disable-proxy-intercept-errors", annotation.Low, "Do so only for NGINX's own errors, not for the backend's.").Inherits().Reloads(annotation.NewProfile)
+	customErrors   = annotation.New("custom-http-errors", "status codes", annotation.Low, value.ParseStatusCodes, "The status codes whose error pages come from the default backend.").Inherits().Reloads(annotation.NewProfile)
+	noInterception = annotation.Bool("disable-proxy-intercept-errors", annotation.Low, "Apply custom-http-errors only to NGINX's own errors, and pass the backend's errors on unchanged.").Inherits().Reloads(annotation.NewProfile)
 	defaultBackend = annotation.New("default-backend", "Service name", annotation.Low, value.Matching(`[a-z0-9-]{1,63}`, "the name of a Service in the Ingress's namespace"),
-		"The Service for those pages, and for requests while a backend has no pods.")
+		"The Service that serves the error pages of custom-http-errors, and the requests for a backend that has no ready pods.")
 
 	_ = annotation.Inert("http2-push-preload", annotation.Low, settings.Unsupported, "NGINX and browsers have dropped HTTP/2 push, so it did nothing in ingress-nginx either.")
 )

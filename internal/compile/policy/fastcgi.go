@@ -13,8 +13,8 @@ import (
 
 // FastCGI. The parameters' names are part of the profile; lua/genkan/filters/fastcgi.lua sets their values.
 var (
-	fastCGIIndex  = annotation.Text("fastcgi-index", annotation.Medium, "The file name that SCRIPT_NAME gets after a final slash.")
-	fastCGIParams = annotation.Ref("fastcgi-params-configmap", "ConfigMap", annotation.Medium, "More parameters, such as SCRIPT_FILENAME.").Protects().Reloads(annotation.NewProfile)
+	fastCGIIndex  = annotation.Text("fastcgi-index", annotation.Medium, "The file name that is appended to FastCGI's SCRIPT_NAME when the path ends in a slash.")
+	fastCGIParams = annotation.Ref("fastcgi-params-configmap", "ConfigMap", annotation.Medium, "A ConfigMap of further FastCGI parameters, such as SCRIPT_FILENAME.").Protects().Reloads(annotation.NewProfile)
 )
 
 // MaxFastCGIParams bounds the variables that nginx.conf declares for them.

@@ -13,14 +13,14 @@ import (
 
 // Headers in both directions: lua/genkan/filters/request.lua, rewrites.lua and custom_headers.lua.
 var (
-	upstreamVhost    = annotation.Template("upstream-vhost", annotation.Low, "The Host that the backend gets.")
-	connectionHeader = annotation.Enum("connection-proxy-header", annotation.Low, []string{"close", "keep-alive", "upgrade"}, "The Connection that the backend gets.")
-	customHeaders    = annotation.Ref("custom-headers", "ConfigMap", annotation.Medium, "Headers for every response, from those in global-allowed-response-headers.").Protects()
+	upstreamVhost    = annotation.Template("upstream-vhost", annotation.Low, "The Host header that the backend gets.")
+	connectionHeader = annotation.Enum("connection-proxy-header", annotation.Low, []string{"close", "keep-alive", "upgrade"}, "The Connection header that the backend gets.")
+	customHeaders    = annotation.Ref("custom-headers", "ConfigMap", annotation.Medium, "A ConfigMap of headers to set on every response. Each must be listed in global-allowed-response-headers.").Protects()
 
-	cookieDomain = annotation.New("proxy-cookie-domain", "old and new", annotation.Medium, value.ParsePair, "Replace a cookie's Domain; the old one may be a ~regex.").Inherits()
-	cookiePath   = annotation.New("proxy-cookie-path", "old and new", annotation.Medium, value.ParsePair, "Replace the start of a cookie's Path; the old one may be a ~regex.").Inherits()
-	redirectFrom = annotation.Text("proxy-redirect-from", annotation.Medium, "The start of Location and Refresh to replace, or a ~regex.").Inherits()
-	redirectTo   = annotation.Text("proxy-redirect-to", annotation.Medium, "What replaces it.").Inherits()
+	cookieDomain = annotation.New("proxy-cookie-domain", "old and new", annotation.Medium, value.ParsePair, "Replace the Domain of the backend's cookies. The old value may be a ~regex.").Inherits()
+	cookiePath   = annotation.New("proxy-cookie-path", "old and new", annotation.Medium, value.ParsePair, "Replace the start of the Path of the backend's cookies. The old value may be a ~regex.").Inherits()
+	redirectFrom = annotation.Text("proxy-redirect-from", annotation.Medium, "The prefix, or ~regex, in the backend's Location and Refresh headers that proxy-redirect-to replaces.").Inherits()
+	redirectTo   = annotation.Text("proxy-redirect-to", annotation.Medium, "The text that replaces proxy-redirect-from in the backend's Location and Refresh headers.").Inherits()
 
 	accessLog = annotation.Bool("enable-access-log", annotation.Low, "Write the Ingress's requests to the access log.").Default("true")
 )

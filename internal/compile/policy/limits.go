@@ -11,13 +11,13 @@ import (
 
 // Limits on one replica, which its workers share: lua/genkan/filters/limits.lua and bandwidth.lua.
 var (
-	limitConnections = annotation.Limit("limit-connections", annotation.Low, "Requests at once from one client.").Protects()
-	limitRPS         = annotation.Limit("limit-rps", annotation.Low, "Requests a second from one client.").Protects()
-	limitRPM         = annotation.Limit("limit-rpm", annotation.Low, "Requests a minute from one client.").Protects()
-	limitBurst       = annotation.Int("limit-burst-multiplier", annotation.Low, 0, math.MaxInt16, "The burst on top of those, as a multiple of the limit.").Default("5")
-	limitAllowlist   = annotation.Ranges("limit-allowlist", annotation.Low, "Clients that these limits spare.").Alias("limit-whitelist")
-	limitRate        = annotation.Int("limit-rate", annotation.Low, 0, math.MaxInt32, "KiB a second for each response. Needs proxy-buffering.").Inherits()
-	limitRateAfter   = annotation.Int("limit-rate-after", annotation.Low, 0, math.MaxInt32, "KiB to send before that applies.").Inherits()
+	limitConnections = annotation.Limit("limit-connections", annotation.Low, "The most concurrent requests from one client, on each replica.").Protects()
+	limitRPS         = annotation.Limit("limit-rps", annotation.Low, "The most requests a second from one client, on each replica.").Protects()
+	limitRPM         = annotation.Limit("limit-rpm", annotation.Low, "The most requests a minute from one client, on each replica.").Protects()
+	limitBurst       = annotation.Int("limit-burst-multiplier", annotation.Low, 0, math.MaxInt16, "The burst allowed above limit-rps and limit-rpm, as a multiple of the limit.").Default("5")
+	limitAllowlist   = annotation.Ranges("limit-allowlist", annotation.Low, "Clients that are exempt from limit-connections, limit-rps and limit-rpm.").Alias("limit-whitelist")
+	limitRate        = annotation.Int("limit-rate", annotation.Low, 0, math.MaxInt32, "The top speed of each response, in KiB a second. Needs proxy-buffering.").Inherits()
+	limitRateAfter   = annotation.Int("limit-rate-after", annotation.Low, 0, math.MaxInt32, "The KiB of a response that are sent at full speed before limit-rate applies.").Inherits()
 )
 
 func init() { register(late, readLimits) }

@@ -12,9 +12,9 @@ import (
 
 // Mirroring. The profile makes the copy; lua/genkan/mirror.lua addresses it.
 var (
-	mirrorTarget = annotation.URL("mirror-target", annotation.High, "Send a copy of each request here, and ignore the answer.").Reloads(annotation.NewProfile)
-	mirrorHost   = annotation.Template("mirror-host", annotation.High, "The Host of the copy, if not the target's.")
-	mirrorBody   = annotation.OnOff("mirror-request-body", annotation.Low, "Copy the body too.").Default("on").Reloads(annotation.NewProfile)
+	mirrorTarget = annotation.URL("mirror-target", annotation.High, "Send a copy of each request to this URL, and ignore the response.").Reloads(annotation.NewProfile)
+	mirrorHost   = annotation.Template("mirror-host", annotation.High, "The Host header of the requests to mirror-target. By default, the target's host.")
+	mirrorBody   = annotation.OnOff("mirror-request-body", annotation.Low, "Include the request's body in the copy that goes to mirror-target.").Default("on").Reloads(annotation.NewProfile)
 )
 
 func init() { register(late, readMirror) }

@@ -12,15 +12,15 @@ import (
 // A rate limit across replicas. lua/genkan/filters/shared_limit.lua has the controller count in Redis.
 var (
 	sharedLimit = annotation.Int(annotation.OwnPrefix+"global-rate-limit", annotation.Low, 0, math.MaxInt32,
-		"Requests from one client in each window, across all replicas.").Protects().Alias("global-rate-limit")
+		"The most requests from one client in each global-rate-limit-window, across all replicas.").Protects().Alias("global-rate-limit")
 	sharedWindow = annotation.New(annotation.OwnPrefix+"global-rate-limit-window", "time", annotation.Low, value.ParseTimeout,
-		"The length of that window.").Default("1s").Protects().Alias("global-rate-limit-window")
+		"The length of the time window in which global-rate-limit counts requests.").Default("1s").Protects().Alias("global-rate-limit-window")
 	sharedKey = annotation.Template(annotation.OwnPrefix+"global-rate-limit-key", annotation.High,
-		"What tells clients apart.").Default("$remote_addr").Protects().Alias("global-rate-limit-key")
+		"The text that identifies a client for global-rate-limit, such as $http_x_api_key.").Default("$remote_addr").Protects().Alias("global-rate-limit-key")
 	sharedExempt = annotation.Ranges(annotation.OwnPrefix+"global-rate-limit-ignored-cidrs", annotation.Medium,
-		"Clients that it spares.").Alias("global-rate-limit-ignored-cidrs")
+		"Clients that are exempt from global-rate-limit.").Alias("global-rate-limit-ignored-cidrs")
 	sharedOnFailure = annotation.Enum(annotation.OwnPrefix+"global-rate-limit-on-failure", annotation.Low, []string{"open", "closed"},
-		"Whether requests pass, or get 503, while the store is down.").Default("open").Protects()
+		"What global-rate-limit does while Redis is down: open lets requests pass, and closed answers 503.").Default("open").Protects()
 )
 
 func init() { register(normal, readSharedLimit) }

@@ -20,7 +20,7 @@ var (
 	ConfigurationSnippet = declareSnippet("configuration-snippet", "NGINX directives for each of the Ingress's paths.")
 	ServerSnippet        = declareSnippet("server-snippet", "NGINX directives for the whole host.")
 	authSnippet          = declareSnippet("auth-snippet", "NGINX directives for the call to auth-url.")
-	streamSnippet        = declareSnippet("stream-snippet", "NGINX directives for the stream block. It is always raw.")
+	streamSnippet        = declareSnippet("stream-snippet", "NGINX directives for the stream block. They always count as a raw snippet.")
 )
 
 func init() { register(first, readSnippets) }

@@ -9,9 +9,9 @@ import (
 
 // OpenTelemetry. lua/genkan/filters/tracing.lua makes the spans, and package tracing exports them.
 var (
-	enableTracing = annotation.Bool("enable-opentelemetry", annotation.Low, "Make a span of each request, and pass its W3C trace context on.").Inherits()
-	operationName = annotation.Template("opentelemetry-operation-name", annotation.Medium, "The span's name, if not the method and the Ingress's path.")
-	trustIncoming = annotation.Bool("opentelemetry-trust-incoming-span", annotation.Low, "Continue the client's trace, rather than start one.").Inherits()
+	enableTracing = annotation.Bool("enable-opentelemetry", annotation.Low, "Record an OpenTelemetry span for each request, and pass the W3C trace context to the backend.").Inherits()
+	operationName = annotation.Template("opentelemetry-operation-name", annotation.Medium, "The name of the request's OpenTelemetry span. By default, the method and the Ingress's path.")
+	trustIncoming = annotation.Bool("opentelemetry-trust-incoming-span", annotation.Low, "Continue the OpenTelemetry trace that the client names, rather than start a new one.").Inherits()
 )
 
 func init() { register(normal, readTracing) }

@@ -13,17 +13,17 @@ import (
 // How a backend is spoken to. lua/genkan/balancer applies the timeouts and the tries.
 var (
 	backendProtocol = annotation.Enum("backend-protocol", annotation.Low, []string{"HTTP", "HTTPS", "GRPC", "GRPCS", "AUTO_HTTP", "FCGI"},
-		"What the backend speaks. AUTO_HTTP follows the client's scheme.").Default("HTTP").Reloads(annotation.NewProfile)
-	proxyHTTPVersion = annotation.Enum("proxy-http-version", annotation.Low, []string{"1.0", "1.1"}, "The HTTP version that the backend gets.").Inherits().Reloads(annotation.NewProfile)
+		"The protocol to use with the backend. AUTO_HTTP uses HTTP or HTTPS, as the client did.").Default("HTTP").Reloads(annotation.NewProfile)
+	proxyHTTPVersion = annotation.Enum("proxy-http-version", annotation.Low, []string{"1.0", "1.1"}, "The HTTP version of requests to the backend.").Inherits().Reloads(annotation.NewProfile)
 
-	connectTimeout = annotation.Timeout("proxy-connect-timeout", annotation.Low, "The time to connect to a pod.").Inherits()
-	sendTimeout    = annotation.Timeout("proxy-send-timeout", annotation.Low, "The longest pause while sending to it.").Inherits()
-	readTimeout    = annotation.Timeout("proxy-read-timeout", annotation.Low, "The longest pause while reading from it, also on a WebSocket or a gRPC stream.").Inherits()
+	connectTimeout = annotation.Timeout("proxy-connect-timeout", annotation.Low, "How long to wait for a connection to a pod.").Inherits()
+	sendTimeout    = annotation.Timeout("proxy-send-timeout", annotation.Low, "The longest pause while sending a request to a pod.").Inherits()
+	readTimeout    = annotation.Timeout("proxy-read-timeout", annotation.Low, "The longest pause while reading a response from a pod, also on a WebSocket or a gRPC stream.").Inherits()
 
 	nextUpstream = annotation.New("proxy-next-upstream", "conditions", annotation.Medium, value.ParseRetryConditions,
-		"When to try another pod, in the words of NGINX's proxy_next_upstream.").Inherits().Reloads(annotation.NewProfile)
-	nextUpstreamTries   = annotation.Int("proxy-next-upstream-tries", annotation.Low, 0, math.MaxInt32, "The most attempts; 0 is one for every pod.").Inherits()
-	nextUpstreamTimeout = annotation.Seconds("proxy-next-upstream-timeout", annotation.Low, "The time after which no attempt starts; 0 is no limit.").Inherits().Reloads(annotation.NewProfile)
+		"When to retry a request on another pod, written as for NGINX's proxy_next_upstream.").Inherits().Reloads(annotation.NewProfile)
+	nextUpstreamTries   = annotation.Int("proxy-next-upstream-tries", annotation.Low, 0, math.MaxInt32, "The most attempts for one request; 0 means one for every pod.").Inherits()
+	nextUpstreamTimeout = annotation.Seconds("proxy-next-upstream-timeout", annotation.Low, "The time after which a request is no longer retried on another pod; 0 means no limit.").Inherits().Reloads(annotation.NewProfile)
 )
 
 // maxTries keeps one request from hammering a Service.

@@ -10,11 +10,11 @@ import (
 
 // The web application firewall, which NGINX's ModSecurity module runs in the profile's location.
 var (
-	enableWAF       = annotation.Bool("enable-modsecurity", annotation.Low, "Pass requests through ModSecurity. It only reports until a snippet says SecRuleEngine On.").Protects().Inherits().Reloads(annotation.NewProfile)
-	enableCoreRules = annotation.Bool("enable-owasp-core-rules", annotation.Low, "Add the OWASP Core Rule Set.").Protects().Reloads(annotation.NewProfile)
+	enableWAF       = annotation.Bool("enable-modsecurity", annotation.Low, "Pass requests through ModSecurity, which only logs until a snippet says SecRuleEngine On.").Protects().Inherits().Reloads(annotation.NewProfile)
+	enableCoreRules = annotation.Bool("enable-owasp-core-rules", annotation.Low, "Add the OWASP Core Rule Set to ModSecurity.").Protects().Reloads(annotation.NewProfile)
 	wafSnippet      = annotation.New("modsecurity-snippet", "snippet", annotation.Critical, func(text string) (string, error) { return text, nil },
-		"ModSecurity's own directives. It is always raw.").Protects().Reloads(annotation.IfRaw)
-	wafTransactionID = annotation.Template("modsecurity-transaction-id", annotation.High, "The request's name in ModSecurity's logs, if not its request ID.")
+		"ModSecurity directives for the Ingress. They always count as a raw snippet.").Protects().Reloads(annotation.IfRaw)
+	wafTransactionID = annotation.Template("modsecurity-transaction-id", annotation.High, "The ID of a request in ModSecurity's logs. By default, the request ID.")
 )
 
 func init() { register(normal, readWAF) }
