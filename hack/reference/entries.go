@@ -87,7 +87,10 @@ func annotations() (entries []entry) {
 func keys() (entries []entry) {
 	for _, d := range settings.Keys() {
 		e := settingEntry("", d)
-		e.Reloads = map[bool]string{true: "yes", false: "no"}[d.Reloads]
+		e.Reloads = "no"
+		if d.Reloads {
+			e.Reloads = "yes"
+		}
 		if field, works := reflect.TypeFor[settings.Config]().FieldByName(d.Field); works {
 			e.Type = keyType(field)
 			if field.Tag.Get("guards") != "" {
