@@ -31,18 +31,8 @@ func FuzzRoundTrip(f *testing.F) {
 			}
 		}
 		if template, err := (value.Scope{}).Text(text); err == nil {
-			var written strings.Builder
-			for i, part := range template {
-				if i%2 == 0 {
-					written.WriteString(strings.ReplaceAll(part, "$", "${literal_dollar}"))
-					continue
-				}
-				written.WriteString("${" + part + "}")
-				if !value.IsVariable(part) && (len(part) > 1 || part < "1" || part > "9") {
-					t.Errorf("a tenant reads $%s", part)
-				}
-			}
-			if again, err := (value.Scope{}).Text(written.String()); err != nil || !slices.Equal(again, template) {
+			written := writeBack(t, template)
+			if again, err := (value.Scope{}).Text(written); err != nil || !slices.Equal(again, template) {
 				t.Errorf("the template %q reads back as %q: %v", template, again, err)
 			}
 		}
@@ -67,4 +57,21 @@ func FuzzLiteralPrefix(f *testing.F) {
 			t.Errorf("%q matches %q: %v, but its prefix is %q, whole: %v", pattern, path, matches, prefix, whole)
 		}
 	})
+}
+
+// writeBack turns a template into text again, and fails the test if it reads a variable that a tenant may not.
+func writeBack(t *testing.T, template []string) string {
+	t.Helper()
+	var written strings.Builder
+	for i, part := range template {
+		if i%2 == 0 {
+			written.WriteString(strings.ReplaceAll(part, "$", "${literal_dollar}"))
+			continue
+		}
+		written.WriteString("${" + part + "}")
+		if !value.IsVariable(part) && (len(part) > 1 || part < "1" || part > "9") {
+			t.Errorf("a tenant reads $%s", part)
+		}
+	}
+	return written.String()
 }
