@@ -109,3 +109,11 @@ func fetchPod(ctx context.Context, client kubernetes.Interface, namespace, name 
 		}
 	}
 }
+
+// podMayBeDeleted is false only if the API server says that the controller's pod stays.
+func (c *cluster) podMayBeDeleted(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	pod, err := c.client.CoreV1().Pods(c.pod.Namespace).Get(ctx, c.pod.Name, metav1.GetOptions{})
+	return err != nil || pod.UID != c.pod.UID || pod.DeletionTimestamp != nil
+}

@@ -2,178 +2,246 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"runtime/debug"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/dataplane"
+	"github.com/genkan-ingress/genkan/internal/dataplane/link"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
-	"github.com/genkan-ingress/genkan/internal/issuer"
 	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
 const (
-	firstRetry, longestRetry = 20 * time.Millisecond, 2 * time.Second
-	// pardonEvery is how often to try a port again that another process had.
-	pardonEvery = 15 * time.Second
-	// maxRounds bounds one sync. Each round closes something, so only a fault could reach it.
-	maxRounds = 50
+	// retryPortsEvery is how often to try a port again that another process had.
+	retryPortsEvery = 15 * time.Second
+	// maxUnconfirmed bounds the configurations that are kept until NGINX has taken one.
+	maxUnconfirmed = 16
 )
 
-// loop applies each change at once. Changes that arrive meanwhile are applied together.
-func (c *controller) loop(ctx, stop context.Context, onStart func()) error {
-	retry, pardon := time.NewTimer(0), time.NewTicker(pardonEvery)
-	defer pardon.Stop()
-	stopped, pause := stop.Done(), firstRetry
-	var graceOver <-chan time.Time
-	var drained, exited <-chan struct{}
+// loop is the state of the watcher's loop, and belongs to its goroutine.
+type loop struct {
+	*watcher
+	plane dataplane.Plane
+	// report is the latest, and setup the last Report.Setup of any proxy.
+	report dataplane.Report
+	setup  string
+	// unsent gathers changes until they may be sent.
+	unsent *dataplane.Update
+	// sentOnce says that some proxy has been sent everything.
+	sentOnce bool
+	// stale says that the compiler has work although the store may have none.
+	stale bool
+	// configID names the compiler's configuration, and is empty until the ConfigMap has loaded.
+	configID    string
+	unconfirmed []*settings.Config
+	endServing  context.CancelFunc
+}
+
+// loop compiles each change at once, until ctx ends. Changes that arrive meanwhile are
+// compiled together. It never waits for the plane, and calls beat, which may be nil, each second.
+func (w *watcher) loop(ctx context.Context, plane dataplane.Plane, beat func()) {
+	l := &loop{watcher: w, plane: plane, stale: true, setup: w.journal.setup(), endServing: func() {}}
+	retryPorts, tell := time.Tick(retryPortsEvery), time.NewTimer(0)
+	var beats <-chan time.Time
+	if beat != nil {
+		beats = time.Tick(link.BeatEvery)
+	}
 	for {
 		select {
-		case <-c.store.Changed():
-		case <-retry.C:
-		case <-c.publisher.Reloaded():
-		case <-c.issuers.Changed():
-			c.publisher.Absorb(&model.Delta{Certificates: c.issuers.Take()}, nil)
-		case template := <-c.templates:
-			c.publisher.SetTemplate(template)
-			c.pardonConfiguration()
-		case databases := <-c.geoIP2:
-			c.publisher.SetGeoIP2(databases)
-			c.pardonConfiguration()
-		case <-pardon.C:
-			c.compiler.RetryRefused(func(_ model.Subject, reason string) bool { return reason == publish.PortInUse })
-		case <-exited:
-			if drained != nil {
-				return nil
-			}
-		case <-stopped:
-			if !c.started.Load() {
-				return nil
-			}
-			grace := time.Duration(c.options.ShutdownGracePeriod) * time.Second
-			slog.Info("stopping", "grace", grace)
-			c.stopping.Store(true)
-			c.publisher.SetStopping()
-			stopped, graceOver = nil, time.After(grace)
-		case <-graceOver:
-			drained = c.publisher.Drain(ctx)
-		case <-drained:
-			return nil
+		case <-w.store.Changed():
+			l.stale = true
+		case <-plane.Changed():
+		case <-tell.C:
+		case <-retryPorts:
+			l.retryRefused(func(_ model.Subject, reason string) bool { return reason == publish.PortInUse })
+		case <-beats:
+			beat()
+			continue
 		case <-ctx.Done():
-			return nil
+			return
 		}
-
-		// Whatever woke the loop, the master may have ended too.
-		if drained == nil && !c.nginx.Running() && c.ready.Swap(false) {
-			slog.Error("NGINX's master process has ended; starting it again")
+		// The report comes first: a bad value must fall back to the configuration that NGINX has just taken.
+		l.takeReport(ctx)
+		if l.stale {
+			l.compile()
 		}
-		wait, err := c.sync(ctx)
-		switch {
-		case err == nil:
-			pause = firstRetry
-		case !c.started.Load() && !c.nginx.Running():
-			return err // what is wrong at the start will not mend by itself
-		default:
-			slog.Error("cannot bring NGINX in step; trying again", "err", err)
-			wait, pause = pause, min(2*pause, longestRetry)
-		}
-		if wait > 0 {
-			retry.Reset(wait)
-		}
-		if exited = nil; c.nginx.Running() {
-			exited = c.nginx.Exited()
-		} else if c.started.Load() && wait == 0 && drained == nil && c.publisher.Reloaded() == nil {
-			exited = c.nginx.Exited() // it has ended just now
-		}
-		// A restarted NGINX serves at least what the last one did, even if some change must wait.
-		if (c.inStep || c.started.Load()) && c.nginx.Running() && !c.ready.Swap(true) && !c.started.Swap(true) {
-			if c.brokenGuard.Load() == nil {
-				slog.Info("ready", "ingresses", len(c.compiler.Served()))
-			}
-			debug.FreeOSMemory() // the first listing needs far more than what follows
-			onStart()
+		if again := w.tell(ctx, l.report); again > 0 {
+			tell.Reset(again)
 		}
 	}
 }
 
-// pardonConfiguration gives what `nginx -t` refused another chance, as what surrounds it has changed.
-func (c *controller) pardonConfiguration() {
-	c.compiler.RetryRefused(func(subject model.Subject, _ string) bool {
-		return subject.Kind != model.RegexSubject && subject.Kind != model.CiphersSubject
-	})
+func (l *loop) takeReport(ctx context.Context) {
+	last, report := l.report, l.plane.Report()
+	l.report = report
+	l.proxyStops.Store(report.Stopping)
+	if report.Connection != last.Connection {
+		l.changeProxy()
+		last = dataplane.Report{}
+	}
+	if report.Connection != 0 && report.Setup != l.setup {
+		l.setup = report.Setup
+		l.retryConfiguration()
+		l.remember()
+	}
+	if report.Config != last.Config {
+		l.confirmConfig(report.Config)
+	}
+	if report.Question != last.Question {
+		l.refuse(report)
+	}
+	for _, event := range report.Events {
+		eventType := corev1.EventTypeWarning
+		if event.Reason == dataplane.Reloaded {
+			eventType = corev1.EventTypeNormal
+		}
+		l.reporter.OnPod(ctx, eventType, string(event.Reason), event.Message)
+	}
+	if report.Stopping {
+		l.endServing()
+	} else if report.Ready && !last.Ready {
+		l.beginServing(ctx)
+	}
 }
 
-// sync returns the time after which to call it again, if something had to wait.
-func (c *controller) sync(ctx context.Context) (wait time.Duration, err error) {
-	began, changes := time.Now(), c.store.TakeChanges()
-	if slices.ContainsFunc(changes, c.isConfiguration) {
-		c.pardonConfiguration()
+// changeProxy forgets the last proxy, and compiles everything for the next, if there is one.
+func (l *loop) changeProxy() {
+	l.endServing()
+	l.unsent = nil
+	if l.report.Connection != 0 {
+		l.compiler.CompileAll(l.report.Disk)
+		l.unsent, l.stale = &dataplane.Update{Full: true, Since: time.Now()}, true
 	}
-	if c.started.Load() {
-		c.receipts.noteEdits(changes)
-	}
-	c.inStep = false
-	for range maxRounds {
-		delta := c.compiler.Update(changes)
-		c.absorb(delta)
-		changes = nil
-		if c.behindSince.IsZero() && (delta.Global != nil || len(delta.Hosts)+len(delta.Backends) > 0) {
-			c.behindSince = began
-		}
-		if c.config == nil || !c.started.Load() && c.compiler.Waiting() { // ready must mean that everything is served
-			return 0, nil
-		}
-		outcome, err := c.publisher.Apply(ctx)
-		if len(outcome.Refusals) == 0 {
-			return c.afterApply(ctx, outcome, err), err
-		}
-		c.compiler.Refuse(outcome.Refusals)
-	}
-	return 0, errors.New("NGINX keeps refusing its configuration")
 }
 
-func (c *controller) afterApply(ctx context.Context, outcome publish.Outcome, err error) (wait time.Duration) {
-	configured := c.publisher.Configured()
-	if configured != nil {
-		c.compiler.KeepConfig(configured)
+func (l *loop) beginServing(ctx context.Context) {
+	l.served.Store(true)
+	if l.compiler.Memory().BrokenGuard == "" {
+		slog.Info("ready", "ingresses", len(l.compiler.Served()))
 	}
-	if err == nil && configured == c.config {
-		c.noteBrokenGuard(configured.BrokenGuard)
+	debug.FreeOSMemory() // compiling everything needs far more than what follows
+	select {
+	case <-l.serving: // it has ended unused
+	default:
 	}
-	if c.inStep = err == nil && outcome.Waits == ""; c.inStep && !c.behindSince.IsZero() {
-		c.observers.applied(time.Since(c.behindSince))
-		c.behindSince = time.Time{}
-	}
-	// Reporting comes after publishing, so that it never delays a route.
-	if c.nginx.Running() {
-		if tell := c.report(ctx, outcome, err); tell > 0 && (outcome.Retry == 0 || tell < outcome.Retry) {
-			return tell
-		}
-	}
-	return outcome.Retry
+	ctx, l.endServing = context.WithCancel(ctx)
+	l.serving <- ctx
 }
 
-func (c *controller) isConfiguration(key store.Key) bool {
+// confirmConfig makes a configuration that NGINX has taken the one that refused values fall back to.
+func (l *loop) confirmConfig(id string) {
+	at := slices.IndexFunc(l.unconfirmed, func(config *settings.Config) bool { return dataplane.ConfigID(config) == id })
+	if at >= 0 {
+		l.compiler.KeepConfig(l.unconfirmed[at])
+		l.unconfirmed = slices.Delete(l.unconfirmed, 0, at+1)
+		l.remember()
+	}
+}
+
+// refuse passes on the refusals that still bear on the model. The next update is the answer.
+func (l *loop) refuse(report dataplane.Report) {
+	l.stale = true
+	reasons := map[model.Subject]string{}
+	for _, refusal := range report.Refusals {
+		outdated := dataplane.DependsOnSetup(refusal.Subject) && report.RefusedUnder != l.configID
+		if !outdated && l.compiler.AwaitsVerdict(refusal.Subject) {
+			reasons[refusal.Subject] = refusal.Reason
+		}
+	}
+	if len(reasons) > 0 {
+		l.compiler.Refuse(reasons)
+		l.remember()
+	}
+}
+
+func (l *loop) retryRefused(match func(model.Subject, string) bool) {
+	if l.compiler.RetryRefused(match) {
+		l.stale = true
+		l.remember()
+	}
+}
+
+// retryConfiguration gives what `nginx -t` refused another chance, as what surrounds it has changed.
+func (l *loop) retryConfiguration() {
+	l.retryRefused(func(subject model.Subject, _ string) bool { return dataplane.DependsOnSetup(subject) })
+}
+
+func (l *loop) remember() {
+	if l.journal != nil {
+		l.journal.noteState(state{Memory: l.compiler.Memory(), Setup: l.setup})
+	}
+}
+
+func (l *loop) compile() {
+	began, changes := time.Now(), l.store.TakeChanges()
+	// The first listing brings the ConfigMaps without their having changed.
+	if l.sentOnce && slices.ContainsFunc(changes, l.isConfiguration) {
+		l.retryConfiguration()
+	}
+	var edits []store.Key
+	if l.served.Load() {
+		edits = changes
+	}
+	l.absorb(l.compiler.Update(changes), began, edits)
+	if l.configID != "" && l.journal.missedChange() {
+		l.retryConfiguration()
+		l.absorb(l.compiler.Update(nil), began, nil)
+	}
+	l.stale = false
+
+	// A full update deletes what it lacks, and ready must mean that everything is served.
+	if l.unsent == nil || l.configID == "" || (l.unsent.Full || !l.report.Ready) && l.compiler.Waiting() {
+		return
+	}
+	if l.unsent.Full && l.journal != nil {
+		l.journal.keepOnly(l.unsent.Delta.Certificates)
+	}
+	l.plane.Send(l.unsent)
+	l.unsent, l.sentOnce = nil, true
+}
+
+func (l *loop) isConfiguration(key store.Key) bool {
 	ref := value.Ref{Namespace: key.Namespace, Name: key.Name}
-	return key.Kind == store.KindConfigMap && (ref == c.options.ConfigMap || ref == c.options.TCPServices || ref == c.options.UDPServices)
+	return key.Kind == store.KindConfigMap && (ref == l.options.ConfigMap || ref == l.options.TCPServices || ref == l.options.UDPServices)
 }
 
-func (c *controller) absorb(delta *compile.Delta) {
-	c.source.Load(delta.Wanted)
-	c.source.Release(delta.Released)
-	if delta.Global != nil { // a changed ConfigMap brings every certificate anew
-		c.config = delta.Config
-		c.agent.Configure(c.config)
-		c.issuers.Configure(issuer.Options{
-			CompleteChains: c.options.SSLChainCompletion, Staple: c.config.EnableOCSP, AllowLocal: c.config.AllowLocalAddresses || c.cluster == nil,
+// absorb passes a delta to all that follow the model. edits holds the objects that users have changed.
+func (l *loop) absorb(delta *compile.Delta, began time.Time, edits []store.Key) {
+	l.source.Load(delta.Wanted)
+	l.source.Release(delta.Released)
+	if delta.Global != nil {
+		l.noteConfig(delta.Config)
+	}
+	if l.journal != nil {
+		l.journal.noteCertificates(delta.Certificates)
+	}
+	if l.metrics != nil {
+		l.metrics.Compiled(delta)
+	}
+	l.receipts.absorb(delta, edits)
+	if l.report.Connection != 0 {
+		l.unsent = dataplane.Merge(l.unsent, &dataplane.Update{
+			Connection: l.report.Connection, Generation: delta.Generation, Delta: delta.Delta, Config: delta.Config, Answered: l.report.Question, Since: began,
 		})
 	}
-	c.issuers.Follow(delta.Certificates)
-	c.publisher.Absorb(&delta.Delta, delta.Config)
-	c.observers.compiled(delta)
-	c.receipts.absorb(delta)
+}
+
+func (l *loop) noteConfig(config *settings.Config) {
+	if l.configID == "" {
+		close(l.compiled)
+	}
+	if id := dataplane.ConfigID(config); id != l.configID {
+		l.configID = id
+		l.unconfirmed = append(l.unconfirmed[max(0, len(l.unconfirmed)-maxUnconfirmed):], config)
+		l.confirmConfig(l.report.Config) // NGINX may have it already, as after a refusal
+	}
+	l.remember()
 }

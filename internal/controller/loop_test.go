@@ -135,13 +135,3 @@ func TestFaultAtTheStartEndsTheLoop(t *testing.T) {
 		t.Error("the controller ended with no error, though its port is taken")
 	}
 }
-
-func TestLivenessFailsOnlyOnceNGINXHasLongBeenSilent(t *testing.T) {
-	for silent, alive := range map[time.Duration]bool{silentTooLong / 2: true, 2 * silentTooLong: false} {
-		var c controller
-		c.answeredAt.Store(time.Now().Add(-silent).UnixNano())
-		if err := c.liveness(t.Context()); (err == nil) != alive {
-			t.Errorf("after %s of silence: %v", silent, err)
-		}
-	}
-}

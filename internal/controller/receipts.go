@@ -1,63 +1,72 @@
 package controller
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
-	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
+	"github.com/genkan-ingress/genkan/internal/dataplane"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// tellAfter is how long an edit may be on its way before its Ingress hears why.
+// tellAfter is how long a change may be on its way before users hear of it all the same.
 const tellAfter = 5 * time.Second
 
 // receipts holds what users have yet to be told. Nothing reports success before NGINX has the change.
 type receipts struct {
 	compiler *compile.Compiler
-	// diagnosed holds the objects whose diagnostics have changed.
-	diagnosed map[store.Key]struct{}
-	// edited holds the Ingresses that users have changed since the last delta.
-	edited []store.Key
+	// diagnosed holds the objects whose diagnostics have changed. They wait too, as NGINX may add to them.
+	diagnosed map[store.Key]change
 
 	// mu guards pending against the status writer.
-	mu      sync.Mutex
+	mu sync.Mutex
+	// pending holds the changes to Ingresses that NGINX may not have yet.
 	pending map[store.Key]*change
 }
 
-// change is one to an Ingress that NGINX may not have yet.
 type change struct {
-	hosts []string
+	// generation is that of the delta which has the change.
+	generation uint64
+	hosts      []string
+	// loading says that a host waits for a Secret or a ConfigMap, so that a later delta will have the change.
+	loading bool
 	// since is when a user made it, or zero if it only follows from another object's.
 	since time.Time
 	told  bool
 }
 
 func newReceipts(compiler *compile.Compiler) *receipts {
-	return &receipts{compiler: compiler, diagnosed: map[store.Key]struct{}{}, pending: map[store.Key]*change{}}
+	return &receipts{compiler: compiler, diagnosed: map[store.Key]change{}, pending: map[store.Key]*change{}}
 }
 
-func (r *receipts) noteEdits(changes []store.Key) { r.edited = changes }
-
-func (r *receipts) absorb(delta *compile.Delta) {
-	maps.Copy(r.diagnosed, delta.Diagnosed)
+func (r *receipts) absorb(delta *compile.Delta, edits []store.Key) {
+	now := time.Now()
+	for key := range delta.Diagnosed {
+		r.diagnosed[key] = change{generation: delta.Generation, since: cmp.Or(r.diagnosed[key].since, now)}
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for key, hosts := range delta.Touched {
-		if r.pending[key] == nil {
-			r.pending[key] = &change{}
+		pending := cmp.Or(r.pending[key], &change{})
+		pending.hosts, pending.loading = slices.Compact(slices.Sorted(slices.Values(append(hosts, pending.hosts...)))), true
+		r.pending[key] = pending
+		if !r.compiler.Serves(key) { // it is owed nothing
+			delete(r.pending, key)
 		}
-		r.pending[key].hosts = slices.Compact(slices.Sorted(slices.Values(append(hosts, r.pending[key].hosts...))))
 	}
-	for _, key := range r.edited {
+	for _, key := range edits {
 		if pending := r.pending[key]; pending != nil && pending.since.IsZero() {
-			pending.since = time.Now()
+			pending.since = now
 		}
 	}
-	r.edited = nil
+	for _, pending := range r.pending {
+		if pending.loading {
+			pending.generation, pending.loading = delta.Generation, r.compiler.Loading(pending.hosts)
+		}
+	}
 }
 
 // Serves implements status.Served. An Ingress gets its address only once it is served there.
@@ -70,56 +79,65 @@ func (r *receipts) Serves(key store.Key) bool {
 // Served implements status.Served.
 func (r *receipts) Served() []store.Key { return r.compiler.Served() }
 
-// report tells what came of an Apply, and returns the time after which there may be more to tell.
-func (c *controller) report(ctx context.Context, outcome publish.Outcome, err error) (again time.Duration) {
-	r := c.receipts
-	for key := range r.diagnosed {
-		c.reporter.Check(key)
+// tell passes on what a report confirms, and returns the time after which there may be more to tell.
+func (w *watcher) tell(ctx context.Context, report dataplane.Report) (again time.Duration) {
+	r := w.receipts
+	for key, diagnosed := range r.diagnosed {
+		if diagnosed.generation > report.Applied && time.Since(diagnosed.since) < tellAfter {
+			again = tellAfter / 5
+			continue
+		}
+		w.reporter.Check(key)
+		delete(r.diagnosed, key)
 	}
-	r.diagnosed = map[store.Key]struct{}{}
+	if len(r.diagnosed) == 0 { // walking a map costs what it once held
+		r.diagnosed = map[store.Key]change{}
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	left := map[store.Key]*change{}
+	lagging := map[string]bool{}
+	for _, name := range slices.Concat(report.Lagging.Hosts, report.Lagging.Ingresses) { // only the latter hold a slash
+		lagging[name] = true
+	}
 	for key, pending := range r.pending {
-		why := c.whyPending(key, pending, outcome, err)
-		if why == "" {
-			c.confirm(key, pending)
-			continue
-		}
-		left[key] = pending
-		if pending.since.IsZero() || pending.told {
-			continue
-		}
-		if wait := tellAfter - time.Since(pending.since); wait > 0 {
+		lags := lagging[key.Path()] || slices.ContainsFunc(pending.hosts, func(host string) bool { return lagging[host] })
+		switch {
+		case !pending.loading && !lags && pending.generation <= report.Applied:
+			delete(r.pending, key)
+			w.confirm(key, pending)
+		case pending.since.IsZero() || pending.told:
+		case time.Since(pending.since) < tellAfter:
 			again = tellAfter / 5
-		} else if pending.told = true; c.compiler.Serves(key) {
-			c.reporter.Waits(ctx, key, why)
+		default:
+			pending.told = true
+			w.reporter.Waits(ctx, key, whyPending(pending, report))
 		}
 	}
-	r.pending = left
+	if len(r.pending) == 0 {
+		r.pending = map[store.Key]*change{}
+	}
 	return again
 }
 
-// whyPending returns "" once NGINX has the change.
-func (c *controller) whyPending(key store.Key, pending *change, outcome publish.Outcome, err error) string {
+func whyPending(pending *change, report dataplane.Report) string {
 	switch {
-	case c.compiler.Loading(pending.hosts):
+	case pending.loading:
 		return "a Secret or ConfigMap that its host needs has not been fetched"
-	case c.publisher.Has(key.Path(), pending.hosts):
-		return ""
-	case err == nil && outcome.Waits != "":
-		return outcome.Waits
+	case report.Connection == 0:
+		return "the proxy's container is not connected to the watcher"
+	case report.Waits != "":
+		return string(report.Waits)
 	}
 	return "NGINX has not taken it, and the controller's log says why"
 }
 
-func (c *controller) confirm(key store.Key, applied *change) {
-	if c.cluster == nil {
+func (w *watcher) confirm(key store.Key, applied *change) {
+	if w.cluster == nil {
 		return
 	}
-	c.cluster.status.Check(key)
-	if !applied.since.IsZero() && !c.options.DisableSyncEvents && c.compiler.Serves(key) {
-		c.reporter.Applied(key)
+	w.cluster.status.Check(key)
+	if !applied.since.IsZero() && !w.options.DisableSyncEvents {
+		w.reporter.Applied(key)
 	}
 }

@@ -3,36 +3,27 @@ package controller
 import (
 	"context"
 	"net/http"
-	"sync"
 
 	"github.com/genkan-ingress/genkan/internal/admission"
-	"github.com/genkan-ingress/genkan/internal/compile"
 )
 
-func (c *controller) startWebhook(ctx context.Context) error {
-	if c.options.ValidatingWebhook == "" {
+func (w *watcher) startWebhook(ctx, stop context.Context) error {
+	if w.options.ValidatingWebhook == "" {
 		return nil
 	}
-	compiled := make(chan struct{})
-	open := sync.OnceFunc(func() { close(compiled) })
-	c.observers = append(c.observers, observer{compiled: func(delta *compile.Delta) {
-		if delta.Global != nil { // until the ConfigMap has loaded, nothing is compiled
-			open()
-		}
-	}})
 	var observers []func(admission.Review)
-	if c.metrics != nil {
-		observers = append(observers, c.metrics.Reviewed)
+	if w.metrics != nil {
+		observers = append(observers, w.metrics.Reviewed)
 	}
-	judge := admission.Handler(c.compiler, compiled, observers...)
-	shutDown, err := admission.Listen(ctx, c.options.Webhook, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if c.stopping.Load() { // the API server then connects anew, to a pod that stays
-			w.Header().Set("Connection", "close")
+	judge := admission.Handler(w.compiler, w.compiled, observers...)
+	shutDown, err := admission.Listen(ctx, w.options.Webhook, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if stop.Err() != nil || w.proxyStops.Load() { // the API server then connects anew, to a pod that stays
+			out.Header().Set("Connection", "close")
 		}
-		judge.ServeHTTP(w, r)
+		judge.ServeHTTP(out, r)
 	}))
 	if err == nil {
-		c.closeWebhook = shutDown
+		w.closeWebhook = shutDown
 	}
 	return err
 }

@@ -46,7 +46,7 @@ func newReviews() *reviews {
 }
 
 // Reviewed notes an answer of the admission webhook.
-func (m *Metrics) Reviewed(review admission.Review) {
+func (m *Watcher) Reviewed(review admission.Review) {
 	r, key := m.reviews, review.Ingress
 	r.mu.Lock()
 	defer r.mu.Unlock()

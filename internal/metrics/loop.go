@@ -8,13 +8,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
-	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// loop holds the metrics that the controller's loop sets as it goes.
+// loop holds the metrics that the proxy's loop sets as it goes.
 type loop struct {
 	successes, errors          prometheus.Counter
 	hash, lastGood, lastGoodAt prometheus.Gauge
@@ -44,24 +42,14 @@ func newLoop(registry prometheus.Registerer) loop {
 	return l
 }
 
-// Compiled follows a change to the model.
-func (m *Metrics) Compiled(delta *compile.Delta) {
-	m.objects.absorb(delta, m.requests.setHost)
-	for key := range delta.Diagnosed {
-		if key.Kind == store.KindIngress && store.Get[*store.Ingress](m.sources.Store, key) == nil {
-			m.reviews.forget(key)
-		}
-	}
-}
-
 // Applied notes the time that a change took. NGINX is then in step, whatever it refused before.
-func (m *Metrics) Applied(took time.Duration) {
+func (m *Proxy) Applied(took time.Duration) {
 	m.loop.applying.Observe(took.Seconds())
 	m.loop.lastGood.Set(1)
 }
 
 // Loaded notes a start or a reload.
-func (m *Metrics) Loaded(cause publish.Cause, conf *nginx.Conf, err error) {
+func (m *Proxy) Loaded(cause publish.Cause, conf *nginx.Conf, err error) {
 	m.loop.lastGood.Set(number(err == nil))
 	if err != nil {
 		m.loop.errors.Inc()
@@ -74,6 +62,3 @@ func (m *Metrics) Loaded(cause publish.Cause, conf *nginx.Conf, err error) {
 	sum := sha256.Sum256([]byte(conf.Text))
 	m.loop.hash.Set(float64(binary.BigEndian.Uint64(sum[:]) >> 11)) // what a float holds exactly
 }
-
-// Leads notes whether this replica leads.
-func (m *Metrics) Leads(leading bool) { m.leads.Store(leading) }

@@ -8,20 +8,13 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"runtime/debug"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"github.com/genkan-ingress/genkan/internal/compile"
-	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
-	"github.com/genkan-ingress/genkan/internal/diagnostic"
-	"github.com/genkan-ingress/genkan/internal/store"
-	"github.com/genkan-ingress/genkan/internal/version"
+	dto "github.com/prometheus/client_model/go"
 )
 
 const prefix = "nginx_ingress_controller_"
@@ -33,40 +26,21 @@ const (
 	scrapeTimeout = time.Minute
 )
 
-var (
-	buildInfo  = describe(prefix+"build_info", "Always 1; the labels name the build.", "release", "build", "repository")
-	droppedLog = describe("genkan_log_dropped_bytes_total", "Bytes of standard output and error that were dropped, because nothing read them.")
-	leader     = describe(prefix+"leader_election_status", "1 if this replica holds the Lease of this name.", "name")
-)
-
-// Sources is what the metrics describe.
-type Sources struct {
-	Compiler *compile.Compiler
-	Store    *store.Store
-	NGINX    *nginx.NGINX
-	// Class is the controller's, as in k8s.io/ingress-nginx.
-	Class string
-	// DroppedLog returns the bytes of log that nobody read.
-	DroppedLog func() int64
-	// Lease is empty if there is no election.
-	Lease string
-}
-
-// Metrics is safe for concurrent use.
-type Metrics struct {
-	sources  Sources
-	requests *requests
-	objects  *objects
-	reviews  *reviews
-	loop     loop
-	leads    atomic.Bool
-}
-
-// NewRegistry returns a registry with the metrics of the controller's process, and its handler.
-func NewRegistry() (*prometheus.Registry, http.Handler) {
+// NewRegistry returns a registry with the metrics of this process, and its handler.
+// A scrape also has what more returns, if that is not nil.
+func NewRegistry(more func() []*dto.MetricFamily) (*prometheus.Registry, http.Handler) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return registry, inTurn(promhttp.InstrumentMetricHandler(registry, promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+	var gatherer prometheus.Gatherer = registry
+	if more != nil {
+		gatherer = prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+			added := make(chan []*dto.MetricFamily, 1)
+			go func() { added <- more() }()
+			families, err := registry.Gather()
+			return append(families, <-added...), err
+		})
+	}
+	return registry, inTurn(promhttp.InstrumentMetricHandler(registry, promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelError),
 	})))
 }
@@ -85,44 +59,11 @@ func inTurn(handler http.Handler) http.Handler {
 	})
 }
 
-// New adds the rest of the metrics to a registry.
-func New(registry prometheus.Registerer, layout *Layout, sources Sources) *Metrics {
-	labelled := prometheus.WrapRegistererWith(prometheus.Labels{
-		"controller_namespace": cmp.Or(os.Getenv("POD_NAMESPACE"), "default"), "controller_pod": os.Getenv("POD_NAME"), "controller_class": sources.Class,
+// withController adds the labels that name this controller.
+func withController(registry prometheus.Registerer, class string) prometheus.Registerer {
+	return prometheus.WrapRegistererWith(prometheus.Labels{
+		"controller_namespace": cmp.Or(os.Getenv("POD_NAMESPACE"), "default"), "controller_pod": os.Getenv("POD_NAME"), "controller_class": class,
 	}, registry)
-	m := &Metrics{sources: sources, requests: newRequests(layout), reviews: newReviews(), loop: newLoop(labelled), objects: &objects{
-		compiler: sources.Compiler, store: sources.Store, class: sources.Class,
-		hosts: map[string]host{}, backends: map[string]backend{}, certificates: map[string]*certificate{}, refused: map[store.Key]diagnostic.Reason{},
-	}}
-	labelled.MustRegister(collector(m.requests.collect), collector(m.objects.collect), collector(m.objects.collectOrphans),
-		collector(m.reviews.collect), collector(m.collectNGINX), collector(m.collectSelf))
-	// In ingress-nginx too, these lack the controller's labels. Only the leader has the expiry, so that an alert fires once.
-	registry.MustRegister(collector(func(out chan<- prometheus.Metric) {
-		m.objects.collectCertificates(out, sources.Lease == "" || m.leads.Load())
-	}))
-	return m
-}
-
-func (m *Metrics) collectNGINX(out chan<- prometheus.Metric) {
-	collectProcesses(m.sources.NGINX.PID(), out)
-	out <- gauge(nginxUp, number(askNGINX(m.sources.NGINX.Client, out) == nil))
-}
-
-func (m *Metrics) collectSelf(out chan<- prometheus.Metric) {
-	var commit, module string
-	if info, ok := debug.ReadBuildInfo(); ok {
-		module = info.Main.Path
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				commit = setting.Value
-			}
-		}
-	}
-	out <- gauge(buildInfo, 1, version.String(), commit, "https://"+module)
-	out <- counter(droppedLog, float64(m.sources.DroppedLog()))
-	if m.sources.Lease != "" {
-		out <- gauge(leader, number(m.leads.Load()), m.sources.Lease)
-	}
 }
 
 // collector makes its metrics at each scrape. It describes none, as they come and go.

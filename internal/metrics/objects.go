@@ -36,9 +36,10 @@ type objects struct {
 	store    *store.Store
 	class    string
 
-	mu           sync.Mutex
-	hosts        map[string]host
-	backends     map[string]backend
+	mu    sync.Mutex
+	hosts map[string]host
+	// empty holds the backends that have no endpoints.
+	empty        map[string]bool
 	certificates map[string]*certificate
 	refused      map[store.Key]diagnostic.Reason
 }
@@ -50,11 +51,6 @@ type host struct {
 
 // use is an Ingress's need of a backend.
 type use struct{ namespace, ingress, backend string }
-
-type backend struct {
-	label string
-	empty bool
-}
 
 type certificate struct {
 	chain string
@@ -85,13 +81,14 @@ func newCertificate(chain string) *certificate {
 	})}
 }
 
-// absorb notes a delta, and passes on each changed host's routes.
-func (o *objects) absorb(delta *compile.Delta, setHost func(name string, routes []routeLabels)) {
+// absorb notes a delta.
+func (o *objects) absorb(delta *compile.Delta) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for name, b := range delta.Backends {
-		if delete(o.backends, name); b != nil {
-			o.backends[name] = backend{b.Label, len(b.Endpoints) == 0 && b.External == nil}
+		delete(o.empty, name)
+		if b != nil && len(b.Endpoints) == 0 && b.External == nil {
+			o.empty[name] = true
 		}
 	}
 	for name, c := range delta.Certificates {
@@ -102,13 +99,10 @@ func (o *objects) absorb(delta *compile.Delta, setHost func(name string, routes 
 		}
 	}
 	for name, h := range delta.Hosts {
-		var routes []routeLabels
-		if delete(o.hosts, name); h != nil && name != model.PatternHost {
-			record := host{certificate: h.Certificate}
-			routes = append(o.walk(h, h.Routes, &record), routeLabels{Host: name}) // a request may end before it has a route
-			o.hosts[name] = record
+		delete(o.hosts, name)
+		if h != nil && name != model.PatternHost {
+			o.hosts[name] = host{h.Certificate, usesOf(h)}
 		}
-		setHost(name, routes)
 	}
 	for key := range delta.Diagnosed {
 		if key.Kind != store.KindIngress {
@@ -123,24 +117,25 @@ func (o *objects) absorb(delta *compile.Delta, setHost func(name string, routes 
 	}
 }
 
-// walk lists the labels that the routes' requests can have, and adds their backends to the record.
-func (o *objects) walk(h *model.Host, routes []model.Route, record *host) (all []routeLabels) {
-	for _, route := range routes {
-		policy := h.Policies[route.Policy-1]
-		labels := routeLabels{Host: h.Name, Namespace: policy.Namespace, Ingress: policy.Ingress, Service: route.Service, Path: route.Path}
-		all = append(all, labels)
+func usesOf(h *model.Host) (uses []use) {
+	eachRoute(h, h.Routes, func(route *model.Route, policy *model.Policy) {
 		if route.Service != "" && route.Backend != "" {
-			record.uses = append(record.uses, use{policy.Namespace, policy.Ingress, route.Backend})
+			uses = append(uses, use{policy.Namespace, policy.Ingress, route.Backend})
 		}
 		for _, canary := range route.Canaries {
-			labels.Canary = o.backends[canary.Backend].label
-			all = append(all, labels)
 			namespace, name, _ := strings.Cut(canary.Ingress, "/")
-			record.uses = append(record.uses, use{namespace, name, canary.Backend})
+			uses = append(uses, use{namespace, name, canary.Backend})
 		}
-		all = append(all, o.walk(h, route.Nested, record)...)
+	})
+	return uses
+}
+
+// eachRoute visits some of a host's routes, and those that are nested in them.
+func eachRoute(h *model.Host, routes []model.Route, visit func(*model.Route, *model.Policy)) {
+	for i := range routes {
+		visit(&routes[i], h.Policies[routes[i].Policy-1])
+		eachRoute(h, routes[i].Nested, visit)
 	}
-	return all
 }
 
 func (o *objects) collect(out chan<- prometheus.Metric) {
@@ -175,7 +170,7 @@ func (o *objects) collectCertificates(out chan<- prometheus.Metric, withExpiry b
 
 func (o *objects) collectOrphans(out chan<- prometheus.Metric) {
 	o.mu.Lock()
-	hosts, backends := maps.Clone(o.hosts), maps.Clone(o.backends)
+	hosts, empty := maps.Clone(o.hosts), maps.Clone(o.empty)
 	o.mu.Unlock()
 
 	type lacks struct{ service, endpoints bool }
@@ -184,7 +179,7 @@ func (o *objects) collectOrphans(out chan<- prometheus.Metric) {
 		for _, u := range h.uses {
 			ingress := use{namespace: u.namespace, ingress: u.ingress}
 			l := ingresses[ingress]
-			if backends[u.backend].empty {
+			if empty[u.backend] {
 				service, _, _ := strings.Cut(strings.TrimPrefix(u.backend, u.namespace+"/"), ":") // as in shop/web:80
 				exists := store.Get[*store.Service](o.store, store.Key{Kind: store.KindService, Namespace: u.namespace, Name: service}) != nil
 				l = lacks{l.service || !exists, l.endpoints || exists}

@@ -107,7 +107,8 @@ func (r *requests) setHost(name string, routes []routeLabels) {
 		r.byHost[name] = append(r.byHost[name], r.routes[labels])
 	}
 	for _, route := range old {
-		if route.users--; route.users == 0 {
+		route.users--
+		if route.users == 0 {
 			delete(r.routes, route.labels)
 			for labels := range route.series {
 				r.drop(labels)
@@ -135,7 +136,7 @@ func (r *requests) drop(labels seriesLabels) {
 }
 
 // Receive adds a worker's report.
-func (m *Metrics) Receive(_ context.Context, report Report) (struct{}, error) {
+func (m *Proxy) Receive(_ context.Context, report Report) (struct{}, error) {
 	m.requests.receive(report, time.Now())
 	return struct{}{}, nil
 }
@@ -152,11 +153,13 @@ func (r *requests) receive(report Report, now time.Time) {
 		if s == nil {
 			continue
 		}
-		if s.updated = now; s.created.IsZero() {
+		s.updated = now
+		if s.created.IsZero() {
 			s.created = now
 		}
 		before := s.cells[0]
-		if s.add(r.layout, reported.Counts); !exact {
+		s.add(r.layout, reported.Counts)
+		if !exact {
 			r.folded.Add(s.cells[0] - before)
 			r.warn.Do(func() {
 				slog.Warn("there is no room for more series of request metrics, so some requests are counted under fewer labels; see --max-metric-series")

@@ -129,6 +129,11 @@ func Parse(configMap *store.Data, last *Config, rejected map[string]string) (*Co
 	return config, found
 }
 
+// NamesObject reports whether a ConfigMap key's value is the name of a Secret or a ConfigMap.
+func (d Declaration) NamesObject() bool {
+	return d.index != nil && d.kind() == reflect.TypeFor[value.Ref]()
+}
+
 // blankable reports whether an empty value means "none" rather than the default.
 func (d Declaration) blankable() bool {
 	return d.tag.Get("is") == "" && d.kind() == reflect.TypeFor[[]string]()

@@ -22,8 +22,8 @@ import (
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// settleTime lets what belongs together arrive: an Ingress often comes a moment before its Service.
-const settleTime = time.Second
+// reportDelay lets what belongs together arrive: an Ingress often comes a moment before its Service.
+const reportDelay = time.Second
 
 // maxMessage is the API server's limit for an Event's note.
 const maxMessage = 1024
@@ -60,7 +60,7 @@ func (r *Reporter) Check(key store.Key) {
 	if r.client == nil { // files arrive whole
 		r.queue.Add(key)
 	} else {
-		r.queue.AddAfter(key, settleTime)
+		r.queue.AddAfter(key, reportDelay)
 	}
 }
 
@@ -106,7 +106,8 @@ func (r *Reporter) report(ctx context.Context, key store.Key, found []diagnostic
 		}
 		told = append(told, digest)
 	}
-	if r.told[key] = told; told == nil {
+	r.told[key] = told
+	if told == nil {
 		delete(r.told, key)
 	}
 	if failure == nil {
@@ -166,7 +167,10 @@ func (r *Reporter) OnPod(ctx context.Context, eventType, reason, message string)
 // reference names an object, or in its absence the controller's pod.
 func (r *Reporter) reference(key store.Key) corev1.ObjectReference {
 	if object := store.Get[store.Object](r.store, key); object != nil {
-		version := map[bool]string{true: "networking.k8s.io/v1", false: "v1"}[key.Kind == store.KindIngress]
+		version := "v1"
+		if key.Kind == store.KindIngress {
+			version = "networking.k8s.io/v1"
+		}
 		return corev1.ObjectReference{APIVersion: version, Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name, UID: object.Meta().UID}
 	}
 	if r.pod == nil {

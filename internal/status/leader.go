@@ -40,14 +40,15 @@ func (w *Writer) Run(ctx context.Context, served Served, onLead func(leading boo
 			Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: lead, OnStoppedLeading: func() {}},
 		})
 	}
-	term.Lock()
+	term.Lock() // wait for the last term to end
 	defer term.Unlock()
-	if w.options.UpdateStatus && w.options.UpdateStatusOnShutdown {
-		w.clearIfLast(context.WithoutCancel(ctx), served)
-	}
 }
 
-func (w *Writer) clearIfLast(ctx context.Context, served Served) {
+// ClearIfLast takes the addresses out of the Ingresses, if the flags ask for that and no other replica stays.
+func (w *Writer) ClearIfLast(ctx context.Context, served Served) {
+	if !w.options.UpdateStatus || !w.options.UpdateStatusOnShutdown {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	replicas, err := w.replicas(ctx)

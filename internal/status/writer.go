@@ -64,7 +64,8 @@ func fingerprint(addresses addressList) unique.Handle[string] {
 func (w *Writer) Observe(key store.Key, addresses addressList, gone bool) {
 	w.mu.Lock()
 	_, known := w.seen[key]
-	if w.seen[key] = fingerprint(addresses); gone {
+	w.seen[key] = fingerprint(addresses)
+	if gone {
 		delete(w.seen, key)
 	}
 	w.mu.Unlock()
@@ -123,7 +124,10 @@ func (w *Writer) work(ctx context.Context, queue workqueue.TypedRateLimitingInte
 		}
 		if err == nil {
 			queue.Forget(key)
-		} else if queue.AddRateLimited(key); !apierrors.IsConflict(err) && ctx.Err() == nil {
+		} else {
+			queue.AddRateLimited(key)
+		}
+		if err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
 			slog.Error("cannot write an Ingress's status; trying again", "ingress", key.Path(), "err", err)
 		}
 		queue.Done(key)

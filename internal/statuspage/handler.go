@@ -18,7 +18,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/inspect"
 	"github.com/genkan-ingress/genkan/internal/version"
 )
@@ -32,15 +31,15 @@ const (
 )
 
 type site struct {
-	compiler *compile.Compiler
-	nginx    *inspect.Client
+	source Source
+	nginx  *inspect.Client
 	// building lets one page at a time take memory.
 	building sync.Mutex
 }
 
 // Handler serves the page. It has no authentication, so listen on loopback only.
-func Handler(compiler *compile.Compiler, nginx *inspect.Client) http.Handler {
-	s := &site{compiler: compiler, nginx: nginx}
+func Handler(source Source, nginx *inspect.Client) http.Handler {
+	s := &site{source: source, nginx: nginx}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.page("hosts", (*visit).hosts))
 	mux.Handle("GET /host", s.page("hosts", (*visit).host))
@@ -61,8 +60,8 @@ func Handler(compiler *compile.Compiler, nginx *inspect.Client) http.Handler {
 	})
 }
 
-// frame is what layout.html gets.
-type frame struct {
+// pageData is what layout.html gets.
+type pageData struct {
 	Tab, Pod, Version string
 	Form              url.Values
 	Summary           summary
@@ -91,12 +90,14 @@ func (s *site) build(r *http.Request, tab string, view func(*visit, context.Cont
 	ctx, cancel := context.WithTimeout(r.Context(), nginxTimeout)
 	defer cancel()
 
-	v := s.newVisit(r.URL.Query())
-	data := frame{Tab: tab, Version: version.String(), Form: v.form, Summary: v.summary()}
+	v, sourceErr := s.newVisit(ctx, r.URL.Query())
+	data := pageData{Tab: tab, Version: version.String(), Form: v.form, Summary: v.summary()}
 	data.Pod, _ = os.Hostname() // it only labels the page
 	data.View, err = view(v, ctx)
 	data.Pager, status = v.pager, http.StatusOK
-	if _, mistake := errors.AsType[inspect.RequestError](err); mistake {
+	if sourceErr != nil && tab != "explain" { // an explanation needs only NGINX
+		status, data.Error = http.StatusServiceUnavailable, "Nothing can be listed: "+sourceErr.Error()+". The command genkan routes still works."
+	} else if _, mistake := errors.AsType[inspect.RequestError](err); mistake {
 		status, data.Error = http.StatusBadRequest, err.Error()
 	} else if err != nil {
 		status, data.Error = http.StatusServiceUnavailable, "NGINX does not answer: "+err.Error()

@@ -28,19 +28,18 @@ type visit struct {
 	search string
 	pager  pager
 
-	allCertificates []model.Certificate
-	allDiagnostics  []diagnostic.Diagnostic
-	backends        map[string]*inspect.Backend
+	overview Overview
+	backends map[string]*inspect.Backend
 }
 
-func (s *site) newVisit(form url.Values) *visit {
-	return &visit{
-		site: s, form: form, search: strings.ToLower(strings.TrimSpace(form.Get("q"))),
-		allCertificates: s.compiler.Certificates(), allDiagnostics: s.compiler.AllDiagnostics(), backends: map[string]*inspect.Backend{},
-	}
+// newVisit returns a visit with an empty overview if the source fails.
+func (s *site) newVisit(ctx context.Context, form url.Values) (v *visit, err error) {
+	v = &visit{site: s, form: form, search: strings.ToLower(strings.TrimSpace(form.Get("q"))), backends: map[string]*inspect.Backend{}}
+	v.overview, err = s.source(ctx, v.search)
+	return v, err
 }
 
-func (v *visit) matches(text string) bool { return strings.Contains(strings.ToLower(text), v.search) }
+func (v *visit) matches(text string) bool { return matches(text, v.search) }
 
 func (v *visit) matchesAny(texts ...string) bool { return slices.ContainsFunc(texts, v.matches) }
 
@@ -48,13 +47,13 @@ func (v *visit) matchesAny(texts ...string) bool { return slices.ContainsFunc(te
 type summary struct{ Hosts, Certificates, Expiring, Diagnostics, Grave int }
 
 func (v *visit) summary() summary {
-	s := summary{Hosts: v.compiler.CountHosts(), Certificates: len(v.allCertificates), Diagnostics: len(v.allDiagnostics)}
-	for _, certificate := range v.allCertificates {
+	s := summary{Hosts: v.overview.AllHosts, Certificates: len(v.overview.Certificates), Diagnostics: len(v.overview.Diagnostics)}
+	for _, certificate := range v.overview.Certificates {
 		if expiryOf(certificate.NotAfter).Tone != good {
 			s.Expiring++
 		}
 	}
-	for _, d := range v.allDiagnostics {
+	for _, d := range v.overview.Diagnostics {
 		if toneOf(d) == bad {
 			s.Grave++
 		}
@@ -115,7 +114,7 @@ func (r route) Example() string {
 
 func (v *visit) hosts(ctx context.Context) (any, error) {
 	var hosts []host
-	for _, name := range pageOf(v, v.compiler.Hosts(v.matches), hostsPerPage) {
+	for _, name := range pageOf(v, v.overview.Hosts, hostsPerPage) {
 		all, err := v.nginx.RoutesOf(ctx, name)
 		if err != nil {
 			return nil, err
@@ -168,21 +167,21 @@ func (v *visit) describe(ctx context.Context, name string, routes []inspect.Rout
 		h.Routes = append(h.Routes, route{r, v.backends[r.Backend]})
 	}
 	if len(routes) > 0 {
-		if at := slices.IndexFunc(v.allCertificates, func(c model.Certificate) bool { return c.Name == routes[0].Certificate }); at >= 0 {
-			h.Certificate = &v.allCertificates[at]
+		if at := slices.IndexFunc(v.overview.Certificates, func(c model.Certificate) bool { return c.Name == routes[0].Certificate }); at >= 0 {
+			h.Certificate = &v.overview.Certificates[at]
 		}
 	}
 	return h, nil
 }
 
 func (v *visit) certificates(context.Context) (any, error) {
-	return pageOf(v, slices.DeleteFunc(v.allCertificates, func(c model.Certificate) bool {
+	return pageOf(v, slices.DeleteFunc(v.overview.Certificates, func(c model.Certificate) bool {
 		return !v.matchesAny(c.Name, c.Subject, c.Issuer) && !v.matchesAny(c.Hosts...)
 	}), rowsPerPage), nil
 }
 
 func (v *visit) diagnostics(context.Context) (any, error) {
-	found := slices.DeleteFunc(v.allDiagnostics, func(d diagnostic.Diagnostic) bool {
+	found := slices.DeleteFunc(v.overview.Diagnostics, func(d diagnostic.Diagnostic) bool {
 		return v.search != "" && !v.matchesAny(d.String(), string(d.Severity), string(d.Reason))
 	})
 	urgency := func(d diagnostic.Diagnostic) int { return slices.Index([]tone{bad, warn, plain}, toneOf(d)) }

@@ -17,6 +17,8 @@ const (
 	restFactor = 2
 	// longestHold bounds how long new hosts wait for the reloads that are under way.
 	longestHold = 3 * time.Second
+	// After maxRepeats attempts in a row that NGINX refuses for the same reasons, each further one waits.
+	maxRepeats, restAfterRepeats = 3, 5 * time.Second
 )
 
 // load starts NGINX if it must, and begins or ends a reload.
@@ -24,7 +26,7 @@ func (p *Publisher) load(ctx context.Context) (Outcome, error) {
 	for {
 		if a := p.attempt; a != nil {
 			if !a.isOver() {
-				return Outcome{Waits: "NGINX is reloading", Retry: p.newHostsWait()}, nil
+				return Outcome{Waits: waitsForReload, Retry: p.newHostsWait()}, nil
 			}
 			if outcome, err := p.conclude(ctx); err != nil || outcome.Refusals != nil {
 				return outcome, err
@@ -59,10 +61,10 @@ func (p *Publisher) newHostsWait() time.Duration {
 	return max(0, longestHold-time.Since(p.reloadingSince))
 }
 
-func (p *Publisher) choose(wanted []Reload) (chosen Reload, wait time.Duration, why string) {
+func (p *Publisher) choose(wanted []Reload) (chosen Reload, wait time.Duration, why Wait) {
 	switch cause := wanted[0].Cause; {
 	case cause != Start && p.failed && time.Now().Before(p.restUntil):
-		return chosen, time.Until(p.restUntil) + time.Millisecond, "it needs a reload, and the last one has failed"
+		return chosen, time.Until(p.restUntil) + time.Millisecond, waitsAfterError
 	case cause == Start || cause == Growth:
 		return wanted[0], 0, ""
 	}
@@ -111,7 +113,7 @@ func (p *Publisher) conclude(ctx context.Context) (Outcome, error) {
 	case a.err != nil:
 		p.restUntil = time.Now().Add(restFactor * a.took)
 		if a.Cause == Start && p.loaded != nil && !p.nginx.Running() {
-			p.revive(ctx)
+			_ = p.revive(ctx) // the first error says more
 		}
 		return Outcome{}, a.err
 	case a.refused == nil:
@@ -125,9 +127,22 @@ func (p *Publisher) conclude(ctx context.Context) (Outcome, error) {
 		for subject := range a.refusals {
 			p.refused[subject.Text] = true
 		}
+		p.restIfRepeated(a)
 		return Outcome{Refusals: a.refusals}, nil
 	}
 	return Outcome{}, nil
+}
+
+// restIfRepeated spaces the attempts out if the compiler keeps offering what NGINX has refused.
+func (p *Publisher) restIfRepeated(a *attempt) {
+	if !maps.Equal(a.refusals, p.lastRefusals) {
+		p.lastRefusals, p.repeats = a.refusals, 0
+	}
+	p.repeats++
+	if p.repeats > maxRepeats {
+		slog.Error("NGINX keeps refusing its configuration", "reasons", a.refusals)
+		p.failed, p.restUntil = true, time.Now().Add(restAfterRepeats)
+	}
 }
 
 // adopt notes that NGINX runs the attempt's plan.
@@ -140,6 +155,7 @@ func (p *Publisher) adopt(a *attempt) {
 		p.pace.old = append(p.pace.old, generation{namespaceOf(a.ingress), a.retired})
 	}
 	p.loaded, p.has, p.configured, p.refused = a.plan, a.has, a.global.Config, map[string]bool{}
+	p.lastRefusals = nil
 	if a.snapshot != nil {
 		for _, table := range p.tables.all() {
 			table.dirty = map[string]string{}
@@ -149,10 +165,12 @@ func (p *Publisher) adopt(a *attempt) {
 }
 
 // revive brings NGINX back as it last was, for when it cannot start as it should be.
-func (p *Publisher) revive(ctx context.Context) {
-	if p.nginx.Revive(ctx, p.tables.writeConfirmed) == nil {
+func (p *Publisher) revive(ctx context.Context) error {
+	err := p.nginx.Revive(ctx, p.tables.writeConfirmed)
+	if err == nil {
 		slog.Warn("NGINX started on its last configuration, as the current one cannot be loaded")
 	}
+	return err
 }
 
 // wantedReloads returns the reasons why nginx.conf must change. It looks only at what has changed.

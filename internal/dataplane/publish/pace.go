@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"time"
@@ -52,19 +51,18 @@ func (p *pace) hasRoom(namespace string) bool {
 }
 
 // choose returns the first of the wanted reloads that may go ahead, or else how long to wait and why.
-func (p *pace) choose(wanted []Reload, serial bool) (chosen Reload, wait time.Duration, why string) {
+func (p *pace) choose(wanted []Reload, serial bool) (chosen Reload, wait time.Duration, why Wait) {
 	p.old = slices.DeleteFunc(p.old, func(g generation) bool { return !nginx.AnyRuns(g.workers) })
 	at := slices.IndexFunc(wanted, func(r Reload) bool { return p.hasRoom(namespaceOf(r.ingress)) })
 	switch {
 	case serial && len(p.old) > 0:
-		return chosen, lookAgain, "it needs a reload, and under enable-serial-reloads the workers of the last one must end first"
+		return chosen, lookAgain, waitsForSerial
 	case at < 0:
-		return chosen, lookAgain, fmt.Sprintf("it needs a reload, and old workers of earlier ones must end first (see worker-shutdown-timeout); "+
-			"%d reloads may have some, and half of those may be one namespace's", MaxOldGenerations)
+		return chosen, lookAgain, waitsForWorkers
 	}
 	if chosen = wanted[at]; chosen.Cause == Profile || chosen.Cause == Snippet {
 		if missing := 1 - p.reloads.Tokens(); missing > 0 {
-			return chosen, time.Duration(missing/float64(p.reloads.Limit())*float64(time.Second)) + time.Millisecond, "it needs a reload, and --sync-rate-limit spaces those out"
+			return chosen, time.Duration(missing/float64(p.reloads.Limit())*float64(time.Second)) + time.Millisecond, waitsForRate
 		}
 		p.reloads.Allow()
 	}

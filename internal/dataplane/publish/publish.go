@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -85,6 +84,9 @@ type Publisher struct {
 	reloadingSince time.Time
 	// refused holds the profiles that NGINX has refused since the last reload.
 	refused map[string]bool
+	// lastRefusals is what the last attempts were refused for, and repeats how many in a row.
+	lastRefusals map[model.Subject]string
+	repeats      int
 	// reconsider says that something besides the hosts may have changed nginx.conf.
 	reconsider bool
 	// failed says that the last start or reload did; the next reload then waits for restUntil.
@@ -178,25 +180,12 @@ func (p *Publisher) Reloaded() <-chan struct{} {
 	return p.attempt.done
 }
 
-// Has reports whether NGINX has all that was absorbed for these hosts, and for the Ingress that names them.
-func (p *Publisher) Has(ingress string, hosts []string) bool {
-	ofIngress := func(raw model.Raw) bool { return raw.Ingress == ingress }
-	if p.loaded == nil || slices.ContainsFunc(changed(p.global.StreamSnippets, p.loaded.StreamSnippets), ofIngress) {
-		return false
-	}
-	return !slices.ContainsFunc(hosts, func(name string) bool {
-		_, dirty := p.tables.hosts.dirty[name]
-		_, leaving := p.leaving[name]
-		return dirty || leaving || p.streams.lags(name)
-	})
-}
-
 // Outcome is what came of an Apply.
 type Outcome struct {
 	// Refusals is what NGINX will not take. Tell the compiler, absorb its answer and apply again.
 	Refusals map[model.Subject]string
 	// Waits says why a reload that some change needs has not happened yet.
-	Waits string
+	Waits Wait
 	// Retry is the time after which to apply again, if something had to wait.
 	Retry time.Duration
 }
@@ -224,6 +213,18 @@ func (p *Publisher) Apply(ctx context.Context) (Outcome, error) {
 		return p.Apply(ctx)
 	}
 	return outcome, errors.Join(loadErr, err)
+}
+
+// KeepRunning starts NGINX again as it last was, if it has ended. It is for when Apply must not be called.
+func (p *Publisher) KeepRunning(ctx context.Context) error {
+	if p.loaded == nil || p.draining || p.nginx.Running() {
+		return nil
+	}
+	if p.attempt != nil {
+		<-p.attempt.done
+		_, _ = p.conclude(ctx) // the next Apply meets the same fault
+	}
+	return p.revive(ctx)
 }
 
 const maxSound = 50000

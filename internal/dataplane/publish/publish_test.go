@@ -88,7 +88,10 @@ func (r *rig) wantReloads(want ...string) {
 	}
 }
 
-func (r *rig) hasWeb() bool { return r.Has(r.Namespace+"/web", []string{r.Host}) }
+func (r *rig) hasWeb() bool {
+	lagging, known := r.Lagging(100)
+	return known && !slices.Contains(lagging.Hosts, r.Host)
+}
 
 func tuned(seconds int, service string) harness.Ingress {
 	return harness.Ingress{Paths: []string{"Prefix / " + service}, Annotations: harness.Map{"proxy-next-upstream-timeout": fmt.Sprint(seconds)}}

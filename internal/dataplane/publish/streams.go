@@ -15,12 +15,14 @@ type streams struct {
 	// backendOf is by file, and filesOf by backend.
 	backendOf map[string]string
 	filesOf   map[string]map[string]struct{}
-	ports     []string
-	dirty     map[string]struct{}
+	// hostOf holds the passthrough hosts, by file.
+	hostOf map[string]string
+	ports  []string
+	dirty  map[string]struct{}
 }
 
 func newStreams(targets *agent.Targets, dir string) streams {
-	return streams{targets: targets, dir: dir, backendOf: map[string]string{}, filesOf: map[string]map[string]struct{}{}, dirty: map[string]struct{}{}}
+	return streams{targets: targets, dir: dir, hostOf: map[string]string{}, backendOf: map[string]string{}, filesOf: map[string]map[string]struct{}{}, dirty: map[string]struct{}{}}
 }
 
 // point leads a file to a backend, or to none.
@@ -45,7 +47,11 @@ func (s *streams) point(file, backend string) {
 
 func (s *streams) setHost(name, backend string) {
 	if backend != "" || len(s.backendOf) > 0 {
-		s.point(agent.HostFile(name), backend)
+		file := agent.HostFile(name)
+		if backend != "" {
+			s.hostOf[file] = name
+		}
+		s.point(file, backend)
 	}
 }
 
@@ -74,18 +80,22 @@ func (s *streams) write(backends *table) (failures error) {
 		}
 		if err := s.targets.Set(s.dir, file, backend); err != nil {
 			failures = errors.Join(failures, err)
-		} else {
-			delete(s.dirty, file)
+			continue
+		}
+		delete(s.dirty, file)
+		if s.backendOf[file] == "" {
+			delete(s.hostOf, file)
 		}
 	}
 	return failures
 }
 
-// lags reports whether a passthrough host's file has yet to be written.
-func (s *streams) lags(host string) bool {
-	if len(s.dirty) == 0 {
-		return false
+// laggingHosts lists the passthrough hosts whose files have yet to be written.
+func (s *streams) laggingHosts() (hosts []string) {
+	for file := range s.dirty {
+		if host, isHost := s.hostOf[file]; isHost {
+			hosts = append(hosts, host)
+		}
 	}
-	_, dirty := s.dirty[agent.HostFile(host)]
-	return dirty
+	return hosts
 }

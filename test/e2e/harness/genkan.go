@@ -32,11 +32,17 @@ type Genkan struct {
 	User *syscall.Credential // who runs it, if not the tests' user
 	// Shell is a command that runs it as "$@", with mounts of its own, as a container's.
 	Shell string
+	// TwoProcesses runs a proxy and a watcher. GENKAN_TWO_PROCESSES=1 sets it for every test.
+	// Shell is then the proxy's alone.
+	TwoProcesses  bool
+	WatcherSocket string
 
 	store    store
 	logDir   string
 	proxied  atomic.Bool // the ConfigMap asks for the PROXY protocol
 	process  atomic.Pointer[process]
+	watcher  atomic.Pointer[process]
+	flags    []string // those of the latest start
 	allowed  allowedLines
 	progress *progress
 }
@@ -112,6 +118,7 @@ func prepare(t testing.TB, objects store) *Genkan {
 		HTTPPort: FreePort(), HTTPSPort: FreePort(), HealthPort: FreePort(), HealthPath: "/healthz",
 		RuntimeDir: TempDir(t), PodName: fmt.Sprint("genkan-", id),
 		NodeInternalIP: fmt.Sprintf("172.16.%d.%d", id/256, id%256), NodeExternalIP: fmt.Sprintf("198.18.%d.%d", id/256, id%256),
+		TwoProcesses: os.Getenv("GENKAN_TWO_PROCESSES") != "", WatcherSocket: filepath.Join(TempDir(t), "watcher.sock"),
 		store: objects, logDir: TempDir(t),
 	}
 	g.Tenant = g.NewTenant(t)

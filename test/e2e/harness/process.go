@@ -31,9 +31,18 @@ func (g *Genkan) Start(flags ...string) *Genkan {
 // Launch is Start without the wait.
 func (g *Genkan) Launch(flags ...string) {
 	g.t.Helper()
-	cmd := exec.Command(Binary(), append(g.Flags(), g.expandAll(flags)...)...)
-	if g.Shell != "" {
-		cmd = exec.Command("unshare", append([]string{"--mount", "sh", "-ec", g.Shell, "sh"}, cmd.Args...)...)
+	g.flags = append(g.Flags(), g.expandAll(flags)...)
+	if g.TwoProcesses {
+		g.LaunchWatcher()
+	}
+	g.LaunchProxy()
+}
+
+func (g *Genkan) launch(shell string, flags ...string) *process {
+	g.t.Helper()
+	cmd := exec.Command(Binary(), slices.Concat(g.flags, flags)...)
+	if shell != "" {
+		cmd = exec.Command("unshare", append([]string{"--mount", "sh", "-ec", shell, "sh"}, cmd.Args...)...)
 	}
 	cmd.Dir, cmd.Env = g.logDir, os.Environ()
 	if g.Manifests == "" {
@@ -48,11 +57,11 @@ func (g *Genkan) Launch(flags ...string) {
 	Check(g.t, cmd.Start())
 
 	running := &process{cmd: cmd, exited: make(chan struct{})}
-	g.process.Store(running)
 	go func() {
 		_ = cmd.Wait() // the status is in cmd.ProcessState
 		close(running.exited)
 	}()
+	return running
 }
 
 // AwaitReady waits until the health check answers 200.
@@ -80,9 +89,10 @@ func (g *Genkan) AwaitNotReady(reason string) {
 	})
 }
 
-// Running reports whether Genkan has started and not yet ended.
-func (g *Genkan) Running() bool {
-	running := g.process.Load()
+// Running reports whether Genkan has started and not yet ended. Of two processes, that is the proxy.
+func (g *Genkan) Running() bool { return g.process.Load().runs() }
+
+func (running *process) runs() bool {
 	if running == nil {
 		return false
 	}
@@ -94,19 +104,45 @@ func (g *Genkan) Running() bool {
 	}
 }
 
-// PID is the controller's process.
+// PID is the controller's process, or the proxy's.
 func (g *Genkan) PID() int { return g.process.Load().cmd.Process.Pid }
 
-// Signal sends the controller a signal.
-func (g *Genkan) Signal(signal os.Signal) {
+// Signal sends the controller a signal. With two processes, the watcher gets it too.
+func (g *Genkan) Signal(signal syscall.Signal) {
 	g.t.Helper()
 	Check(g.t, g.process.Load().cmd.Process.Signal(signal))
+	if g.watcher.Load().runs() {
+		g.SignalWatcher(signal)
+	}
 }
 
 // Wait waits for the controller to end and returns its exit code, or -1 after a signal.
+// Of two processes, one that fails takes the other with it, and decides the code.
 func (g *Genkan) Wait() int {
 	g.t.Helper()
-	running := g.process.Load()
+	proxy, watcher := g.process.Load(), g.watcher.Load()
+	if watcher == nil {
+		return g.await(proxy)
+	}
+	first, second := proxy, watcher
+	select {
+	case <-proxy.exited:
+	case <-watcher.exited:
+		first, second = watcher, proxy
+	case <-time.After(Patience):
+		g.t.Fatalf("Genkan still runs after %s", Patience)
+	}
+	code := g.await(first)
+	if code == 0 {
+		return g.await(second)
+	}
+	_ = second.cmd.Process.Signal(syscall.SIGTERM) // it may have ended too
+	g.await(second)
+	return code
+}
+
+func (g *Genkan) await(running *process) int {
+	g.t.Helper()
 	select {
 	case <-running.exited:
 	case <-time.After(Patience):
@@ -165,7 +201,7 @@ func (g *Genkan) NoReload(change func()) {
 func (g *Genkan) Processes(prefix string) (pids []int) {
 	for _, proc := range must(procfs.AllProcs()) {
 		stat, err := proc.Stat()
-		if err != nil || !belongsTo(stat, g.PID()) || stat.State == "Z" {
+		if err != nil || stat.State == "Z" || !g.process.Load().has(stat) && !g.watcher.Load().has(stat) {
 			continue
 		}
 		if words, err := proc.CmdLine(); err == nil && strings.HasPrefix(strings.Join(words, " "), prefix) {
@@ -174,6 +210,10 @@ func (g *Genkan) Processes(prefix string) (pids []int) {
 	}
 	slices.Sort(pids)
 	return pids
+}
+
+func (running *process) has(stat procfs.ProcStat) bool {
+	return running != nil && belongsTo(stat, running.cmd.Process.Pid)
 }
 
 func belongsTo(stat procfs.ProcStat, leader int) bool {
@@ -189,7 +229,7 @@ func belongsTo(stat procfs.ProcStat, leader int) bool {
 }
 
 func (g *Genkan) finish() {
-	if g.process.Load() == nil {
+	if g.process.Load() == nil && g.watcher.Load() == nil {
 		return
 	}
 	g.checkLog()

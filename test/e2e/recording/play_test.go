@@ -42,6 +42,17 @@ func TestRecorded(t *testing.T) {
 	}
 }
 
+// TestTwoProcessesAsRecorded shows that nothing is lost on the way from the watcher to the proxy.
+func TestTwoProcessesAsRecorded(t *testing.T) {
+	for _, file := range recordedFiles(t) {
+		t.Run(file, func(t *testing.T) {
+			g := genkanFor(t, file)
+			g.TwoProcesses = true
+			recording.Play(t, g, dir, file, "")
+		})
+	}
+}
+
 func genkanFor(t *testing.T, file string) *harness.Genkan {
 	t.Helper()
 	switch file {

@@ -1,4 +1,4 @@
-package controller
+package dataplane
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/dataplane/maxmind"
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 )
@@ -19,8 +18,8 @@ import (
 const firstGeoIPRetry, longestGeoIPRetry = 2 * time.Second, time.Minute
 
 // startGeoIP gives NGINX those of the editions that are there or can be downloaded, and the rest once they can.
-func (c *controller) startGeoIP(ctx context.Context) error {
-	o := c.options
+func (p *Proxy) startGeoIP(ctx context.Context) error {
+	o := p.options
 	var editions []nginx.GeoIP2Database
 	for _, edition := range o.MaxmindEditionIDs {
 		database, err := nginx.GeoIP2Edition(o.GeoIPDir, edition)
@@ -33,7 +32,7 @@ func (c *controller) startGeoIP(ctx context.Context) error {
 	look := func() (databases []nginx.GeoIP2Database) {
 		for i, database := range editions {
 			if found[i].File == "" && (o.MaxmindLicenseKey != "" || o.MaxmindMirror != "") {
-				database.File = c.downloadGeoIP(ctx, o.MaxmindEditionIDs[i], database.File)
+				database.File = p.downloadGeoIP(ctx, o.MaxmindEditionIDs[i], database.File)
 			}
 			if _, err := os.Stat(database.File); err == nil && found[i].File == "" {
 				found[i] = database
@@ -42,20 +41,13 @@ func (c *controller) startGeoIP(ctx context.Context) error {
 		return slices.DeleteFunc(slices.Clone(found), func(d nginx.GeoIP2Database) bool { return d.File == "" })
 	}
 	first := look()
-	c.publisher.SetGeoIP2(first)
-	go c.retryGeoIP(ctx, look, len(first), len(editions))
-
-	var warned bool
-	c.observers = append(c.observers, observer{compiled: func(delta *compile.Delta) {
-		if delta.Global != nil && delta.Config.UseGeoIP2 && len(first) == 0 && !warned {
-			warned = true
-			slog.Warn("use-geoip2 has no effect until there is a database. Give --maxmind-license-key or --maxmind-mirror, or put one into --geoip-dir.", "folder", o.GeoIPDir)
-		}
-	}})
+	p.publisher.SetGeoIP2(first)
+	go p.retryGeoIP(ctx, look, len(first), len(editions))
+	p.lacksGeoIP2 = len(first) == 0
 	return nil
 }
 
-func (c *controller) retryGeoIP(ctx context.Context, look func() []nginx.GeoIP2Database, have, want int) {
+func (p *Proxy) retryGeoIP(ctx context.Context, look func() []nginx.GeoIP2Database, have, want int) {
 	for pause := firstGeoIPRetry; have < want; pause = min(2*pause, longestGeoIPRetry) {
 		select {
 		case <-time.After(pause):
@@ -65,7 +57,7 @@ func (c *controller) retryGeoIP(ctx context.Context, look func() []nginx.GeoIP2D
 		if databases := look(); len(databases) > have {
 			have = len(databases)
 			select {
-			case c.geoIP2 <- databases:
+			case p.geoIP2 <- databases:
 			case <-ctx.Done():
 			}
 		}
@@ -73,11 +65,11 @@ func (c *controller) retryGeoIP(ctx context.Context, look func() []nginx.GeoIP2D
 }
 
 // downloadGeoIP returns the file to use: the download, or after a failure the usual one, which may be there from before.
-func (c *controller) downloadGeoIP(ctx context.Context, edition, usual string) string {
-	o, file := c.options, usual
+func (p *Proxy) downloadGeoIP(ctx context.Context, edition, usual string) string {
+	o, file := p.options, usual
 	// Snippets name the usual folder, so it comes first; but the pod's root may be read-only.
 	if os.MkdirAll(o.GeoIPDir, 0o755) != nil || unix.Access(o.GeoIPDir, unix.W_OK) != nil {
-		file = filepath.Join(c.nginx.Paths().Work, filepath.Base(usual))
+		file = filepath.Join(p.NGINX.Paths().Work, filepath.Base(usual))
 	}
 	source := maxmind.Source{
 		Service: maxmind.Service, LicenseKey: o.MaxmindLicenseKey, Mirror: o.MaxmindMirror,
