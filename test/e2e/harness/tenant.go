@@ -126,10 +126,16 @@ func (n *Tenant) declare(object client.Object) bool {
 // Delete removes the resources, of which only the names matter, and waits like Apply.
 func (n *Tenant) Delete(resources ...Resource) {
 	n.t.Helper()
+	n.Remove(resources...)
+	n.Sync()
+}
+
+// Remove is Delete without the wait.
+func (n *Tenant) Remove(resources ...Resource) {
+	n.t.Helper()
 	for _, resource := range resources {
 		for _, object := range resource.build(n) {
 			Check(n.t, n.genkan.store.remove(object))
 		}
 	}
-	n.Sync()
 }
