@@ -53,8 +53,8 @@ func TestBench(t *testing.T) {
 		r.sizes = quickRun
 	}
 	// The fleet only grows, so the order matters.
-	names := []string{"throughput", "scale", "many-hosts", "secrets"}
-	parts := []func(){r.throughput, r.scale, r.manyHosts, r.secrets}
+	names := []string{"throughput", "scale", "many-hosts", "secrets", "two-processes"}
+	parts := []func(){r.throughput, r.scale, r.manyHosts, r.secrets, r.twoProcesses}
 	wanted := strings.Fields(strings.ReplaceAll(*chosen, ",", " "))
 	for _, name := range wanted {
 		if !slices.Contains(names, name) {

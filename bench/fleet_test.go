@@ -67,3 +67,10 @@ func (f *fleet) requests() (all []request) {
 	}
 	return all
 }
+
+// replaceFleet starts anew, for a part that needs fewer objects than the last one has left.
+func (r *run) replaceFleet(size int) {
+	r.fleet.server.Environment.Stop() //nolint:errcheck // it only frees the machine
+	r.fleet = newFleet(r.T)
+	r.fleet.growTo(size)
+}

@@ -30,6 +30,8 @@ type proxy struct {
 	name   string
 	port   int
 	leader int // of its session
+	// watcher leads a second session, if Genkan runs as two processes.
+	watcher int
 	// log returns the access log.
 	log  func() string
 	stop func()
@@ -46,7 +48,13 @@ func pids(session int) (found []int) {
 	return found
 }
 
-func (p *proxy) usage() harness.Usage { return harness.UsageOf(pids(p.leader)...) }
+func (p *proxy) usage() harness.Usage {
+	all := pids(p.leader)
+	if p.watcher != 0 {
+		all = append(all, pids(p.watcher)...)
+	}
+	return harness.UsageOf(all...)
+}
 
 // settle waits until the proxy has nothing left to do, or until it is plain that it always will.
 func (p *proxy) settle() {
@@ -140,7 +148,11 @@ func (r *run) launchGenkan(workers int, flags ...string) *proxy {
 	g := r.fleet.Genkan
 	g.Configure(harness.Map{"worker-processes": strconv.Itoa(workers)})
 	g.Launch(append(flags, "--update-status=false")...)
-	return &proxy{name: "Genkan", port: g.HTTPPort, leader: g.PID(), log: g.Stdout, stop: g.Stop}
+	p := &proxy{name: "Genkan", port: g.HTTPPort, leader: g.PID(), log: g.Stdout, stop: g.Stop}
+	if g.TwoProcesses {
+		p.watcher = g.WatcherParent()
+	}
+	return p
 }
 
 // launchTraefik switches off the two seconds that Traefik waits between changes, so that only its work is timed.

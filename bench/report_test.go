@@ -30,8 +30,11 @@ var (
 	startUp        = measure{"Start-up", " s", "until every host is served; less is better"}
 	memory         = measure{"Peak memory", " MiB", "all processes; less is better"}
 	unnamedSecrets = measure{"Peak memory with unnamed Secrets, against none", "×", ""}
+	splitNewHost   = measure{"Time to serve a new host, by processes", " ms", ""}
+	splitRatio     = measure{"The same in two processes, against one", "×", ""}
+	splitMemory    = measure{"Memory at rest, by processes", " MiB", ""}
 
-	measures = []measure{efficiency, newHost, newEndpoint, startUp, memory, unnamedSecrets}
+	measures = []measure{efficiency, newHost, newEndpoint, startUp, memory, unnamedSecrets, splitNewHost, splitRatio, splitMemory}
 )
 
 type figure struct {

@@ -124,9 +124,7 @@ func (r *run) moveEndpoint(address string) {
 // secrets compares the peak memory before and after Secrets arrive that no Ingress names, some
 // while Genkan runs and all before it starts again.
 func (r *run) secrets() {
-	r.fleet.server.Environment.Stop() //nolint:errcheck // it only frees the machine
-	r.fleet = newFleet(r.T)
-	r.fleet.growTo(r.fleets[1])
+	r.replaceFleet(r.fleets[1])
 	p, _, without := r.start(r.startGenkan)
 
 	stopSampling := p.sampleMemory()

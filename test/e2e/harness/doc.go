@@ -25,8 +25,9 @@
 //
 // The environment can change what runs:
 //
-//	GENKAN_BIN          a binary to test in place of a fresh build of ./cmd/genkan
-//	GENKAN_NGINX        the NGINX binary, passed as --nginx
-//	GENKAN_KEEP         if set, logs and runtime folders stay after the run
-//	KUBEBUILDER_ASSETS  the folder with etcd and kube-apiserver; .tools/kube/bin by default
+//	GENKAN_BIN            a binary to test in place of a fresh build of ./cmd/genkan
+//	GENKAN_NGINX          the NGINX binary, passed as --nginx
+//	GENKAN_TWO_PROCESSES  if set, each Genkan runs as a proxy and a watcher
+//	GENKAN_KEEP           if set, logs and runtime folders stay after the run
+//	KUBEBUILDER_ASSETS    the folder with etcd and kube-apiserver; .tools/kube/bin by default
 package harness

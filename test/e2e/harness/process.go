@@ -34,6 +34,8 @@ func (g *Genkan) Launch(flags ...string) {
 	g.flags = append(g.Flags(), g.expandAll(flags)...)
 	if g.TwoProcesses {
 		g.LaunchWatcher()
+	} else {
+		g.watcher.Store(nil)
 	}
 	g.LaunchProxy()
 }
