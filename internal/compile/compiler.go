@@ -42,8 +42,9 @@ type Compiler struct {
 	// waiting holds the units that need something that is still loading.
 	waiting map[store.Key]struct{}
 
-	results map[store.Key]*Result
-	hosts   map[string]*HostRecord
+	results   map[store.Key]*Result
+	listeners map[int]*model.Listener
+	hosts     map[string]*HostRecord
 	// backends and certificates count their users.
 	backends     map[store.Key]int
 	certificates map[string]int
@@ -63,7 +64,7 @@ func New(objects *store.Store, options Options, frontEnds ...FrontEnd) *Compiler
 	c := &Compiler{
 		store: objects, options: options, frontEnds: frontEnds, index: newIndex(), dirty: dirtySet{},
 		refusals: map[model.Subject]string{}, waiting: map[store.Key]struct{}{},
-		results: map[store.Key]*Result{}, hosts: map[string]*HostRecord{},
+		results: map[store.Key]*Result{}, listeners: map[int]*model.Listener{}, hosts: map[string]*HostRecord{},
 		backends: map[store.Key]int{}, certificates: map[string]int{}, affinity: map[store.Key]*model.Sticky{},
 		quotas: map[store.Kind]*profileQuota{}, secrets: map[store.Key]SecretCache{}, soundPairs: map[store.Key]*model.Certificate{},
 	}

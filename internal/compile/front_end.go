@@ -114,6 +114,12 @@ func (p *Pass) SetAffinity(backend string, sticky *model.Sticky) {
 	}
 }
 
+// SetListener gives a port to a listener, or with nil back to the default one.
+func (p *Pass) SetListener(port int, listener *model.Listener) {
+	set(p.c.listeners, port, listener)
+	p.Mark(settingsUnit)
+}
+
 // SetStreamSnippets replaces the raw directives of the stream block.
 func (p *Pass) SetStreamSnippets(snippets []model.Raw) {
 	p.c.global.StreamSnippets = snippets

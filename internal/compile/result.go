@@ -18,9 +18,14 @@ type Result struct {
 	Diagnostics []diagnostic.Diagnostic
 }
 
-// Closes reports whether some of the object's routes answer an error in place of what it asks for.
-func (r *Result) Closes() bool {
-	return slices.ContainsFunc(r.Diagnostics, func(d diagnostic.Diagnostic) bool { return d.Closes })
+// ClosedBy returns the first reason for which some of the object's routes answer an error, if there is one.
+func (r *Result) ClosedBy() (cause diagnostic.Diagnostic, closed bool) {
+	for _, d := range r.Diagnostics {
+		if d.Closes {
+			return d, true
+		}
+	}
+	return cause, false
 }
 
 // Result returns what came of an object, by itself and on each of its hosts. It is nil if no front end serves the object.

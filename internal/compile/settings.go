@@ -25,6 +25,9 @@ func (c *Compiler) updateSettings() {
 		LimitRequestCode: config.LimitReqStatusCode, LimitConnectionCode: config.LimitConnStatusCode,
 		RejectHandshake: config.SSLRejectHandshake,
 	}
+	for _, port := range slices.Sorted(maps.Keys(c.listeners)) {
+		s.Listeners = append(s.Listeners, *c.listeners[port])
+	}
 	s.RedirectCode, _ = strconv.Atoi(config.HTTPRedirectCode)
 	s.LimitKey, _ = value.Trusted.Line(config.LimitKey)
 	var backends []store.Key

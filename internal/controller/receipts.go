@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/dataplane"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -96,12 +98,9 @@ func (w *watcher) tell(ctx context.Context, report dataplane.Report) (again time
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	lagging := map[string]bool{}
-	for _, name := range slices.Concat(report.Lagging.Hosts, report.Lagging.Ingresses) { // only the latter hold a slash
-		lagging[name] = true
-	}
+	hostLags, objectLags := sets.New(report.Lagging.Hosts...), sets.New(report.Lagging.Sources...)
 	for key, pending := range r.pending {
-		lags := lagging[key.Path()] || slices.ContainsFunc(pending.hosts, func(host string) bool { return lagging[host] })
+		lags := objectLags.Has(key.Source()) || hostLags.HasAny(pending.hosts...)
 		switch {
 		case !pending.loading && !lags && pending.generation <= report.Applied:
 			delete(r.pending, key)

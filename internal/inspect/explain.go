@@ -138,7 +138,7 @@ type report struct {
 type rankedMatch struct {
 	Match
 	Action  model.Action `json:"action"`
-	Shadows []string
+	Shadows []model.Source
 }
 
 func (r rankedMatch) match() Match {
@@ -193,8 +193,8 @@ func losers(winner rankedMatch, others []rankedMatch) (lost []Match) {
 			m.Why = whyLost(winner.Match, m.Match)
 			lost = append(lost, m.match())
 		}
-		for _, ingress := range m.Shadows {
-			lost = append(lost, Match{Ingress: ingress, Path: m.Path, Match: m.Match.Match, Why: "the older Ingress " + m.Ingress + " has the same path"})
+		for _, shadowed := range m.Shadows {
+			lost = append(lost, Match{Ingress: shadowed.Path(), Path: m.Path, Match: m.Match.Match, Why: "the older Ingress " + m.Ingress + " has the same path"})
 		}
 	}
 	return lost

@@ -115,26 +115,33 @@ func appendRoutes(routes []Route, host *model.Host, from []model.Route) []Route 
 		if r.Action == model.AddSlash { // it belongs to the path with the slash
 			continue
 		}
-		policy, screen := host.Policies[r.Policy-1], cmp.Or(host.Screen, &model.Policy{})
-		route := Route{
-			Host: host.Name, Path: cmp.Or(r.Path, r.Prefix, r.Exact), Match: "exact", Backend: r.Backend, Action: actionOf(r.Action),
-			Closed: cmp.Or(screen.Closed, policy.Closed), Certificate: host.Certificate, Shadows: r.Shadows,
-			Filters: append(filterNames(screen), filterNames(policy)...),
+		for _, to := range r.Outcomes() {
+			routes = append(routes, routeOf(host, &r, to))
 		}
-		if r.Regex != nil {
-			route.Match = "regex"
-		} else if r.Prefix != "" {
-			route.Match = "prefix"
-		}
-		if policy.Ingress != "" {
-			route.Ingress = policy.Namespace + "/" + policy.Ingress
-		}
-		for _, canary := range r.Canaries {
-			route.Canaries = append(route.Canaries, canary.Ingress)
-		}
-		routes = appendRoutes(append(routes, route), host, r.Nested)
+		routes = appendRoutes(routes, host, r.Nested)
 	}
 	return routes
+}
+
+func routeOf(host *model.Host, r *model.Route, to model.WeightedBackend) Route {
+	policy, hostPolicy := host.Policies[to.Policy-1], cmp.Or(host.Policy, &model.Policy{})
+	route := Route{
+		Host: host.Name, Path: cmp.Or(r.Path, r.Prefix, r.Exact), Match: "exact", Backend: to.Name, Action: actionOf(r.Action),
+		Closed: cmp.Or(hostPolicy.Closed, policy.Closed), Certificate: host.Certificate, Ingress: policy.Source.Path(),
+		Filters: append(filterNames(hostPolicy), filterNames(policy)...),
+	}
+	if r.Regex != nil {
+		route.Match = "regex"
+	} else if r.Prefix != "" {
+		route.Match = "prefix"
+	}
+	for _, shadowed := range r.Shadows {
+		route.Shadows = append(route.Shadows, shadowed.Path())
+	}
+	for _, canary := range r.Canaries {
+		route.Canaries = append(route.Canaries, canary.Source.Path())
+	}
+	return route
 }
 
 // Backends lists the backends by name.

@@ -105,35 +105,33 @@ func (o *objects) absorb(delta *compile.Delta) {
 		}
 	}
 	for key := range delta.Diagnosed {
-		if key.Kind != store.KindIngress {
-			continue
-		}
-		found := o.compiler.Diagnostics(key)
-		if i := slices.IndexFunc(found, func(d diagnostic.Diagnostic) bool { return d.Closes }); i >= 0 {
-			o.refused[key] = found[i].Reason
-		} else {
-			delete(o.refused, key)
+		delete(o.refused, key)
+		if result := o.compiler.Result(key); result != nil {
+			if cause, closed := result.ClosedBy(); closed {
+				o.refused[key] = cause.Reason
+			}
 		}
 	}
 }
 
 func usesOf(h *model.Host) (uses []use) {
-	eachRoute(h, h.Routes, func(route *model.Route, policy *model.Policy) {
-		if route.Service != "" && route.Backend != "" {
-			uses = append(uses, use{policy.Namespace, policy.Ingress, route.Backend})
+	eachRoute(h, h.Routes, func(route *model.Route, to model.WeightedBackend, source model.Source) {
+		if to.Service != "" && to.Name != "" {
+			uses = append(uses, use{source.Namespace, source.Name, to.Name})
 		}
 		for _, canary := range route.Canaries {
-			namespace, name, _ := strings.Cut(canary.Ingress, "/")
-			uses = append(uses, use{namespace, name, canary.Backend})
+			uses = append(uses, use{canary.Source.Namespace, canary.Source.Name, canary.Backend})
 		}
 	})
 	return uses
 }
 
-// eachRoute visits some of a host's routes, and those that are nested in them.
-func eachRoute(h *model.Host, routes []model.Route, visit func(*model.Route, *model.Policy)) {
+// eachRoute visits some of a host's routes, and those that are nested in them, once for each of their backends.
+func eachRoute(h *model.Host, routes []model.Route, visit func(*model.Route, model.WeightedBackend, model.Source)) {
 	for i := range routes {
-		visit(&routes[i], h.Policies[routes[i].Policy-1])
+		for _, to := range routes[i].Outcomes() {
+			visit(&routes[i], to, h.Policies[to.Policy-1].Source)
+		}
 		eachRoute(h, routes[i].Nested, visit)
 	}
 }

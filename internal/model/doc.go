@@ -6,7 +6,9 @@ package model
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // Digest names a value by its content. It is the only form in which a tenant's
@@ -19,11 +21,29 @@ func Digest(parts ...string) string {
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
-// Confidential is a key or a password hash. It serialises whole, but fmt never prints it.
+// Confidential is a key or a password hash. fmt never prints it, and its JSON is marked, so
+// that the control endpoint can leave it out wherever it stands.
 type Confidential string
+
+// MarshalJSON implements json.Marshaler.
+func (c Confidential) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]string{"confidential": string(c)})
+}
 
 // Format implements fmt.Formatter.
 func (Confidential) Format(f fmt.State, _ rune) { fmt.Fprint(f, "[redacted]") }
+
+// Source names the object that a part of the model comes from. It is empty for what Genkan adds by itself.
+type Source struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// Path is NAMESPACE/NAME, or empty.
+func (s Source) Path() string { return strings.TrimPrefix(s.Namespace+"/"+s.Name, "/") }
+
+func (s Source) String() string { return s.Kind + " " + s.Path() }
 
 // Template is text with variables: literals at even positions, variable names at
 // odd ones. A digit names a regex capture, and a leading dot a snippet's own variable.

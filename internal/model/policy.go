@@ -4,9 +4,8 @@ package model
 // the configuration of the Lua filter of the same name, and a filter whose field
 // is absent costs nothing. Filter explains the tags.
 type Policy struct {
-	Namespace string `json:"namespace,omitempty"`
-	Ingress   string `json:"ingress,omitempty"`
-	Profile   string `json:"profile,omitempty"`
+	Source  Source `json:"source,omitzero"`
+	Profile string `json:"profile,omitempty"`
 	// Firewalled says that the profile has a WAF.
 	Firewalled bool `json:"firewalled,omitempty" filter:"waf"`
 	// Raw says that the profile holds a raw snippet.

@@ -84,8 +84,8 @@ type Server struct {
 	Snippet string
 	// RulesInLua says that the routes' policies hold the snippet's allow and deny, which a route's own may replace.
 	RulesInLua bool
-	// Ingress is the one whose snippet makes the block necessary, as NAMESPACE/NAME.
-	Ingress string `json:"-"`
+	// Source is the object whose snippet makes the block necessary.
+	Source Source `json:"-"`
 }
 
 // Location is a route's own location, in its host's server block. A raw snippet needs one where
@@ -95,8 +95,7 @@ type Location struct {
 	// Matches holds the arguments of each `location` directive. A prefix takes two, as /a and /a/.
 	Matches [][]string
 	Profile *Profile
-	// Ingress is the route's, as NAMESPACE/NAME.
-	Ingress string
+	Source  Source
 }
 
 // NestedID names the location at this index among those that are nested in another.
@@ -104,8 +103,7 @@ func NestedID(outer string, index int) string { return fmt.Sprint(outer, ".", in
 
 // Raw is configuration text that only `nginx -t` can judge.
 type Raw struct {
-	ID   string
-	Text string
-	// Ingress is the one that holds it, as NAMESPACE/NAME.
-	Ingress string `json:"-"`
+	ID     string
+	Text   string
+	Source Source `json:"-"`
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -48,6 +49,11 @@ func KeyOf(kind Kind, ref value.Ref) Key {
 func (k Key) Path() string { return strings.TrimPrefix(k.Namespace+"/"+k.Name, "/") }
 
 func (k Key) String() string { return string(k.Kind) + " " + k.Path() }
+
+// Source names the object in the model.
+func (k Key) Source() model.Source {
+	return model.Source{Kind: string(k.Kind), Namespace: k.Namespace, Name: k.Name}
+}
 
 // Object is what the store holds: a Kubernetes object, cut down to the fields that
 // Genkan reads. It never changes once stored.

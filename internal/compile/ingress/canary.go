@@ -36,7 +36,7 @@ func readCanary(in *reader) {
 		return
 	}
 	rule := &canaryRule{legacy: canaryAffinity.Get(in.Reader) == "legacy", order: canaryOrder.Get(in.Reader)}
-	rule.Ingress, rule.Cookie = in.out.Path(), canaryCookie.Get(in.Reader)
+	rule.Source, rule.Cookie = in.out.Source(), canaryCookie.Get(in.Reader)
 	rule.Share = min(1, float64(canaryWeight.Get(in.Reader))/float64(max(100, canaryTotal.Get(in.Reader))))
 	if rule.Header = canaryHeader.Get(in.Reader); rule.Header != "" {
 		if rule.HeaderValue = canaryHeaderValue.Get(in.Reader); rule.HeaderValue == "" {
@@ -92,11 +92,11 @@ func (b *hostBuilder) addCanary(e *entry, ing *ingress, p path) {
 	case p.backend == e.backend:
 		b.report(ing, p.field(), diagnostic.Warning, diagnostic.NoEffect, "has the same backend as Ingress %s, whose canary it is; name another Service.", e.ingress.Path())
 		return
-	case slices.ContainsFunc(e.canaries, func(c model.Canary) bool { return c.Ingress == rule.Ingress }):
+	case slices.ContainsFunc(e.canaries, func(c model.Canary) bool { return c.Source == rule.Source }):
 		return
 	case rule.order == 0 && len(e.canaries) > 0:
 		b.report(ing, p.field(), diagnostic.Warning, diagnostic.NoEffect,
-			"the path %s on %s already has the canary %s; set %s to have several. It gets no requests.", value.Quote(p.text), b.label(), e.canaries[0].Ingress, canaryOrder.Name)
+			"the path %s on %s already has the canary %s; set %s to have several. It gets no requests.", value.Quote(p.text), b.label(), e.canaries[0].Source.Path(), canaryOrder.Name)
 		return
 	}
 	canary := rule.Canary

@@ -127,7 +127,7 @@ func describe(t *testing.T, c *cluster) string {
 		for i, policy := range policies {
 			usual, own := *plain.Hosts["plain.test"].Policies[0], *policy
 			if own.Profile, usual.Profile = "", ""; own.Upstream == (model.Upstream{}) && own.MaxBody == 0 {
-				usual = model.Policy{Namespace: usual.Namespace}
+				usual = model.Policy{}
 			}
 			line(fmt.Sprint("  policy ", i+1), own, usual)
 			profile := host.Profiles[slices.IndexFunc(host.Profiles, func(p *model.Profile) bool { return p.ID == policy.Profile })]
@@ -165,8 +165,9 @@ func describe(t *testing.T, c *cluster) string {
 }
 
 var (
-	pemBlock = regexp.MustCompile(`-----BEGIN ([A-Z0-9 ]+)-----[^-]*-----END [A-Z0-9 ]+-----\\n`)
-	digest   = regexp.MustCompile(`\b[0-9a-f]{24}\b`)
+	pemBlock      = regexp.MustCompile(`-----BEGIN ([A-Z0-9 ]+)-----[^-]*-----END [A-Z0-9 ]+-----\\n`)
+	ingressSource = regexp.MustCompile(`\{"kind":"Ingress","namespace":"([^"]*)","name":"([^"]*)"\}`)
+	digest        = regexp.MustCompile(`\b[0-9a-f]{24}\b`)
 )
 
 // differences writes, on one line, the JSON fields of value that differ from those of usual.
@@ -190,6 +191,7 @@ func differences(t *testing.T, value, usual any) string {
 		}
 	}
 	text, _ := json.Marshal(differing)
+	text = ingressSource.ReplaceAll(text, []byte(`"$1/$2"`))
 	var node yamlnode.Node
 	if err := yamlnode.Unmarshal(digest.ReplaceAll(pemBlock.ReplaceAll(text, []byte("$1")), []byte("DIGEST")), &node); err != nil {
 		t.Fatal(err)

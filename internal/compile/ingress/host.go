@@ -138,10 +138,10 @@ func (b *hostBuilder) first(field string, has func(*ingress) bool, same func(a, 
 
 // hostPolicy returns the policy that runs before a route is chosen, for writing.
 func (b *hostBuilder) hostPolicy() *model.Policy {
-	if b.host.Screen == nil {
-		b.host.Screen = &model.Policy{GlobalErrors: b.host.Name != model.DefaultHost} // which has the health check
+	if b.host.Policy == nil {
+		b.host.Policy = &model.Policy{GlobalErrors: b.host.Name != model.DefaultHost} // which has the health check
 	}
-	return b.host.Screen
+	return b.host.Policy
 }
 
 func (b *hostBuilder) use(backend store.Key) string {

@@ -46,7 +46,7 @@ func (b *hostBuilder) policyFor(want variant) int {
 func (b *hostBuilder) buildPolicy(want variant) (*model.Policy, *model.Profile) {
 	ing := want.ingress
 	if want.closed != 0 {
-		return &model.Policy{Namespace: ing.Namespace, Ingress: ing.Name, Closed: want.closed, GlobalErrors: true}, policy.BareProfile
+		return &model.Policy{Source: ing.Source(), Closed: want.closed, GlobalErrors: true}, policy.BareProfile
 	}
 	p, profile := ing.Policy, ing.Profile
 	for _, helper := range ing.Backends {

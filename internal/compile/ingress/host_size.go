@@ -81,7 +81,7 @@ func (b *hostBuilder) closeCostlyAlias() bool {
 	default:
 		return false
 	}
-	b.host.Screen, b.server, b.rawServer = &model.Policy{Closed: 503}, nil, nil
+	b.host.Policy, b.server, b.rawServer = &model.Policy{Closed: 503}, nil, nil
 	return true
 }
 
@@ -109,7 +109,7 @@ func (b *hostBuilder) measure() *oversize {
 	if b.over != nil || b.host.Name == model.PatternHost {
 		meter.Limit = math.MaxInt
 	}
-	fits := model.Measure(&meter, &model.Host{Routes: b.host.Routes, Policies: b.host.Policies, Screen: b.host.Screen})
+	fits := model.Measure(&meter, &model.Host{Routes: b.host.Routes, Policies: b.host.Policies, Policy: b.host.Policy})
 	if fits {
 		b.host.Values = slices.SortedFunc(maps.Values(meter.Values), func(x, y *model.Value) int { return cmp.Compare(x.Name, y.Name) })
 		return nil
@@ -134,29 +134,29 @@ func (b *hostBuilder) measure() *oversize {
 
 // sizes measures what each Ingress adds to the host.
 func (b *hostBuilder) sizes(all []*ingress) map[*ingress]int {
-	meters := map[string]*model.Meter{}
+	meters := map[model.Source]*model.Meter{}
 	for _, ing := range all {
-		meters[ing.Path()] = &model.Meter{Limit: min(ing.partPerHost(), int(MaxHostSize))}
+		meters[ing.Source()] = &model.Meter{Limit: min(ing.partPerHost(), int(MaxHostSize))}
 	}
 	meterOf := func(p *model.Policy) *model.Meter {
-		return cmp.Or(meters[p.Namespace+"/"+p.Ingress], &model.Meter{})
+		return cmp.Or(meters[p.Source], &model.Meter{})
 	}
-	if b.host.Screen != nil {
-		model.Measure(meterOf(b.host.Screen), b.host.Screen)
+	if b.host.Policy != nil {
+		model.Measure(meterOf(b.host.Policy), b.host.Policy)
 	}
 	for _, p := range b.host.Policies {
 		model.Measure(meterOf(p), p)
 	}
 	for _, route := range b.host.Routes {
 		for _, canary := range route.Canaries {
-			model.Measure(meters[canary.Ingress], &canary)
+			model.Measure(meters[canary.Source], &canary)
 		}
 		route.Canaries = nil
 		model.Measure(meterOf(b.host.Policies[route.Policy-1]), &route)
 	}
 	sizes := map[*ingress]int{}
 	for _, ing := range all {
-		sizes[ing] = meters[ing.Path()].Bytes
+		sizes[ing] = meters[ing.Source()].Bytes
 	}
 	return sizes
 }

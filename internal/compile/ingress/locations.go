@@ -99,7 +99,7 @@ func skipsChecks(p *model.Policy, raw []nginxconf.Directive) bool {
 func (b *hostBuilder) ownerOf(route *model.Route) *ingress {
 	p := b.host.Policies[route.Policy-1]
 	for _, ing := range b.members {
-		if ing.Namespace == p.Namespace && ing.Name == p.Ingress {
+		if ing.Source() == p.Source {
 			return ing
 		}
 	}
@@ -109,12 +109,15 @@ func (b *hostBuilder) ownerOf(route *model.Route) *ingress {
 func (b *hostBuilder) refuseRoute(route *model.Route, format string, args ...any) {
 	owner := b.ownerOf(route)
 	b.report(owner, policy.ConfigurationSnippet.Name, diagnostic.Error, diagnostic.BadValue, format+" The path %s answers 503.", append(args, value.Quote(route.Path))...).Closes = true
-	route.Policy, route.Backend, route.Canaries, route.Action = b.policyFor(variant{ingress: owner, closed: 503}), "", nil, ""
+	route.Policy, route.Canaries, route.Action = b.policyFor(variant{ingress: owner, closed: 503}), nil, ""
+	for i := range route.Backends {
+		route.Backends[i].Name = ""
+	}
 }
 
 func (b *hostBuilder) addLocation(route *model.Route, matches [][]string, profile *model.Profile, raw []nginxconf.Directive) {
 	p, owner := b.host.Policies[route.Policy-1], b.ownerOf(route)
-	location := &model.Location{Host: b.host.Name, Matches: matches, Profile: profile, Ingress: owner.Path()}
+	location := &model.Location{Host: b.host.Name, Matches: matches, Profile: profile, Source: owner.Source()}
 	location.ID = model.Digest(append([]string{"location", b.host.Name, profile.ID}, slices.Concat(matches...)...)...)
 	if !isHostName(b.host.Name) {
 		if nginxconf.NeedsPath(raw) {
@@ -130,7 +133,7 @@ func (b *hostBuilder) addLocation(route *model.Route, matches [][]string, profil
 		return
 	}
 	if b.host.Server == nil {
-		b.setServer(newServer(b.host.Name, "", owner.Path()))
+		b.setServer(newServer(b.host.Name, "", owner.Source()))
 	}
 	b.host.Locations = append(b.host.Locations, location)
 	route.Location, route.Nested = location.ID, b.rawNestedRoutes(raw, location.ID, p, profile)

@@ -20,7 +20,7 @@ type entry struct {
 	// excess marks a path past its host's limit.
 	excess   bool
 	canaries []model.Canary
-	shadows  []string
+	shadows  []model.Source
 }
 
 // maxShadows is how many of the Ingresses that lost a path its route names.
@@ -75,8 +75,8 @@ func (b *hostBuilder) reportConflict(loser *ingress, p path, winner *entry) {
 		}
 		return
 	}
-	if len(winner.shadows) < maxShadows && !slices.Contains(winner.shadows, loser.Path()) {
-		winner.shadows = append(winner.shadows, loser.Path())
+	if len(winner.shadows) < maxShadows && !slices.Contains(winner.shadows, loser.Source()) {
+		winner.shadows = append(winner.shadows, loser.Source())
 	}
 	b.report(loser, p.field(), diagnostic.Warning, diagnostic.Conflict, "the path %s on %s is served by the older Ingress %s; change or remove one of the two.",
 		value.Quote(p.text), b.label(), winner.ingress.Path()).Other = winner.ingress.Key
@@ -116,11 +116,15 @@ func (b *hostBuilder) routeFor(e *entry) model.Route {
 	if e.excess {
 		want.closed = 503
 	}
-	route := model.Route{Path: e.text, Policy: b.policyFor(want), Service: e.service, Port: e.port, Shadows: e.shadows}
+	route := model.Route{Path: e.text, Policy: b.policyFor(want), Shadows: e.shadows}
+	backend := model.WeightedBackend{Service: e.service, Port: e.port}
 	if want.closed == 0 {
 		b.warnOfOtherCookie(e)
-		route.Backend, route.Canaries = b.use(e.backend), e.canaries
+		backend.Name, route.Canaries = b.use(e.backend), e.canaries
 		route.Nested = b.nestedRoutes(e.ingress, route.Policy)
+	}
+	if backend != (model.WeightedBackend{}) {
+		route.Backends = []model.WeightedBackend{backend}
 	}
 	return route
 }

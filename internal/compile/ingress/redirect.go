@@ -93,7 +93,7 @@ func (b *hostBuilder) addAppRoot(longestFirst []*entry) {
 		}
 	}
 	hostPolicy := b.hostPolicy()
-	hostPolicy.Namespace, hostPolicy.Ingress = cmp.Or(hostPolicy.Namespace, owner.Namespace), cmp.Or(hostPolicy.Ingress, owner.Name)
+	hostPolicy.Source = cmp.Or(hostPolicy.Source, owner.Source())
 	hostPolicy.Script = append(slices.Clone(hostPolicy.Script), model.Step{If: &model.If{
 		Subject: model.Template{"", "uri", ""}, Equals: model.Literal("/"),
 		Steps: []model.Step{{Return: &model.Return{Code: 302, Location: owner.hostWide.appRoot}}},

@@ -41,7 +41,7 @@ func (b *hostBuilder) addServerSnippet() {
 		return
 	}
 	block, hostPolicy := b.server.Snippets.Server, b.hostPolicy()
-	hostPolicy.Namespace, hostPolicy.Ingress = b.server.Namespace, b.server.Name
+	hostPolicy.Source = b.server.Source()
 	hostPolicy.Script, hostPolicy.Response, hostPolicy.Quiet = block.Script, snippet.Inherit(nil, &block.Response), block.Quiet
 }
 
@@ -52,7 +52,7 @@ func (b *hostBuilder) tryServerSnippet(ing *ingress) bool {
 		b.server = ing
 		return true
 	}
-	server := newServer(b.host.Name, raw.Text, ing.Path())
+	server := newServer(b.host.Name, raw.Text, ing.Source())
 	server.RulesInLua = raw.Access.Rules != nil
 	refuse := func(format string, args ...any) bool {
 		b.report(ing, policy.ServerSnippet.Name, diagnostic.Error, diagnostic.BadValue, format+" The Ingress is closed on %s.", append(args, b.host.Name)...).Closes = true
@@ -70,8 +70,8 @@ func (b *hostBuilder) tryServerSnippet(ing *ingress) bool {
 	return true
 }
 
-func newServer(host, raw, ingress string) *model.Server {
-	return &model.Server{ID: model.Digest("server", host, raw), Host: host, Snippet: raw, Ingress: ingress}
+func newServer(host, raw string, source model.Source) *model.Server {
+	return &model.Server{ID: model.Digest("server", host, raw), Host: host, Snippet: raw, Source: source}
 }
 
 func (b *hostBuilder) setServer(server *model.Server) {
@@ -83,7 +83,7 @@ func (b *hostBuilder) shieldFromWildcard() {
 	if b.host.Server != nil || !policy.AllowsRaw(b.Config()) || !isHostName(b.host.Name) {
 		return
 	}
-	if owner := b.fromWildcard().rawServer; owner != "" {
+	if owner := b.fromWildcard().rawServer; owner.Name != "" {
 		b.setServer(newServer(b.host.Name, "", owner))
 	}
 }
@@ -127,7 +127,7 @@ func (b *hostBuilder) addSnippetLocations() {
 		if b.rawServer != nil {
 			native = b.rawServer.Locations
 		}
-		server := &model.Policy{Namespace: b.server.Namespace, Ingress: b.server.Name}
+		server := &model.Policy{Source: b.server.Source()}
 		b.inheritServerSnippet(server, "")
 		b.host.Routes = b.locationRoutes(b.serverBlock().Locations, server, "")
 	}
@@ -163,7 +163,7 @@ func (b *hostBuilder) locationRoutes(locations []snippet.LocationBlock, outer *m
 			access.Any = location.Satisfy == "any"
 		}
 		p := &model.Policy{
-			Namespace: outer.Namespace, Ingress: outer.Ingress, Limits: outer.Limits, CustomHeaders: outer.CustomHeaders,
+			Source: outer.Source, Limits: outer.Limits, CustomHeaders: outer.CustomHeaders,
 			Access: policy.AccessOrNil(access), Script: location.Script, Response: &location.Response, Quiet: outer.Quiet || location.Quiet,
 		}
 		inheritInto(p, outer.Response)

@@ -15,7 +15,7 @@ type wildcard struct {
 	tls         bool
 	certificate *model.Certificate
 	// rawServer is the first of its Ingresses with a raw snippet, which may give it a server block.
-	rawServer string
+	rawServer model.Source
 	waiting   bool
 }
 
@@ -34,7 +34,7 @@ func buildWildcard(v *view, name string) (w wildcard) {
 	w.tls, w.certificate = b.findCertificate()
 	for _, ing := range b.members {
 		if ing.isRaw() {
-			w.rawServer = ing.Path()
+			w.rawServer = ing.Source()
 			break
 		}
 	}

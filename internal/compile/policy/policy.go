@@ -58,7 +58,7 @@ type Reader struct {
 
 // NewReader returns a reader that writes into out. Call ReadFeatures, and then Finish.
 func NewReader(engine Engine, defaults *Defaults, object *store.Annotated, out *Result) *Reader {
-	out.Policy = model.Policy{Namespace: object.Namespace, Ingress: object.Name}
+	out.Policy = model.Policy{Source: object.Source()}
 	in := &Reader{
 		Reader: annotation.NewReader(object, engine.Options().AnnotationsPrefix, defaults.config, isSnippet),
 		engine: engine, defaults: defaults, object: object, out: out, policy: &out.Policy, profile: &model.Profile{Protocol: model.HTTP},
@@ -118,7 +118,7 @@ func (in *Reader) closePolicy() {
 	if s := out.Snippets; s != nil {
 		s.location, s.Stream = nil, nil
 	}
-	out.Policy = model.Policy{Namespace: in.object.Namespace, Ingress: in.object.Name, Profile: BareProfile.ID, Closed: 503, GlobalErrors: true}
+	out.Policy = model.Policy{Source: in.object.Source(), Profile: BareProfile.ID, Closed: 503, GlobalErrors: true}
 }
 
 // data returns the Secret or ConfigMap that an annotation names. Without one, the

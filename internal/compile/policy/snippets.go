@@ -171,7 +171,7 @@ func readStreamSnippet(in *Reader, list []nginxconf.Directive) {
 		in.Close(streamSnippet.Name, diagnostic.Forbidden, "can only run raw, and the administrator allows only snippets that compile; use the TCP and UDP services' ConfigMaps.")
 		return
 	}
-	raw := &model.Raw{Text: nginxconf.Format(list), Ingress: in.object.Path()}
+	raw := &model.Raw{Text: nginxconf.Format(list), Source: in.object.Source()}
 	raw.ID = model.Digest("stream", in.object.Path(), raw.Text)
 	if err := in.engine.Refusal(model.BlockSubject, raw.ID); err != nil {
 		in.Close(streamSnippet.Name, diagnostic.BadValue, "NGINX refuses it: %v.", err)

@@ -3,6 +3,8 @@ package publish
 import (
 	"fmt"
 	"slices"
+
+	"github.com/genkan-ingress/genkan/internal/model"
 )
 
 // Wait says why a reload that some change needs has not happened yet.
@@ -26,8 +28,8 @@ func (w Wait) Known() bool {
 // Lagging is what was absorbed, and what NGINX does not have yet.
 type Lagging struct {
 	Hosts []string
-	// Ingresses holds the NAMESPACE/NAME of those whose stream snippets lag.
-	Ingresses []string
+	// Sources holds the objects whose stream snippets lag.
+	Sources []model.Source
 }
 
 // Lagging lists what NGINX lacks. It is not known if NGINX does not run, if it lacks
@@ -45,9 +47,9 @@ func (p *Publisher) Lagging(limit int) (lagging Lagging, known bool) {
 		lagging.Hosts = append(lagging.Hosts, name)
 	}
 	for _, raw := range changed(p.global.StreamSnippets, p.loaded.StreamSnippets) {
-		lagging.Ingresses = append(lagging.Ingresses, raw.Ingress)
+		lagging.Sources = append(lagging.Sources, raw.Source)
 	}
-	return lagging, len(lagging.Hosts)+len(lagging.Ingresses) <= limit
+	return lagging, len(lagging.Hosts)+len(lagging.Sources) <= limit
 }
 
 // lacksEntries reports whether anything but deletions has yet to be pushed.

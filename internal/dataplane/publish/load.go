@@ -152,7 +152,7 @@ func (p *Publisher) adopt(a *attempt) {
 		slog.Info("NGINX started", "cause", a.Cause, "profiles", len(a.plan.Profiles), "took", took)
 	} else {
 		slog.Info("NGINX reloaded", "cause", a.Cause, "object", a.Object, "profiles", len(a.plan.Profiles), "took", took)
-		p.pace.old = append(p.pace.old, generation{namespaceOf(a.ingress), a.retired})
+		p.pace.old = append(p.pace.old, generation{a.namespace, a.retired})
 	}
 	p.loaded, p.has, p.configured, p.refused = a.plan, a.has, a.global.Config, map[string]bool{}
 	p.lastRefusals = nil
@@ -186,8 +186,8 @@ func (p *Publisher) wantedReloads() (wanted []Reload) {
 	}
 	var byHosts []Reload
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(p.tables.hosts.dirty)), maps.Keys(p.leaving)) {
-		if cause, ingress := p.has.lacks(name, p.wanted[name]); cause != "" {
-			byHosts = append(byHosts, p.reloadFor(cause, ingress))
+		if cause, source := p.has.lacks(name, p.wanted[name]); cause != "" {
+			byHosts = append(byHosts, p.reloadFor(cause, source))
 		} else {
 			delete(p.leaving, name)
 		}
@@ -196,11 +196,11 @@ func (p *Publisher) wantedReloads() (wanted []Reload) {
 	return append(wanted, byHosts...)
 }
 
-func (p *Publisher) reloadFor(cause Cause, ingress string) Reload {
-	if ingress == "" {
+func (p *Publisher) reloadFor(cause Cause, source model.Source) Reload {
+	if source.Name == "" {
 		return Reload{Cause: cause, Object: "ConfigMap " + p.options.Scope.ConfigMap.String()}
 	}
-	return Reload{Cause: cause, Object: "Ingress " + ingress, ingress: ingress}
+	return Reload{Cause: cause, Object: source.String(), namespace: source.Namespace}
 }
 
 // globalChanges is wantedReloads for all but the hosts.
@@ -215,7 +215,7 @@ func (p *Publisher) globalChanges() (wanted []Reload) {
 	case plan.Template != loaded.Template:
 		return []Reload{{Cause: Template, Object: "template " + plan.Template.Name}}
 	case len(plan.Config.Diff(loaded.Config)) > 0 || plan.DHParam != loaded.DHParam || len(plan.GeoIP2) != len(loaded.GeoIP2):
-		return []Reload{p.reloadFor(Config, "")}
+		return []Reload{p.reloadFor(Config, model.Source{})}
 	}
 	if ports := changed(plan.Streams, loaded.Streams); len(ports) > 0 {
 		services := p.options.Scope.TCPServices
@@ -225,10 +225,10 @@ func (p *Publisher) globalChanges() (wanted []Reload) {
 		wanted = append(wanted, Reload{Cause: Port, Object: "ConfigMap " + services.String()})
 	}
 	for _, raw := range changed(plan.StreamSnippets, loaded.StreamSnippets) {
-		wanted = append(wanted, p.reloadFor(Snippet, raw.Ingress))
+		wanted = append(wanted, p.reloadFor(Snippet, raw.Source))
 	}
 	if wanted == nil { // as when a module has been installed
-		return []Reload{p.reloadFor(Config, "")}
+		return []Reload{p.reloadFor(Config, model.Source{})}
 	}
 	return wanted
 }

@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"path"
 	"slices"
 	"time"
 
@@ -31,13 +30,6 @@ type pace struct {
 	old     []generation
 }
 
-func namespaceOf(ingress string) string {
-	if ingress == "" {
-		return ""
-	}
-	return path.Dir(ingress)
-}
-
 // hasRoom reports whether a namespace has fewer old generations than there is room for more.
 // The administrator may have as many as there are.
 func (p *pace) hasRoom(namespace string) bool {
@@ -53,7 +45,7 @@ func (p *pace) hasRoom(namespace string) bool {
 // choose returns the first of the wanted reloads that may go ahead, or else how long to wait and why.
 func (p *pace) choose(wanted []Reload, serial bool) (chosen Reload, wait time.Duration, why Wait) {
 	p.old = slices.DeleteFunc(p.old, func(g generation) bool { return !nginx.AnyRuns(g.workers) })
-	at := slices.IndexFunc(wanted, func(r Reload) bool { return p.hasRoom(namespaceOf(r.ingress)) })
+	at := slices.IndexFunc(wanted, func(r Reload) bool { return p.hasRoom(r.namespace) })
 	switch {
 	case serial && len(p.old) > 0:
 		return chosen, lookAgain, waitsForSerial

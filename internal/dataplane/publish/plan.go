@@ -17,20 +17,20 @@ type needs struct {
 	profiles  []*model.Profile
 	server    *model.Server
 	locations []*model.Location
-	// users holds, for each profile that not every nginx.conf has, an Ingress that needs it.
-	users map[string]string
+	// users holds, for each profile that not every nginx.conf has, an object that needs it.
+	users map[string]model.Source
 }
 
 func (p *Publisher) needsOf(host *model.Host) needs {
 	n := needs{profiles: host.Profiles, server: host.Server, locations: host.Locations}
 	note := func(profile string, policy *model.Policy) {
-		if profile == "" || policy.Ingress == "" || host.Server == nil && p.common[profile] {
+		if profile == "" || policy.Source.Name == "" || host.Server == nil && p.common[profile] {
 			return
 		}
 		if n.users == nil {
-			n.users = map[string]string{}
+			n.users = map[string]model.Source{}
 		}
-		n.users[profile] = policy.Namespace + "/" + policy.Ingress
+		n.users[profile] = policy.Source
 	}
 	for _, policy := range host.Policies {
 		note(policy.Profile, policy)
@@ -64,22 +64,22 @@ func contentsOf(plan *nginx.Plan) contents {
 }
 
 // lacks returns why a host cannot be served from these contents, or "", and the
-// Ingress that is the reason. That is "" if the ConfigMap's defaults are.
-func (c contents) lacks(host string, n needs) (cause Cause, ingress string) {
+// object that is the reason. That is empty if the ConfigMap's defaults are.
+func (c contents) lacks(host string, n needs) (cause Cause, source model.Source) {
 	own, hasOwn := c.servers[host]
 	if n.server != nil && (!hasOwn || own.ID != n.server.ID) {
-		return Snippet, n.server.Ingress
+		return Snippet, n.server.Source
 	} else if n.server == nil && hasOwn {
-		return Snippet, own.Ingress
+		return Snippet, own.Source
 	}
 	if has := c.locations[host]; hasOwn {
 		for i, location := range n.locations {
 			if i >= len(has) || has[i] != location.ID {
-				return Snippet, location.Ingress
+				return Snippet, location.Source
 			}
 		}
 		if len(has) > len(n.locations) {
-			return Snippet, n.server.Ingress
+			return Snippet, n.server.Source
 		}
 	}
 	for _, profile := range n.profiles {
@@ -91,7 +91,7 @@ func (c contents) lacks(host string, n needs) (cause Cause, ingress string) {
 		}
 		return Profile, n.users[profile.ID]
 	}
-	return "", ""
+	return "", model.Source{}
 }
 
 func hasProfile(profiles []*model.Profile, profile *model.Profile) bool {

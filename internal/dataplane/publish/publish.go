@@ -37,8 +37,8 @@ type Reload struct {
 	Cause Cause
 	// Object names what has caused a reload, as in "Ingress shop/web".
 	Object string
-	// ingress is NAMESPACE/NAME if that is an Ingress.
-	ingress string
+	// namespace is that of a tenant's object, and empty for the administrator's.
+	namespace string
 }
 
 // Options adapts a Publisher.

@@ -32,7 +32,7 @@ type rig struct {
 	reloads []string
 }
 
-func newRig(t *testing.T, reloadsPerSecond float64, config harness.Map) *rig {
+func newRig(t *testing.T, reloadsPerSecond float64, config harness.Map, frontEnds ...compile.FrontEnd) *rig {
 	t.Helper()
 	r := &rig{Genkan: harness.New(t), t: t, store: store.New()}
 	scope := settings.DefaultOptions().Scope
@@ -44,7 +44,7 @@ func newRig(t *testing.T, reloadsPerSecond float64, config harness.Map) *rig {
 	t.Cleanup(n.Close)
 	template, err := nginx.ParseTemplate("", "")
 	harness.Check(t, err)
-	r.compiler = compile.New(r.store, compile.Options{Scope: scope, Folder: true, NoClasses: true}, ingress.New())
+	r.compiler = compile.New(r.store, compile.Options{Scope: scope, Folder: true, NoClasses: true}, append(frontEnds, ingress.New())...)
 	r.Publisher = publish.New(n, targets, template, publish.Options{
 		Scope: scope, ReloadsPerSecond: reloadsPerSecond,
 		OnLoad: func(reload publish.Reload, _ *nginx.Conf, err error) {

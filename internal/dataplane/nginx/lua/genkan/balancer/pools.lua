@@ -40,7 +40,7 @@ local function assign(identity, namespace)
 end
 
 local function block_for(state, identity)
-  local block = by_identity[identity] or assign(identity, state.policy.namespace)
+  local block = by_identity[identity] or assign(identity, state.policy.source.namespace)
   if not block then
     return UNPOOLED
   end
@@ -50,7 +50,7 @@ local function block_for(state, identity)
 end
 
 local function as_data(pair)
-  return { chain = "data:" .. pair.chain, key = "data:" .. pair.key }
+  return { chain = "data:" .. pair.chain, key = "data:" .. pair.key.confidential }
 end
 
 local _M = {}

@@ -6,6 +6,7 @@ local balancer = require("genkan.balancer")
 local headers = require("genkan.request.headers")
 local sticky = require("genkan.balancer.sticky")
 local timed_regex = require("genkan.routing.timed_regex")
+local weights = require("genkan.routing.weights")
 
 local var = ngx.var
 
@@ -43,12 +44,6 @@ local function balancing_of(state, canary)
   return own and own.sticky and state.backend and balancer.for_backend(state.backend, own) or own
 end
 
--- Steps of the golden ratio cover 0 to 1 evenly, so a weight is met closely even over few requests.
-local function next_roll(route)
-  route.roll = ((route.roll or math.random()) + 0.6180339887498949) % 1
-  return route.roll
-end
-
 -- Sessions come first, then headers and cookies, and last the weights, which add up.
 local function choose_canary(state, own, balancing)
   if stuck_to(own, balancing) then
@@ -61,7 +56,7 @@ local function choose_canary(state, own, balancing)
       return canary, ready[i]
     end
   end
-  local roll, by_weight = state.explanation and -1 or next_roll(state.route), nil -- an explanation lists the shares instead
+  local roll, by_weight = state.explanation and -1 or weights.roll(state.route), nil -- an explanation lists the shares instead
   for i, canary in ipairs(canaries) do
     local asked = ready[i] and asks_for(state, canary)
     if asked then
@@ -81,8 +76,8 @@ local function fall_back(state)
     return 503
   end
   for name, value in pairs({
-    ["X-Code"] = "503", ["X-Format"] = var.http_accept or "", ["X-Namespace"] = policy.namespace,
-    ["X-Ingress-Name"] = policy.ingress, ["X-Service-Name"] = route.service or "", ["X-Service-Port"] = route.port or "",
+    ["X-Code"] = "503", ["X-Format"] = var.http_accept or "", ["X-Namespace"] = policy.source.namespace,
+    ["X-Ingress-Name"] = policy.source.name, ["X-Service-Name"] = route.service or "", ["X-Service-Port"] = route.port or "",
   }) do
     headers.to_backend(state, name, name:lower(), value)
   end

@@ -15,8 +15,8 @@ local dict = limits.dict
 local _M = { name = "limits", order = { access = 10 }, side_effects = true, main_only = true }
 
 function _M.prepare(config, policy)
-  config.exempt, config.namespace = values.get(config.exempt, address.set), policy.namespace
-  config.prefix = policy.namespace .. "/" .. policy.ingress .. " "
+  config.exempt, config.namespace = values.get(config.exempt, address.set), policy.source.namespace
+  config.prefix = policy.source.id .. " "
   for _, rate in ipairs(config.rates or {}) do
     rate.prefix = rate.interval .. " " .. config.prefix
   end

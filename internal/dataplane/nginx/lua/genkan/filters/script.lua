@@ -70,7 +70,7 @@ local function match(state, subject, regex)
   local captures, err = regex_captures(state, subject, regex, "jo")
   if err then
     ngx.log(ngx.ERR, "the regex ", regex, " failed: ", err)
-    excess.note("regex_time", state.policy.namespace)
+    excess.note("regex_time", state.policy.source.namespace)
     return nil, err
   end
   state.captures = captures or false

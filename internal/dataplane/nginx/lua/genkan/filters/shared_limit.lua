@@ -27,9 +27,9 @@ local queues = setmetatable({}, { __mode = "v" })
 
 function _M.prepare(config, policy)
   config.exempt, config.key = values.get(config.exempt, address.set), template.text(config.key)
-  config.prefix = ("genkan:%s/%s:%d/%d:"):format(policy.namespace, policy.ingress, config.limit, config.window)
-  config.queue = queues[policy.namespace] or { turns = assert(semaphore.new(TURNS)), rest_until = 0 }
-  queues[policy.namespace] = config.queue
+  config.prefix = ("genkan:%s:%d/%d:"):format(policy.source.id, config.limit, config.window)
+  config.queue = queues[policy.source.namespace] or { turns = assert(semaphore.new(TURNS)), rest_until = 0 }
+  queues[policy.source.namespace] = config.queue
   return config
 end
 
@@ -72,7 +72,7 @@ function _M.request(state, config)
   request.save(state)
   local key = config.prefix .. ngx.md5(config.key(state))
   -- A client that is over its limit costs the store nothing more until it may come back.
-  local own_key = limits:key(state.policy.namespace, key)
+  local own_key = limits:key(state.policy.source.namespace, key)
   local back = dict:get(own_key)
   if back and back > ngx.now() then
     return refuse(config, back - ngx.now())

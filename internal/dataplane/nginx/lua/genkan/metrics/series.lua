@@ -46,9 +46,9 @@ local function create(state, key, method, status, canary, requested)
   if held >= counting.maxSeries then
     return lookup(OVERFLOW, status) or add(OVERFLOW, status, { overflow = true, status = status })
   end
-  local policy = route.policy or {}
+  local source = route.policy and route.policy.source or {}
   return add(state.route or state.host, key, {
-    host = state.host.name, requested = requested, namespace = policy.namespace, ingress = policy.ingress,
+    host = state.host.name, requested = requested, namespace = source.namespace, ingress = source.name,
     service = route.service, path = route.path, canary = canary, status = status,
     method = method == UNKNOWN_METHOD and "OTHER" or ngx.req.get_method(),
   })

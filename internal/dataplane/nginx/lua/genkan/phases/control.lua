@@ -20,18 +20,11 @@ local function read_body()
   return ngx.req.get_body_data() or ""
 end
 
+-- The model marks keys and password hashes by their type, so no field's name matters here.
 local function redact(value)
   for name, inner in pairs(value) do
-    if name == "key" and type(inner) == "string" then
-      value[name] = nil
-    elseif name == "content" then -- of a value
-      value[name] = nil
-    elseif name == "users" and type(inner) == "table" then
-      for user in pairs(inner) do
-        inner[user] = "[redacted]"
-      end
-    elseif type(inner) == "table" then
-      redact(inner)
+    if type(inner) == "table" then
+      value[name] = type(inner.confidential) == "string" and "[redacted]" or redact(inner)
     end
   end
   return value

@@ -30,16 +30,11 @@ end
 -- Preparing a policy turns much of it into functions. This finds each one as it was written.
 local function written_policies(host)
   local written, found = cjson.decode(store.text("hosts", host.name) or "{}"), {}
-  local function pair(routes, originals)
-    for i, route in ipairs(routes or {}) do
-      local original = originals and originals[i]
-      found[route.policy] = original and written.policies[original.policy]
-      pair(route.nested, original and original.nested)
-    end
+  for number, policy in ipairs(host.policies or {}) do
+    found[policy] = written.policies and written.policies[number]
   end
-  pair(host.routes, written.routes)
-  if host.screen then
-    found[host.screen] = written.screen
+  if host.policy then
+    found[host.policy] = written.policy
   end
   return found
 end
@@ -62,10 +57,13 @@ local function note(state, name, outcome)
   return step
 end
 
+local function path_of(source)
+  return source.name and source.namespace .. "/" .. source.name
+end
+
 local function describe(route)
-  local policy = route.policy
   return {
-    ingress = policy.ingress and policy.namespace .. "/" .. policy.ingress,
+    ingress = path_of(route.policy.source),
     path = route.path or route.prefix or route.exact,
     match = route.regex and "regex" or route.prefix and "prefix" or "exact",
     action = route.action, backend = route.backend, shadows = route.shadows,
@@ -76,13 +74,9 @@ end
 local function other_matches(state)
   local list, account = {}, {}
   for _, route in ipairs(state.host.routes) do
-    local regex = route.regex
-    local alone = router.new({ {
-      exact = route.exact, prefix = route.prefix,
-      regex = regex and { pattern = regex.pattern, literal = regex.literal, caseSensitive = regex.caseSensitive },
-    } })
+    local alone = router.new({ router.match_of(route) })
     local implied = route.path == "/" and not route.service
-    if route ~= state.route and not implied and router.match(alone, state.uri, account) then
+    if route ~= (state.route.split_from or state.route) and not implied and router.match(alone, state.uri, account) then
       list[#list + 1] = describe(route)
     end
   end
@@ -189,7 +183,7 @@ local function canaries(state)
   local list = {}
   for i, canary in ipairs(state.route.canaries or {}) do
     list[i] = {
-      ingress = canary.ingress, backend = canary.backend, share = canary.share, cookie = canary.cookie,
+      ingress = path_of(canary.source), backend = canary.backend, share = canary.share, cookie = canary.cookie,
       header = canary.header, headerValue = canary.headerValue, headerPattern = canary.headerPattern,
       endpoints = peers(backends.ready(backends.get(canary.backend))),
       chosen = state.backend and state.backend.name == canary.backend,
@@ -215,6 +209,9 @@ local function report_on(state)
   note_the_rest(state, not status)
   if state.route then
     report.route, report.lost, report.canaries = describe(state.route), other_matches(state), canaries(state)
+  end
+  if state.route and state.route.split_from then
+    report.notes = { "the route has several backends, and this is the way to the first", unpack(host.notes or {}) }
   end
   if status then
     report.answer = { status = tonumber(status) or 200, location = location and answer.absolute(state, location), body = body }

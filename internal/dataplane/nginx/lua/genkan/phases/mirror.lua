@@ -24,7 +24,7 @@ function _M.address()
   var.genkan_mirror_headers = headers.as_received(state) -- now, as the request may move on while DNS answers
   local place, err = url.locate(config.expand_url(state), config)
   if not place then
-    ngx.log(ngx.ERR, "mirror-target of ", state.policy.namespace, "/", state.policy.ingress, ": ", err)
+    ngx.log(ngx.ERR, "mirror-target of ", state.policy.source.id, ": ", err)
     return ngx.exit(ngx.HTTP_BAD_GATEWAY)
   end
   if config.addPath then

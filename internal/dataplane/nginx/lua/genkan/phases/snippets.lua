@@ -44,7 +44,7 @@ function _M.before_server_snippet(host_name)
   elseif state.route then -- after X-Accel-Redirect or an error page
     headers.forget(state)
   end
-  local policy = state.host.screen
+  local policy = state.host.policy
   local refused = state.host_unknown or block_lists.check(state.settings) or policy and policies.run_with(state, policy, run_guard)
   return take_back_if(refused, state)
 end
@@ -55,12 +55,9 @@ local function router_of_nginx(host)
     local routes = {}
     for _, route in ipairs(host.routes) do
       if route.action == "native" or route.location then
-        local regex = route.regex
         host.has_locations = host.has_locations or route.location ~= nil
-        routes[#routes + 1] = {
-          route = route, exact = route.exact, prefix = route.prefix, final = route.final,
-          regex = regex and { pattern = regex.pattern, literal = regex.literal, caseSensitive = regex.caseSensitive },
-        }
+        local match = router.match_of(route)
+        routes[#routes + 1], match.route = match, route
       end
     end
     host.nginx_router = router.new(routes)
@@ -83,7 +80,7 @@ function _M.after_server_snippet()
   end
   local winner = router.match(host.router, uri, state)
   local nested = winner and winner.action == "nested" and winner.location
-  local redirects_root = uri == "/" and host.has_locations and host.screen and host.screen.script
+  local redirects_root = uri == "/" and host.has_locations and host.policy and host.policy.script
   if winner ~= chosen.route and not nested or redirects_root then
     return take_back_if(true, state)
   end

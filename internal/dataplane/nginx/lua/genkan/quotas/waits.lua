@@ -49,7 +49,7 @@ function _M.run(state, wait, ...)
   if state.waits_for then
     return wait(...)
   end
-  local namespace = state.policy and state.policy.namespace or ""
+  local namespace = state.policy and state.policy.source.namespace or ""
   if not take(calls, namespace) then
     return nil, _M.FULL
   end
@@ -64,7 +64,7 @@ end
 ---@param state State
 ---@return boolean?
 function _M.may_mirror(state)
-  local namespace = state.policy.namespace
+  local namespace = state.policy.source.namespace
   if take(mirrors, namespace) then
     request.defer(state, function()
       give_back(mirrors, namespace)

@@ -53,8 +53,8 @@ end
 
 -- The variables that NGINX does not have, or not as ingress-nginx had them.
 local computed = {
-  namespace = function(state) return state.policy and state.policy.namespace end,
-  ingress_name = function(state) return state.policy and state.policy.ingress end,
+  namespace = function(state) return state.policy and state.policy.source.namespace end,
+  ingress_name = function(state) return state.policy and state.policy.source.name end,
   service_name = of_route("service"),
   service_port = of_route("port"),
   location_path = of_route("path"),
@@ -139,7 +139,7 @@ local function compile(parts, treat, treat_capture)
       local value = gets[i](state) or ""
       state.expanded = (state.expanded or 0) + #value
       if state.expanded > MAX_EXPANDED then
-        excess.note("variables", state.policy and state.policy.namespace)
+        excess.note("variables", state.policy and state.policy.source.namespace)
         return ""
       end
       pieces[i] = treats[i](value)

@@ -7,6 +7,7 @@ local router = require("genkan.routing.router")
 local store = require("genkan.store")
 local timed_regex = require("genkan.routing.timed_regex")
 local values = require("genkan.store.values")
+local weights = require("genkan.routing.weights")
 
 local byte, find, sub = string.byte, string.find, string.sub
 
@@ -16,9 +17,13 @@ local _M = {}
 
 local function link(routes, policies)
   for _, route in ipairs(routes) do
-    route.policy = policies[route.policy]
     if route.location and boot.locations[route.location] == false then -- the template has named locations only
       route.location = nil
+    end
+    weights.prepare(route)
+    route.policy = policies[route.policy]
+    for _, variant in ipairs(route.split or {}) do
+      variant.policy = policies[variant.policy]
     end
     link(route.nested or {}, policies)
   end
@@ -45,7 +50,7 @@ end
 local get, prepare
 
 local function closed(name, status)
-  return prepare({ name = name, screen = { closed = status } })
+  return prepare({ name = name, policy = { closed = status } })
 end
 
 function prepare(host, previous)
@@ -66,9 +71,9 @@ function prepare(host, previous)
   end
   host.routes = host.routes or {}
   link(host.routes, host.policies)
-  host.router, host.policies = router.new(host.routes), nil
-  if host.screen then
-    policy.prepare_for_host(host.screen)
+  host.router = router.new(host.routes)
+  if host.policy then
+    policy.prepare_for_host(host.policy)
   end
   return host
 end
@@ -85,8 +90,8 @@ end
 _M.get = by_name
 
 -- A namespace may spend half of the time that is left, so slow regexes keep no other's from being tried.
-local function by_pattern(name)
-  local list, accounts, left, failed = get("~"), nil, timed_regex.SECONDS, false
+local function by_pattern(name, listener)
+  local list, accounts, left, failed = get(listener .. "~"), nil, timed_regex.SECONDS, false
   for _, pattern in ipairs(list and list.patterns or {}) do
     accounts = accounts or {}
     local account = accounts[pattern.namespace] or { regex_limit = left / 2 }
@@ -107,25 +112,34 @@ local function by_pattern(name)
   return nil, failed
 end
 
---- Returns the host that an Ingress defines for a name, if any.
----@param name string in lower case
+--- Returns the host that is defined for a name, if any.
+---@param name string in lower case, with no spaces
+---@param listener string? what the names of its hosts start with, unless it is the default one
 ---@return table? host, boolean? unknown whether a regex failed that might have matched
-function _M.named(name)
-  local host = byte(name) ~= STAR and byte(name) ~= TILDE and by_name(name) -- patterns are stored under such names
+function _M.named(name, listener)
+  -- Patterns are stored under names that start so.
+  local host = byte(name) ~= STAR and byte(name) ~= TILDE and by_name(listener and listener .. name or name)
   if host then
     return host
   end
+  listener = listener or ""
   local _, dot = find(name, "^[%w_-]+%.")
-  host = dot and by_name("*" .. sub(name, dot))
+  host = dot and by_name(listener .. "*" .. sub(name, dot))
   if host then
     return host
   end
-  return by_pattern(name)
+  return by_pattern(name, listener)
 end
 
---- Returns the host for the names that no Ingress defines.
+local NOT_FOUND = closed("_", 404)
+
+--- Returns the host for the names that have none.
+---@param listener string? as for named
 ---@return table
-function _M.default()
+function _M.default(listener)
+  if listener then
+    return get(listener .. "_") or NOT_FOUND
+  end
   return get("_") or closed("_", 503)
 end
 

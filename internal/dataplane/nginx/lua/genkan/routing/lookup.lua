@@ -8,6 +8,7 @@ local router = require("genkan.routing.router")
 local settings = require("genkan.store.settings")
 local store = require("genkan.store")
 local vars = require("genkan.ffi.vars")
+local weights = require("genkan.routing.weights")
 
 local var = ngx.var
 
@@ -20,8 +21,10 @@ local _M = {}
 ---@param state State
 function _M.find_host(state)
   state.settings = settings.get()
-  local host, unknown = hosts.named(vars.get("host"))
-  state.host = host or state.server_host and hosts.get(state.server_host) or hosts.default()
+  local listeners = state.settings.listeners
+  local listener = listeners and listeners[tonumber(var.server_port)]
+  local host, unknown = hosts.named(vars.get("host"), listener)
+  state.host = host or state.server_host and not listener and hosts.get(state.server_host) or hosts.default(listener)
   if unknown then
     state.host_unknown = true
   end
@@ -53,7 +56,7 @@ local function set_route_variables(state, route, policy, backend)
   state.label = route.service and backend and backend.label or "upstream-default-backend"
   vars.set_nocopy("proxy_upstream_name", state.label, #state.label)
   if reads.route then
-    var.namespace, var.ingress_name = policy.namespace or "", policy.ingress or ""
+    var.namespace, var.ingress_name = policy.source.namespace or "", policy.source.name or ""
     var.service_name, var.service_port, var.location_path = route.service or "", route.port or "", route.path or ""
   end
   if reads.escaped_request_uri then
@@ -67,6 +70,9 @@ end
 function _M.find_route(state)
   local uri = vars.get("uri")
   local route, err = router.match(state.host.router, uri, state)
+  if route and route.split and not err then
+    route = weights.choose(route, state.explanation and 0 or weights.roll(route))
+  end
   local backend = route and route.backend and backends.get(route.backend)
   -- The backend is gone if the host changed just now, and then the newer host names another.
   if route and route.backend and not backend and store.sync() then
@@ -74,8 +80,8 @@ function _M.find_route(state)
     return _M.find_route(state)
   end
   if err then
-    ngx.log(ngx.ERR, "the regex path ", route.path, " of ", state.host.name, " failed: ", err)
-    excess.note("regex_time", route.policy.namespace)
+    ngx.log(ngx.ERR, "a regex of the path ", route.path, " of ", state.host.name, " failed: ", err)
+    excess.note("regex_time", route.policy.source.namespace)
     return 503
   elseif state.host_unknown and not (route and route.action == "health") then
     return 503

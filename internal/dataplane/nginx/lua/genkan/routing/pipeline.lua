@@ -34,7 +34,7 @@ function _M.check_host(state, driver)
     state.policy = BLOCKED_BY[blocked]
     return 403
   end
-  local policy = state.host.screen
+  local policy = state.host.policy
   if policy and not state.parent then
     state.policy = policy
     local status, location, body = driver.run_filters(state, policy)

@@ -55,10 +55,18 @@ local function needs_location(policy)
   return policy.balancing ~= nil
 end
 
-local NO_UPSTREAM = {}
+local NO_SOURCE, NO_UPSTREAM = {}, {}
+
+-- The id keeps the counts of objects apart. That of an Ingress has no kind, as it is in
+-- the keys in Redis, which replicas of different releases share.
+local function prepare_source(source)
+  source.id = source.namespace .. "/" .. source.name .. (source.kind == "Ingress" and "" or "/" .. source.kind)
+  return source
+end
 
 local function prepare(policy, candidates)
   local prepared = {}
+  policy.source = policy.source and prepare_source(policy.source) or NO_SOURCE
   policy.upstream = policy.upstream or NO_UPSTREAM
   policy.request_filters = select_filters(policy, candidates, "request", prepared)
   policy.request_filters.run = policy.request_filters.run or unrolled(policy.request_filters)

@@ -1,6 +1,7 @@
--- Matches a path against a host's routes, by NGINX's rules: an exact match, else the
--- first regex, else the longest prefix. Prefixes are looked up segment by segment, and
--- regexes by their literal starts, so the number of routes hardly matters.
+-- Matches a request against a host's routes, by NGINX's rules: an exact match, else the first
+-- regex, else the longest prefix. A route whose conditions do not hold is passed over. Prefixes are
+-- looked up segment by segment, and regexes by their literal starts, so the number of routes hardly matters.
+local conditions = require("genkan.routing.conditions")
 local regexes = require("genkan.ffi.regexes")
 local timed_regex = require("genkan.routing.timed_regex")
 
@@ -9,6 +10,12 @@ local byte, find, lower, sub = string.byte, string.find, string.lower, string.su
 local SLASH = byte("/")
 
 local _M = {}
+
+-- The routes for one path are chained by the field `link`. They are added from the last to the first.
+local function prepend(others, route, link)
+  route[link] = route.when and others -- without conditions, none after it is ever tried
+  return route
+end
 
 local function add_length(lengths, length)
   for i = 1, #lengths + 1 do
@@ -37,7 +44,7 @@ end
 local function add_prefix(router, route)
   local prefix = route.prefix
   router.prefixes = router.prefixes or {}
-  router.prefixes[prefix] = router.prefixes[prefix] or route
+  router.prefixes[prefix] = prepend(router.prefixes[prefix], route, "next_by_prefix")
   if byte(prefix) ~= SLASH or byte(prefix, -1) ~= SLASH then -- only a snippet's location ends within a segment
     router.odd_lengths = router.odd_lengths or {}
     return add_length(router.odd_lengths, #prefix)
@@ -50,24 +57,28 @@ local function add_prefix(router, route)
   end
 end
 
---- Builds a router. Of two routes for one path, the first counts.
+--- Builds a router. Of the routes for one path, the first whose conditions hold counts.
 ---@param routes table[]
 ---@return table
 function _M.new(routes)
   local router = {}
-  for rank, route in ipairs(routes) do
+  for rank = #routes, 1, -1 do
+    local route = routes[rank]
     if route.exact then
       router.exact = router.exact or {}
-      router.exact[route.exact] = router.exact[route.exact] or route
+      router.exact[route.exact] = prepend(router.exact[route.exact], route, "next_by_exact")
     end
     if route.prefix == "/" then
-      router.root = router.root or route
+      router.root = prepend(router.root, route, "next_by_prefix")
     elseif route.prefix then
       add_prefix(router, route)
     end
+  end
+  for rank, route in ipairs(routes) do
     if route.regex then
       add_regex(router, route, rank)
     end
+    router.conditional = router.conditional or route.when and true
     if route.nested then
       route.inner = _M.new(route.nested)
     end
@@ -75,59 +86,75 @@ function _M.new(routes)
   return router
 end
 
--- It calls itself, as a loop would end the JIT's trace of the whole request here.
-local function by_segments(router, path, from, best)
+-- Each of these returns a route, and an error if one of its regexes failed, as by running too long.
+-- That counts as a match: the request must not fall through to a route that is guarded less.
+-- Those that most requests need call themselves, as a loop would end the JIT's trace of the whole request.
+
+local function first_that_holds(route, link, account, parsed)
+  if not route or not route.when then
+    return route
+  end
+  local holds, err = conditions.hold(route.when, parsed, account)
+  if holds or err then
+    return route, err
+  end
+  return first_that_holds(route[link], link, account, parsed)
+end
+
+local function by_segments(router, path, from, account, parsed, best, failure)
   local slash = find(path, "/", from, true)
   if not slash then
-    return best
+    return best, failure
   end
   local prefix = sub(path, 1, slash)
-  best = router.prefixes[prefix] or best
+  local route, err = first_that_holds(router.prefixes[prefix], "next_by_prefix", account, parsed)
+  if route then
+    best, failure = route, err
+  end
   if router.deeper and router.deeper[prefix] then
-    return by_segments(router, path, slash + 1, best)
+    return by_segments(router, path, slash + 1, account, parsed, best, failure)
   end
-  return best
+  return best, failure
 end
 
-local function by_odd_lengths(router, path, best)
-  for _, length in ipairs(router.odd_lengths) do
-    local route = #path >= length and router.prefixes[sub(path, 1, length)]
-    if route then
-      return best and #best.prefix > length and best or route
-    end
-  end
-  return best
-end
-
-local function longest_prefix(router, path)
-  local best = router.root
+local function longest_prefix(router, path, account, parsed)
+  local best, failure = first_that_holds(router.root, "next_by_prefix", account, parsed)
   if router.prefixes then
-    best = by_segments(router, path, 2, best)
+    best, failure = by_segments(router, path, 2, account, parsed, best, failure)
   end
   if router.odd_lengths then
-    return by_odd_lengths(router, path, best)
+    for _, length in ipairs(router.odd_lengths) do
+      if #path >= length and not (best and #best.prefix > length) then
+        local route, err = first_that_holds(router.prefixes[sub(path, 1, length)], "next_by_prefix", account, parsed)
+        if route then
+          return route, err
+        end
+      end
+    end
   end
-  return best
+  return best, failure
 end
 
--- A regex that fails, as by running too long, counts as a match with an error:
--- the request must not fall through to a route that is guarded less.
-local function first_regex(router, path, account)
+local function first_regex(router, path, account, parsed)
   local folded, lengths = lower(path), router.literal_lengths
   local best, failure
   for i = 1, #lengths do
     local routes = lengths[i] <= #path and router.regexes[sub(folded, 1, lengths[i])]
     for j = 1, routes and #routes or 0 do
-      local regex = routes[j].regex
+      local route = routes[j]
+      local regex = route.regex
       if best and best.regex.rank < regex.rank then
         break
       end
-      local from, err = 1, nil
+      local matches, err = true, nil
       if regex.pattern then
-        from, err = timed_regex.find(account, path, regex.pattern, regex.options)
+        matches, err = timed_regex.find(account, path, regex.pattern, regex.options)
       end
-      if from or err then
-        best, failure = routes[j], err
+      if matches and route.when then
+        matches, err = conditions.hold(route.when, parsed, account)
+      end
+      if matches or err then
+        best, failure = route, err
         break
       end
     end
@@ -135,20 +162,21 @@ local function first_regex(router, path, account)
   return best, failure
 end
 
---- Returns the route for a path.
+--- Returns the route for the current request, at a path.
 ---@param router table
 ---@param path string
----@param account table whose time the regexes take
+---@param account RegexAccount whose time the regexes take
 ---@return table? route, string? err
 function _M.match(router, path, account)
-  local route = router.exact and router.exact[path]
-  local err
+  local parsed = router.conditional and {}
+  local route, err = first_that_holds(router.exact and router.exact[path], "next_by_exact", account, parsed)
   if not route then
-    route = longest_prefix(router, path)
+    route, err = longest_prefix(router, path, account, parsed)
     if router.regexes and not (route and route.final) then
-      local by_regex
-      by_regex, err = first_regex(router, path, account)
-      route = by_regex or route
+      local by_regex, regex_err = first_regex(router, path, account, parsed)
+      if by_regex then
+        route, err = by_regex, regex_err
+      end
     end
   end
   if route and route.inner and not err then
@@ -156,6 +184,17 @@ function _M.match(router, path, account)
     return nested or route, nested_err
   end
   return route, err
+end
+
+--- Returns a route that matches as another does, for use in a second router.
+---@param route table
+---@return table
+function _M.match_of(route)
+  local regex = route.regex
+  return {
+    exact = route.exact, prefix = route.prefix, final = route.final, when = route.when,
+    regex = regex and { pattern = regex.pattern, literal = regex.literal, caseSensitive = regex.caseSensitive },
+  }
 end
 
 return _M

@@ -5,7 +5,17 @@ local template = require("genkan.request.template")
 
 local _M = {}
 
+-- Returns, by port, what the names of each listener's hosts start with.
+local function by_port(listeners)
+  local starts = {}
+  for _, listener in ipairs(listeners) do
+    starts[listener.port] = listener.name .. " "
+  end
+  return starts
+end
+
 local function prepare(settings)
+  settings.listeners = settings.listeners and by_port(settings.listeners)
   settings.blockAddresses = address.set(settings.blockAddresses)
   settings.statusClients = address.set(settings.statusClients or {})
   settings.limitKey = template.text(settings.limitKey or {})

@@ -7,7 +7,7 @@ local _M = {}
 
 local function prepare(certificate)
   local chain, chain_err = ssl.parse_pem_cert(certificate.chain)
-  local key, key_err = ssl.parse_pem_priv_key(certificate.key)
+  local key, key_err = ssl.parse_pem_priv_key(certificate.key.confidential)
   if not chain or not key then
     ngx.log(ngx.ERR, "OpenSSL cannot read the certificate ", certificate.name, ": ", chain_err or key_err)
     return { name = certificate.name }

@@ -9,12 +9,17 @@ local store = require("genkan.store")
 
 local _M = { is_on = openssl.is_on, knows_ciphers = openssl.knows_ciphers }
 
+-- Returns the host for the name that the client has sent, and whether that is only the default one.
 local function host_for(name)
-  return name and hosts.named((name:lower():gsub("%.$", "")))
+  local listeners = settings.get().listeners
+  local listener = listeners and listeners[ssl.server_port()]
+  -- NGINX refuses a space in Host, but not here, where it would name the host of another listener.
+  local host = name and not name:find(" ", 1, true) and hosts.named((name:lower():gsub("%.$", "")), listener)
+  return host or hosts.default(listener), not host
 end
 
 local function client_auth_of(host)
-  local config = host.screen and host.screen.clientAuth
+  local config = host.policy and host.policy.clientAuth
   return config and config.mode ~= "off" and config or nil
 end
 
@@ -26,16 +31,16 @@ end
 function _M.client_hello()
   store.sync()
   local name = clienthello.get_client_hello_server_name()
-  local host = host_for(name)
-  if not host and settings.get().rejectHandshake then
+  local host, is_default = host_for(name)
+  if is_default and settings.get().rejectHandshake then
     return ngx.exit(ngx.ERROR)
   end
-  local config = client_auth_of(host or hosts.default())
+  local config = client_auth_of(host)
   openssl.set_session_context(config and config.id or ngx.md5_bin(name or ""))
 end
 
 local function find(name)
-  local host = host_for(name) or hosts.default()
+  local host = host_for(name)
   local wanted = host.certificate or hosts.default().certificate
   local certificate = wanted and certificates.get(wanted)
   -- The certificate is gone if the host changed just now, and then the newer host names another.

@@ -34,6 +34,9 @@ local _M = {}
 function _M.prepare(config)
   config.realm = template.line(config.realm or {})
   config.users = values.get(config.users or {}, function(hashes)
+    for user, hash in pairs(hashes) do
+      hashes[user] = hash.confidential
+    end
     return { hashes = hashes, right = {} }
   end)
   return config
@@ -76,7 +79,7 @@ local function matches(state, users, user, password)
   if verdict == nil then
     local check = hash:sub(1, 2) == "$2" and check_in_controller or check_in_worker
     local err
-    verdict, err = waits.run(state, check, state.policy.namespace, password, hash)
+    verdict, err = waits.run(state, check, state.policy.source.namespace, password, hash)
     if verdict == nil then
       ngx.log(ngx.ERR, "cannot check a password: ", err)
       return nil

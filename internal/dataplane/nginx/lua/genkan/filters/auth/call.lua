@@ -85,7 +85,7 @@ end
 local function route_of(state)
   local policy, route = state.policy, state.route
   return ngx.encode_args({
-    namespace = policy.namespace, ingress_name = policy.ingress,
+    namespace = policy.source.namespace, ingress_name = policy.source.name,
     service_name = route.service, service_port = route.port, location_path = route.path,
   })
 end
@@ -139,7 +139,7 @@ end
 -- An answer may vary by a header that Genkan sets, and so goes by what the service gets.
 local function question_of(state, config)
   return {
-    namespace = state.policy.namespace,
+    namespace = state.policy.source.namespace,
     key = table.concat({ config.cache.id, state.host.name, state.route.path, config.cache.key(state) }, "\0"),
     header = function(name)
       local values = rawget((ngx.req.get_headers(0)), name) or ""

@@ -14,7 +14,7 @@ local _M = {}
 ---@param policy table
 ---@return table
 function _M.prepare(config, policy)
-  config.owner = policy.namespace .. "/" .. policy.ingress
+  config.owner = policy.source.id
   config.script = config.script and script.prepare(config.script)
   config.signIn = template.line(config.signIn)
   policy.sign_in = config.signIn

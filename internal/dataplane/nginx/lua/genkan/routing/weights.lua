@@ -1,0 +1,56 @@
+-- Shares a route's requests among its backends. Each backend becomes a route of its own, with
+-- its own policy, so nothing after the choice needs to know that there were several.
+local clone = require("table.clone")
+
+local _M = {}
+
+--- Returns a number from 0 up to 1. Steps of the golden ratio cover that range evenly, so a weight is met closely even over few requests.
+---@param route table
+---@return number
+function _M.roll(route)
+  route.roll = ((route.roll or math.random()) + 0.6180339887498949) % 1
+  return route.roll
+end
+
+local function lead_to(route, backend)
+  route.backend, route.service, route.port = backend.name, backend.service, backend.port
+  route.policy = backend.policy or route.policy
+  return route
+end
+
+--- Puts a route's only backend into the route itself, and makes `split` of several.
+---@param route table
+function _M.prepare(route)
+  local backends = route.backends
+  route.backends = nil
+  if not backends then
+    return
+  elseif #backends == 1 then
+    lead_to(route, backends[1])
+    return
+  end
+  local split, sum = {}, 0
+  for i, backend in ipairs(backends) do
+    sum = sum + (backend.weight or 0)
+    split[i] = lead_to(clone(route), backend)
+    split[i].split_from, split[i].weight_up_to = route, sum
+  end
+  route.split = split
+end
+
+--- Returns the route of one of the backends.
+---@param route table one with a split
+---@param roll number from 0 up to 1
+---@return table
+function _M.choose(route, roll)
+  local split = route.split
+  local point = roll * split[#split].weight_up_to
+  for i = 1, #split - 1 do
+    if point < split[i].weight_up_to then
+      return split[i]
+    end
+  end
+  return split[#split]
+end
+
+return _M

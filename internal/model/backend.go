@@ -1,0 +1,56 @@
+package model
+
+import "strconv"
+
+// Backend is a set of endpoints, or a DNS name that leads to one.
+type Backend struct {
+	Name string `json:"name"`
+	// Label is the backend's name in logs, which need not be unique.
+	Label     string     `json:"label,omitempty"`
+	Endpoints []Endpoint `json:"endpoints"`
+	// Draining endpoints are terminating but still serve.
+	Draining []Endpoint `json:"draining,omitempty"`
+	External *Endpoint  `json:"external,omitempty"`
+	// Sticky is the affinity of the Service, which holds on every route to it.
+	Sticky *Sticky `json:"sticky,omitempty"`
+	// Trusted lets External lead to loopback and link-local addresses.
+	Trusted bool `json:"trusted,omitempty"`
+}
+
+// Endpoint is one place to connect to.
+type Endpoint struct {
+	Address string `json:"address"`
+	Port    int32  `json:"port"`
+}
+
+// Certificate is a PEM chain with its key.
+type Certificate struct {
+	Name     string       `json:"name"`
+	Chain    string       `json:"chain,omitempty"`
+	Key      Confidential `json:"key,omitempty"`
+	Subject  string       `json:"subject"`
+	Issuer   string       `json:"issuer"`
+	Serial   string       `json:"serial"`
+	Hosts    []string     `json:"hosts,omitempty"`
+	NotAfter int64        `json:"notAfter"`
+	// Staple is an OCSP response that holds until the Unix time StapleUntil.
+	Staple      []byte `json:"staple,omitempty"`
+	StapleUntil int64  `json:"stapleUntil,omitempty"`
+}
+
+// Stream is a TCP or UDP port that leads to a backend.
+type Stream struct {
+	Port    int
+	UDP     bool
+	Backend string
+	// AcceptProxy and SendProxy switch on the PROXY protocol from clients and to the backend.
+	AcceptProxy, SendProxy bool
+}
+
+// Address names the port, as in 53/udp.
+func (s Stream) Address() string {
+	if s.UDP {
+		return strconv.Itoa(s.Port) + "/udp"
+	}
+	return strconv.Itoa(s.Port) + "/tcp"
+}

@@ -1,0 +1,104 @@
+package model
+
+import "cmp"
+
+// Route is a match and what serves it. Routes are tried in NGINX's order: exact paths, then regexes, then prefixes
+// from the longest. Among regexes, and among routes of one path, they are tried in the order in which the host lists
+// them. A route whose path matches and whose conditions do not is passed over.
+type Route struct {
+	Exact  string `json:"exact,omitempty"`
+	Prefix string `json:"prefix,omitempty"`
+	// Final keeps regexes from overriding this prefix.
+	Final bool        `json:"final,omitempty"`
+	Regex *Regex      `json:"regex,omitempty"`
+	When  *Conditions `json:"when,omitempty"`
+	// Nested routes are tried once this one has matched.
+	Nested []Route `json:"nested,omitempty"`
+
+	// Path is the path as its author wrote it.
+	Path string `json:"path,omitempty"`
+	// Policy counts from 1 into the host's policies.
+	Policy int    `json:"policy"`
+	Action Action `json:"action,omitempty"`
+	// Backends share the route's requests.
+	Backends []WeightedBackend `json:"backends,omitempty"`
+	// Location is the ID of the route's own location in nginx.conf, if it has one.
+	Location string   `json:"location,omitempty"`
+	Canaries []Canary `json:"canaries,omitempty"`
+	// Shadows lists the younger objects that name the same path, for explanations.
+	Shadows []Source `json:"shadows,omitempty"`
+}
+
+// Conditions is what a route asks of a request besides its path. All must hold.
+type Conditions struct {
+	Method string `json:"method,omitempty"`
+	// Headers are named in any case. The values of a repeated header are joined with commas.
+	Headers []ValueMatch `json:"headers,omitempty"`
+	// Query is compared with the decoded parameters. Of a repeated one, the first counts.
+	Query []ValueMatch `json:"query,omitempty"`
+}
+
+// ValueMatch asks that a header or a query parameter is present, and matches Regex or else equals Value.
+type ValueMatch struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	Regex string `json:"regex,omitempty"`
+}
+
+// WeightedBackend is one of the backends of a route.
+type WeightedBackend struct {
+	// Name is a Backend's. It is empty if the policy is closed, as for a backend that is invalid.
+	Name string `json:"name,omitempty"`
+	// Weight is its part in the sum of the route's weights. It is not read if there is only one backend.
+	Weight int `json:"weight,omitempty"`
+	// Policy, if it is not 0, replaces the route's whole policy, so that the backend has its own protocol, TLS and filters.
+	Policy int `json:"policy,omitempty"`
+	// Service and Port are for logs and metrics.
+	Service string `json:"service,omitempty"`
+	Port    string `json:"port,omitempty"`
+}
+
+// Outcomes lists where the route's requests may go, each with the policy that applies. A route with no backends has one, with no name.
+func (r *Route) Outcomes() []WeightedBackend {
+	outcomes := make([]WeightedBackend, max(1, len(r.Backends)))
+	copy(outcomes, r.Backends)
+	for i := range outcomes {
+		outcomes[i].Policy = cmp.Or(outcomes[i].Policy, r.Policy)
+	}
+	return outcomes
+}
+
+// Action is what a route does in place of proxying. With neither an action nor a backend, it answers 404.
+type Action string
+
+// The actions.
+const (
+	AddSlash Action = "addSlash" // redirect to the same path with a slash
+	Health   Action = "health"
+	Status   Action = "status" // NGINX's connection counts
+	Native   Action = "native" // a location of a raw snippet, which NGINX serves by itself
+	Nested   Action = "nested" // a location within a configuration-snippet, which has no backend unless it names one
+)
+
+// Regex matches a path.
+type Regex struct {
+	// Pattern is PCRE. When it is empty, Literal alone decides.
+	Pattern string `json:"pattern,omitempty"`
+	// Literal is a lower-case prefix that every match starts with.
+	Literal       string `json:"literal,omitempty"`
+	CaseSensitive bool   `json:"caseSensitive,omitempty"`
+}
+
+// Canary takes a share of a route's requests.
+type Canary struct {
+	Backend       string `json:"backend"`
+	Source        Source `json:"source"`
+	Header        string `json:"header,omitempty"`
+	HeaderValue   string `json:"headerValue,omitempty"`
+	HeaderPattern string `json:"headerPattern,omitempty"`
+	// BrokenPattern keeps every request with the header from the canary.
+	BrokenPattern bool       `json:"brokenPattern,omitempty"`
+	Cookie        string     `json:"cookie,omitempty"`
+	Share         float64    `json:"share,omitempty"`
+	Balancing     *Balancing `json:"balancing,omitempty"`
+}

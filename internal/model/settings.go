@@ -1,0 +1,41 @@
+package model
+
+// Settings is what applies to every host without a reload.
+type Settings struct {
+	// Listeners lists those besides the default one, by port.
+	Listeners []Listener `json:"listeners,omitempty"`
+
+	HSTS                string     `json:"hsts,omitempty"`
+	DefaultBackend      string     `json:"defaultBackend,omitempty"`
+	RedirectCode        int        `json:"redirectCode"`
+	Forwarded           *Forwarded `json:"forwarded,omitempty"`
+	BlockAddresses      []string   `json:"blockAddresses,omitempty"`
+	BlockAgents         []Pattern  `json:"blockAgents,omitempty"`
+	BlockReferers       []Pattern  `json:"blockReferers,omitempty"`
+	RequestHeaders      []Header   `json:"requestHeaders,omitempty"`
+	ResponseHeaders     []Header   `json:"responseHeaders,omitempty"`
+	StatusClients       []string   `json:"statusClients,omitempty"`
+	LimitKey            Template   `json:"limitKey,omitempty"`
+	LimitRequestCode    int        `json:"limitRequestCode"`
+	LimitConnectionCode int        `json:"limitConnectionCode"`
+	RejectHandshake     bool       `json:"rejectHandshake,omitempty"`
+	Draining            bool       `json:"draining,omitempty"`
+}
+
+// Forwarded says whose forwarding headers to believe.
+type Forwarded struct {
+	Trusted []string `json:"trusted,omitempty"`
+	// Origin trusts the headers that name the scheme, host and port.
+	Origin bool `json:"origin,omitempty"`
+	// ClientHeader is set when Lua must find the client's address, because NGINX
+	// spends its one real-IP step on the PROXY protocol.
+	ClientHeader string `json:"clientHeader,omitempty"`
+	// ChainHeader is set when backends get the whole chain of addresses.
+	ChainHeader string `json:"chainHeader,omitempty"`
+}
+
+// Pattern matches a header: by Regex, or else as Text in any case.
+type Pattern struct {
+	Text  string `json:"text,omitempty"`
+	Regex string `json:"regex,omitempty"`
+}
