@@ -32,7 +32,7 @@ func namespaced[L runtime.Object, C interface {
 	}
 }
 
-// ReadCluster only lists. It reads every namespace that it may, as Ingresses bear on each other,
+// ReadCluster only lists. It reads every namespace that it may, as Ingresses affect each other,
 // and the report keeps to the given one, if any. Of Secrets and ConfigMaps it reads those that are named.
 func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*Input, error) {
 	config = rest.CopyConfig(config)

@@ -97,7 +97,8 @@ func (in *Input) load(ctx context.Context, keys []store.Key) error {
 		if err != nil {
 			return fmt.Errorf("cannot read %s: %w", key, err)
 		}
-		if delete(in.objects, key); object != nil {
+		delete(in.objects, key)
+		if object != nil {
 			in.objects[key] = object
 		}
 	}
@@ -157,7 +158,7 @@ func (r *Result) Model(host string, standIn model.Endpoint) *compile.Delta {
 	return compiled
 }
 
-// Concerning returns what bears on a request's fate: why its Ingress is closed, and which Ingresses of its host no controller serves.
+// Concerning returns what affects a request: why its Ingress is closed, and which Ingresses of its host no controller serves.
 func (r *Result) Concerning(host, ingress string) (found []diagnostic.Diagnostic) {
 	for key, object := range r.objects {
 		object, is := object.(*store.Ingress)

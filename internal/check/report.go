@@ -61,7 +61,7 @@ type reporter struct {
 	now time.Time
 	// taken holds the names of the objects that are taken to exist, by kind.
 	taken map[store.Kind][]string
-	// surroundings holds, for each controller, what bears on its Ingresses from outside them.
+	// surroundings holds, for each controller, what affects its Ingresses from outside them.
 	surroundings map[*run]*surroundings
 }
 

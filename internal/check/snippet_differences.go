@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 )
 
@@ -39,7 +40,7 @@ func writtenBy(d nginxconf.Directive) (names []string) {
 }
 
 // snippetDifferences names the lines of a snippet that Genkan takes, and that do not do what they do in ingress-nginx.
-func snippetDifferences(field, text string) (differences []string) {
+func snippetDifferences(field, text string, raw bool) (differences []string) {
 	list, _ := nginxconf.Parse(text)
 	add := func(format string, args ...any) {
 		if message := fmt.Sprintf(format, args...); !slices.Contains(differences, message) {
@@ -61,7 +62,7 @@ func snippetDifferences(field, text string) (differences []string) {
 	}
 	for _, d := range list {
 		switch {
-		case d.Name == "proxy_set_header" && len(d.Args) > 0 && strings.EqualFold(d.Args[0], "host"):
+		case d.Name == "proxy_set_header" && len(d.Args) > 0 && strings.EqualFold(d.Args[0], "host") && !raw:
 			add("ingress-nginx sends this Host beside its own, which most servers refuse. Genkan sends only the snippet's.")
 		case slices.Contains(setEverywhere, d.Name) && !strings.HasSuffix(field, authSnippet):
 			add("ingress-nginx sets %s itself, so that its NGINX refuses the snippet; use the annotation for it.", d.Name)
@@ -102,6 +103,11 @@ func replacesNotFound(text string) bool {
 	return has("error_page", "404") && !has("proxy_intercept_errors", "on")
 }
 
+// runsRaw reports whether a snippet goes into nginx.conf. A configuration-snippet follows its server-snippet there.
+func (s *subject) runsRaw(field string) bool {
+	return s.has(field, diagnostic.Raw) || field == locationSnippet && s.has(serverSnippet, diagnostic.Raw)
+}
+
 func (s *subject) compareSnippets() {
 	const notFound = "error_page 404 does not apply to the paths that nothing serves in ingress-nginx, where a backend answers those. In Genkan it does."
 	servesRoot := s.Spec.DefaultBackend != nil || slices.ContainsFunc(s.backendUses(), func(u use) bool { return u.path == "/" || u.path == "" })
@@ -114,7 +120,7 @@ func (s *subject) compareSnippets() {
 		if !s.uses(field) {
 			continue
 		}
-		for _, difference := range snippetDifferences(field, s.annotation(field)) {
+		for _, difference := range snippetDifferences(field, s.annotation(field), s.runsRaw(field)) {
 			s.differs(field, "%s", difference)
 		}
 	}

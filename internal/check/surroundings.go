@@ -13,7 +13,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/waf"
 )
 
-// surroundings is what bears on a controller's Ingresses from outside them.
+// surroundings is what affects a controller's Ingresses from outside them.
 type surroundings struct {
 	*run
 	// keys holds the ConfigMap as it is written.
@@ -48,7 +48,7 @@ func (w *reporter) survey(run *run) *surroundings {
 		blank := diagnostic.New(&configMap.Metadata, field.name, "", "", "")
 		around.configMap = append(around.configMap, run.trial.inspect(configMap.Values[field.name], field.place, blank, around.configMap)...)
 		if field.place == preflight.Location || field.place == preflight.Server {
-			for _, difference := range snippetDifferences(field.name, written[field.name]) {
+			for _, difference := range snippetDifferences(field.name, written[field.name], true) {
 				add(field.name, diagnostic.Note, diagnostic.Differs, difference)
 			}
 		}

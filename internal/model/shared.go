@@ -15,7 +15,7 @@ func (v *Value) MarshalJSON() ([]byte, error) { return json.Marshal(v.Name) }
 // UnmarshalJSON reads that name.
 func (v *Value) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &v.Name) }
 
-// Entry returns the JSON that lua/genkan/values.lua reads.
+// Entry returns the JSON that lua/genkan/store/values.lua reads.
 func (v *Value) Entry() string { return `{"name":"` + v.Name + `","content":` + string(v.JSON) + `}` }
 
 // Shared is a field that may be large: users, address ranges or certificates. In JSON it is

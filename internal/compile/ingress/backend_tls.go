@@ -31,7 +31,7 @@ func (b *hostBuilder) withHostTLS(ing, owner *ingress, p *model.Policy, profile 
 	rule := owner.BackendTLS
 	if rule.Broken {
 		b.report(ing, "spec.rules", diagnostic.Warning, diagnostic.Conflict,
-			"inherits the proxy-ssl settings of Ingress %s on %s, which cannot be applied; have that Ingress mended. The Ingress is closed there.", owner.Path(), b.label()).Closes = true
+			"inherits the proxy-ssl settings of Ingress %s on %s, which cannot be applied; have that Ingress fixed. The Ingress is closed there.", owner.Path(), b.label()).Closes = true
 	} else {
 		profile.TLS = rule.Profile
 		named, err := b.Profile(profile, &ing.Annotated)

@@ -54,7 +54,7 @@ func (f *frontEnd) changeLists(pass *compile.Pass, ing *ingress, change listChan
 	}
 }
 
-// claimants returns the Ingresses that bear on a host, oldest first.
+// claimants returns the Ingresses that name a host in any way, oldest first.
 func (v *view) claimants(name string) []*ingress {
 	return v.withCandidate(v.all.claims[name], func(ing *ingress) bool { return slices.Contains(ing.claimed, name) })
 }

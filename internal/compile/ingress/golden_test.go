@@ -132,8 +132,11 @@ func describe(t *testing.T, c *cluster) string {
 			line(fmt.Sprint("  policy ", i+1), own, usual)
 			profile := host.Profiles[slices.IndexFunc(host.Profiles, func(p *model.Profile) bool { return p.ID == policy.Profile })]
 			if standard := plain.Global.Profiles[0]; profile.ID != standard.ID {
-				isCommon := slices.ContainsFunc(c.Global.Profiles, func(p *model.Profile) bool { return p.ID == profile.ID })
-				line(map[bool]string{true: "    common profile", false: "    new profile"}[isCommon], profile, standard)
+				label := "    new profile"
+				if slices.ContainsFunc(c.Global.Profiles, func(p *model.Profile) bool { return p.ID == profile.ID }) {
+					label = "    common profile"
+				}
+				line(label, profile, standard)
 			}
 		}
 		if host.Server != nil {
@@ -158,7 +161,11 @@ func describe(t *testing.T, c *cluster) string {
 	for _, key := range slices.SortedFunc(maps.Keys(c.Diagnostics), func(a, b store.Key) int { return strings.Compare(a.String(), b.String()) }) {
 		fmt.Fprintf(&out, "\n%s\n", key)
 		for _, d := range c.Diagnostics[key] {
-			fmt.Fprintf(&out, "  %s %s%s: %s\n", d.Severity, d.Reason, map[bool]string{true: ", closes"}[d.Closes], d.Detail())
+			closes := ""
+			if d.Closes {
+				closes = ", closes"
+			}
+			fmt.Fprintf(&out, "  %s %s%s: %s\n", d.Severity, d.Reason, closes, d.Detail())
 		}
 	}
 	return out.String()

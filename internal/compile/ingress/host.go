@@ -192,7 +192,7 @@ func (b *hostBuilder) closeHost(status int, owner *ingress, field string) {
 	for _, ing := range b.members {
 		if ing != owner {
 			b.report(ing, "spec.rules", diagnostic.Warning, diagnostic.Conflict,
-				"%s of Ingress %s guards all of %s, and cannot be applied; have that Ingress mended. The host answers %d.", field, owner.Path(), b.label(), status).Closes = true
+				"%s of Ingress %s guards all of %s, and cannot be applied; have that Ingress fixed. The host answers %d.", field, owner.Path(), b.label(), status).Closes = true
 		}
 	}
 }

@@ -185,7 +185,7 @@ func (c *lazyCluster) step() {
 	}
 }
 
-func (c *lazyCluster) settle(t *rapid.T) {
+func (c *lazyCluster) finishLoading(t *rapid.T) {
 	for range 10 {
 		if c.step(); len(c.wanted) == 0 {
 			return
@@ -220,7 +220,7 @@ func TestDeltasAddUpToABuildFromScratch(t *testing.T) {
 			}
 		}
 		compare := func(t *rapid.T) {
-			c.settle(t)
+			c.finishLoading(t)
 			if c.compiler.Waiting() {
 				t.Fatal("the compiler waits, though it has all that it asked for")
 			}
@@ -261,7 +261,7 @@ func TestPreviewSaysWhatStoringWould(t *testing.T) {
 	})
 }
 
-func TestARefusalClosesItsIngressUntilPardoned(t *testing.T) {
+func TestARefusalClosesItsIngressUntilItIsRetried(t *testing.T) {
 	options := defaultOptions()
 	options.GuessRegexes = false
 	regex := spec{Name: "regex", Paths: []string{"ImplementationSpecific /a+ app"}, Annotations: pairs{"use-regex": "true"}}
@@ -284,6 +284,6 @@ func TestARefusalClosesItsIngressUntilPardoned(t *testing.T) {
 	c.compiler.RetryRefused(func(model.Subject, string) bool { return true })
 	c.sync()
 	if diff := cmp.Diff(open, c.Hosts["regex.test"]); diff != "" || len(c.Diagnostics) > 0 {
-		t.Errorf("the pardon left %v and:\n%s", c.Diagnostics, diff)
+		t.Errorf("the retry left %v and:\n%s", c.Diagnostics, diff)
 	}
 }

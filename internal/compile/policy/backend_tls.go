@@ -15,7 +15,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// TLS to a backend. lua/genkan/pools.lua keeps each identity's connections apart.
+// TLS to a backend. lua/genkan/balancer/pools.lua keeps each identity's connections apart.
 var (
 	proxySSLSecret     = annotation.Ref("proxy-ssl-secret", "Secret", annotation.Medium, "The Secret with a client certificate to present to the backend (tls.crt, tls.key), and the CA that verifies the backend (ca.crt).").Protects().Reloads(annotation.NewProfile)
 	proxySSLVerify     = annotation.OnOff("proxy-ssl-verify", annotation.Low, "Verify the backend's TLS certificate.").Protects().Reloads(annotation.NewProfile)

@@ -16,7 +16,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Basic authentication. Passwords are checked in lua/genkan/filters/basic_auth.lua.
+// Basic authentication. Passwords are checked in lua/genkan/filters/auth/basic.lua.
 var (
 	authType = annotation.Enum("auth-type", annotation.Low, []string{"basic", "digest"},
 		"Set to basic to require a password. digest is not supported, because Debian's NGINX has no module for it, and closes the Ingress.").Protects()

@@ -11,7 +11,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Error pages. The profile catches the codes; lua/genkan/error_page.lua fetches the page.
+// Error pages. The profile catches the codes; lua/genkan/phases/error_page.lua fetches the page.
 var (
 	customErrors   = annotation.New("custom-http-errors", "status codes", annotation.Low, value.ParseStatusCodes, "The status codes whose error pages come from the default backend.").Inherits().Reloads(annotation.NewProfile)
 	noInterception = annotation.Bool("disable-proxy-intercept-errors", annotation.Low, "Apply custom-http-errors only to NGINX's own errors, and pass the backend's errors on unchanged.").Inherits().Reloads(annotation.NewProfile)

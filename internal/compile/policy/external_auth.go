@@ -18,7 +18,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// External authentication. lua/genkan/filters/external_auth.lua makes the call.
+// External authentication. lua/genkan/filters/auth/external.lua makes the call.
 var (
 	authURL             = annotation.URL("auth-url", annotation.High, "The URL of an auth service that is asked about each request: 2xx allows the request, and 401 or 403 denies it.").Protects()
 	authMethod          = annotation.New("auth-method", "method", annotation.Low, value.ParseMethod, "The HTTP method of the call to auth-url.")

@@ -10,7 +10,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// Mirroring. The profile makes the copy; lua/genkan/mirror.lua addresses it.
+// Mirroring. The profile makes the copy; lua/genkan/phases/mirror.lua addresses it.
 var (
 	mirrorTarget = annotation.URL("mirror-target", annotation.High, "Send a copy of each request to this URL, and ignore the response.").Reloads(annotation.NewProfile)
 	mirrorHost   = annotation.Template("mirror-host", annotation.High, "The Host header of the requests to mirror-target. By default, the target's host.")

@@ -122,6 +122,15 @@ func readSnippets(in *Reader) {
 		}
 		return
 	}
+	if locationErr != nil && !mayBeRaw && in.compiles(ownLocation) && !in.compiles(in.defaults.locationSnippet) {
+		own := ConfigurationSnippet
+		if ownLocation == nil {
+			own = ServerSnippet
+		}
+		in.Close(own.Name, diagnostic.Forbidden, "would have to run raw, beside a location in the ConfigMap's location-snippet that does not compile, "+
+			"and the administrator allows only snippets that compile; remove it, or have that location moved to the ConfigMap's server-snippet.")
+		locationErr = nil
+	}
 	for _, fault := range []struct {
 		name string
 		err  error

@@ -118,7 +118,7 @@ func (in *Reader) Differs(field, format string, args ...any) *diagnostic.Diagnos
 }
 
 // Close reports something that makes the Ingress's paths answer 503. What may
-// mend by itself, such as a missing Secret, is only a warning.
+// pass by itself, such as a missing Secret, is only a warning.
 func (in *Reader) Close(field string, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
 	severity := diagnostic.Error
 	if reason == diagnostic.Missing {
