@@ -26,7 +26,7 @@ serviceAccount:
   create: true # Create the controller's ServiceAccount.
   name: "" # Its name, if not the default.
   annotations: {} # Its annotations.
-  automountServiceAccountToken: true # Mount its token in the pods.
+  automountServiceAccountToken: true # Mount its token in the pods. With `controller.watcher.enabled` only the watcher gets it, and false counts only beside a `kubeconfig` flag.
 
 controller:
   name: controller # Suffix of the controller's object names.
@@ -76,7 +76,7 @@ controller:
   sysctls: {} # Kernel settings for the pod, as `name: value`.
   lifecycle: {} # Container hooks. None is needed: SIGTERM drains.
   resizePolicy: [] # The container's resize policy.
-  shareProcessNamespace: false # Share processes between the pod's containers.
+  shareProcessNamespace: false # Share processes between the pod's containers. Refused with `watcher.enabled`.
   hostNetwork: false # Use the node's network.
   hostname: "" # The pod's host name.
   hostAliases: [] # Lines for `/etc/hosts`. Templated.
@@ -115,6 +115,15 @@ controller:
     allowPrivilegeEscalation: false # Likewise.
     readOnlyRootFilesystem: true # Likewise.
     seccompProfile: {type: RuntimeDefault} # Likewise.
+
+  watcher:
+    enabled: false # Watch the cluster from a second container, so that NGINX's has no ServiceAccount token.
+    containerName: watcher # Its name.
+    extraEnvs: [] # Its environment variables, on top of `controller.extraEnvs`.
+    extraVolumeMounts: [] # Its mounts of `controller.extraVolumes`, such as a kubeconfig or your own webhook certificate.
+    securityContext: {} # Fields that replace those of its security context: the controller's, with no capabilities and a read-only root.
+    resources: # Its requests and limits. Leave a memory limit plenty of room: a pod is not ready while this container is down.
+      requests: {cpu: 50m, memory: 64Mi}
 
   containerPort: {http: 80, https: 443} # Named ports of the container. To move NGINX, also set `http-port` and `https-port` in `extraArgs`.
   hostPort:

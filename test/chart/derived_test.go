@@ -42,6 +42,7 @@ func orEmpty(s schema) schema {
 
 var (
 	switchSchema = schema{Type: []string{"boolean", "string", "integer"}}
+	strictSwitch = schema{Type: []string{"boolean", "null"}}
 	countSchema  = schema{Type: []string{"integer", "string"}, Pattern: `^[0-9]+%?$`, Minimum: new(0)}
 )
 
@@ -64,9 +65,10 @@ var bySuffix = map[string]schema{
 	".failurePolicy":                           orEmpty(schema{Enum: []any{"Fail", "Ignore"}}),
 	".allocateLoadBalancerNodePorts":           orEmpty(switchSchema),
 	".maxUnavailable":                          orEmpty(countSchema),
-	// The ingress-nginx chart lacks these two, so no values file needs "false" to mean true.
-	"rbac.minimal":  {Type: []string{"boolean", "null"}},
-	".defaultRules": {Type: []string{"boolean", "null"}},
+	// The ingress-nginx chart lacks these, so no values file needs "false" to mean true.
+	"rbac.minimal":     strictSwitch,
+	".defaultRules":    strictSwitch,
+	".watcher.enabled": strictSwitch,
 }
 
 // entry is a key of values.yaml: a setting if it has help, else a group.

@@ -64,18 +64,19 @@ func TestPodsAreRestrictedAndReadOnly(t *testing.T) {
 	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
 	must(t, err)
 	restricted := api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}
-	for _, kind := range []string{"Deployment", "DaemonSet"} {
+	for _, kind := range []string{"Deployment", "DaemonSet", "Deployment,controller.watcher.enabled=true", "DaemonSet,controller.watcher.enabled=true"} {
 		templates := pods(t, render(t, "--set=defaultBackend.enabled=true,controller.metrics.enabled=true,controller.kind="+kind))
 		if len(templates) != 4 {
 			t.Fatalf("%s: got %d pod templates, want the controller, the default backend and two Jobs", kind, len(templates))
 		}
 		for _, pod := range templates {
-			container := pod.Spec.Containers[0]
 			if result := policy.AggregateCheckResults(evaluator.EvaluatePod(restricted, &pod.ObjectMeta, &pod.Spec)); !result.Allowed {
-				t.Errorf("%s: %s", container.Name, result.ForbiddenDetail())
+				t.Errorf("%s: %s", pod.Spec.Containers[0].Name, result.ForbiddenDetail())
 			}
-			if !*container.SecurityContext.ReadOnlyRootFilesystem {
-				t.Errorf("%s can write its root file system", container.Name)
+			for _, container := range pod.Spec.Containers {
+				if !*container.SecurityContext.ReadOnlyRootFilesystem {
+					t.Errorf("%s can write its root file system", container.Name)
+				}
 			}
 		}
 	}
@@ -108,6 +109,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"--set=controller.replicaCount=two":                      "replicaCount",
 		"--set=controller.replicaCount=-1":                       "replicaCount",
 		"--set-string=rbac.minimal=false":                        "minimal",
+		"--set-string=controller.watcher.enabled=false":          "enabled",
 		"--set=controller.config=gzip":                           "config",
 		"--set=controller.extraArgs={--v=2}":                     "extraArgs",
 		"--set=controller.tolerations.key=x":                     "tolerations",

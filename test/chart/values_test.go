@@ -65,16 +65,16 @@ func TestValuesMeanWhatTheyDidInIngressNginx(t *testing.T) {
 }
 
 // respell writes every setting's default in another way, where spell has one.
-func respell(t *testing.T, group *goyaml.Node, spell func(tag string, value any) any) map[string]any {
+func respell(t *testing.T, group *goyaml.Node, prefix string, spell func(tag string, value any) any) map[string]any {
 	values := map[string]any{}
-	for e := range entries(group, "") {
+	for e := range entries(group, prefix) {
 		if e.help == "" {
-			values[e.key] = respell(t, e.value, spell)
+			values[e.key] = respell(t, e.value, e.path+".", spell)
 			continue
 		}
 		var value any
 		must(t, e.value.Decode(&value))
-		if other := spell(e.value.Tag, value); other != nil && e.key != "minimal" && e.key != "defaultRules" {
+		if other := spell(e.value.Tag, value); other != nil && e.key != "minimal" && e.key != "defaultRules" && e.path != "controller.watcher.enabled" {
 			values[e.key] = other
 		}
 	}
@@ -85,7 +85,7 @@ func TestEverySettingTakesOtherSpellings(t *testing.T) {
 	const everything = "--values=testdata/everything.values.yaml"
 	want := render(t, everything).text(t)
 	for _, nothing := range []any{false, "", []any{}, map[string]any{}} {
-		values, err := yaml.Marshal(respell(t, chartValues(t), func(tag string, value any) any {
+		values, err := yaml.Marshal(respell(t, chartValues(t), "", func(tag string, value any) any {
 			switch text := fmt.Sprint(value); {
 			case text == "true", tag == "!!int" && text != "0":
 				return text

@@ -95,6 +95,13 @@ controller:
     allowPrivilegeEscalation: [false]
     readOnlyRootFilesystem: [true]
     seccompProfile: [{"type":"RuntimeDefault"}]
+  watcher:
+    enabled: [false]
+    containerName: ["watcher"]
+    extraEnvs: [[]]
+    extraVolumeMounts: [[]]
+    securityContext: [{}]
+    resources: [{"requests":{"cpu":"50m","memory":"64Mi"}}]
   containerPort: [{"http":80,"https":443}]
   hostPort:
     enabled: [false]

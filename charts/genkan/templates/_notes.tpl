@@ -21,6 +21,7 @@ in its log. Begin yours from the output of `genkan template`.
 
 rbac.scope: the chart grants nothing in {{ $c.scope.namespace }}. Bind a Role there to Genkan's ServiceAccount.
 {{- end }}
+{{- if $c.watcher.enabled }}{{ include "genkan.watcherWarnings" . }}{{ end }}
 {{- end }}
 
 {{/* A line for each value that is set but that this chart does not have. */}}
@@ -77,6 +78,11 @@ controller.reportNodeInternalIp: it needs controller.hostNetwork.
 {{- range $path, $value := dict "service.trafficDistribution" $c.service.trafficDistribution "service.internal.trafficDistribution" $c.service.internal.trafficDistribution "resizePolicy" $c.resizePolicy }}
 {{- if and $value (not (include "genkan.clusterKnows" (list $ (splitList "." $path | last)))) }}
 controller.{{ $path }}: Kubernetes {{ $.Capabilities.KubeVersion.Version }} has no such field.
+{{- end }}
+{{- end }}
+{{- range $name, $value := $c.watcher }}
+{{- if and $value (not $c.watcher.enabled) (has (print "controller.watcher." $name) $.genkan.changed) }}
+controller.watcher.{{ $name }}: it needs controller.watcher.enabled.
 {{- end }}
 {{- end }}
 {{- if and $c.customTemplate.configMapKey (not $c.customTemplate.configMapName) }}

@@ -51,9 +51,21 @@
 {{- toYaml $flags -}}
 {{- end }}
 
+{{/* Takes (list $ ROLE), where the role counts only with a watcher. */}}
 {{- define "genkan.controllerArgs" -}}
-{{- $needValues := .Files.Get "files/flags-with-values.txt" | splitList "\n" -}}
-{{- include "genkan.controllerFlags" . | fromYaml | prepend $needValues | include "genkan.flags" -}}
+{{- $needValues := (first .).Files.Get "files/flags-with-values.txt" | splitList "\n" -}}
+{{- $flags := first . | include "genkan.controllerFlags" | fromYaml -}}
+{{- if (first .).Values.controller.watcher.enabled -}}
+  {{- $_ := dict "role" (last .) "watcher-socket" "/run/genkan/watcher.sock" | merge $flags -}}
+{{- end -}}
+{{- prepend $needValues $flags | include "genkan.flags" -}}
+{{- end }}
+
+{{/* Takes the user's variables. */}}
+{{- define "genkan.env" -}}
+- {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+- {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+{{- with . }}{{ toYaml . | nindent 0 }}{{ end }}
 {{- end }}
 
 {{/* The ports of the tcp and udp values, as a list of name, protocol and port. */}}
@@ -68,8 +80,9 @@
 {{- toYaml $ports -}}
 {{- end }}
 
+{{/* Takes (list $ WITH-THE-WEBHOOK). */}}
 {{- define "genkan.containerPorts" -}}
-{{- $c := .Values.controller -}}
+{{- $c := (first .).Values.controller -}}
 {{- range $name, $port := $c.containerPort }}
 - {name: {{ $name }}, protocol: TCP, containerPort: {{ $port }}
   {{- if $c.hostPort.enabled }}, hostPort: {{ get $c.hostPort.ports $name | default $port }}{{ end }}}
@@ -77,25 +90,26 @@
 {{- if $c.metrics.enabled }}
 - {name: {{ $c.metrics.portName }}, protocol: TCP, containerPort: {{ $c.metrics.port }}}
 {{- end }}
-{{- if $c.admissionWebhooks.enabled }}
+{{- if and $c.admissionWebhooks.enabled (last .) }}
 - {name: webhook, protocol: TCP, containerPort: {{ $c.admissionWebhooks.port }}}
 {{- end }}
-{{- range include "genkan.streamPorts" . | fromYamlArray }}
+{{- range first . | include "genkan.streamPorts" | fromYamlArray }}
 - {name: {{ .name }}, protocol: {{ .protocol }}, containerPort: {{ .port }}
   {{- if $c.hostPort.enabled }}, hostPort: {{ .port }}{{ end }}}
 {{- end }}
 {{- end }}
 
-{{/* The controller's volumes and mounts. A mount of the user's replaces the chart's on the same path. */}}
+{{/* The pod's volumes, and the mounts of controller and watcher. A mount of the user's replaces the chart's on the same path. */}}
 {{- define "genkan.storage" -}}
 {{- $c := .Values.controller -}}
 {{- $own := dict "/tmp" (dict "name" "genkan-runtime" "emptyDir" dict) -}}
+{{- $credentials := $c.watcher.enabled | ternary dict $own -}}
 {{- if $c.admissionWebhooks.enabled -}}
   {{- $secret := dict "secretName" (include "genkan.webhookName" .) -}}
   {{- if $c.admissionWebhooks.certManager.enabled -}}
     {{- $_ := list (dict "key" "tls.crt" "path" "cert") (dict "key" "tls.key" "path" "key") | set $secret "items" -}}
   {{- end -}}
-  {{- $_ := dict "name" "webhook-cert" "secret" $secret | set $own "/usr/local/certificates" -}}
+  {{- $_ := dict "name" "webhook-cert" "secret" $secret | set $credentials "/usr/local/certificates" -}}
 {{- end -}}
 {{- if pick (include "genkan.controllerFlags" . | fromYaml) "maxmind-license-key" "maxmind-mirror" -}}
   {{- $_ := dict "name" "genkan-geoip" "emptyDir" dict | set $own "/etc/ingress-controller/geoip" -}}
@@ -105,14 +119,31 @@
   {{- $_ := dict "name" "genkan-template" "configMap" (dict "name" . "items" $items) | set $own "/etc/genkan/template" -}}
 {{- end -}}
 
-{{- $volumes := $c.extraVolumes -}}
-{{- $mounts := $c.extraVolumeMounts -}}
-{{- range $mounts }}{{ $_ := clean .mountPath | unset $own }}{{ end -}}
-{{- range $path, $volume := $own -}}
-  {{- $volumes = append $volumes $volume -}}
-  {{- $mounts = dict "name" $volume.name "mountPath" $path "readOnly" (not (hasKey $volume "emptyDir")) | append $mounts -}}
+{{- $containers := dict "controller" (list $own $c.extraVolumeMounts) -}}
+{{- if $c.watcher.enabled -}}
+  {{- $socket := dict "name" "genkan-socket" "emptyDir" dict -}}
+  {{- range list $own $credentials }}{{ $_ := set . "/run/genkan" $socket }}{{ end -}}
+  {{- /* The watcher can do without the token only if it has a kubeconfig. */ -}}
+  {{- if not (and $c.extraArgs.kubeconfig (eq (toString .Values.serviceAccount.automountServiceAccountToken) "false")) -}}
+    {{- $_ := include "genkan.tokenVolume" . | fromYaml | set $credentials "/var/run/secrets/kubernetes.io/serviceaccount" -}}
+  {{- end -}}
+  {{- $_ := list $credentials $c.watcher.extraVolumeMounts | set $containers "watcher" -}}
 {{- end -}}
-{{- dict "volumes" $volumes "mounts" $mounts | toYaml -}}
+
+{{- $volumes := $c.extraVolumes -}}
+{{- $mountsOf := dict -}}
+{{- range $container, $both := $containers -}}
+  {{- $mounts := last $both -}}
+  {{- range $mounts }}{{ $_ := clean .mountPath | unset (first $both) }}{{ end -}}
+  {{- range $path, $volume := first $both -}}
+    {{- if not (has $volume $volumes) }}{{ $volumes = append $volumes $volume }}{{ end -}}
+    {{- /* Connecting to a socket needs no right to write its folder, and without that right NGINX cannot replace it. */ -}}
+    {{- $readOnly := or (not (hasKey $volume "emptyDir")) (and (eq $volume.name "genkan-socket") (eq $container "controller")) -}}
+    {{- $mounts = dict "name" $volume.name "mountPath" $path "readOnly" $readOnly | append $mounts -}}
+  {{- end -}}
+  {{- $_ := set $mountsOf $container $mounts -}}
+{{- end -}}
+{{- dict "volumes" $volumes "mounts" $mountsOf | toYaml -}}
 {{- end }}
 
 {{/* A container's security context. Takes (list WORKLOAD-VALUES ADDED-CAPABILITIES...). */}}

@@ -1,6 +1,7 @@
 {{- include "genkan.readValues" . }}
 {{- $name := include "genkan.controllerName" . }}
 {{- $c := .Values.controller }}
+{{- if $c.watcher.enabled }}{{ include "genkan.refuseSharedCredentials" . }}{{ end }}
 {{- $storage := include "genkan.storage" . | fromYaml }}
 {{- $podSecurity := $c.podSecurityContext | deepCopy }}
 {{- range $key, $value := $c.sysctls }}
@@ -31,13 +32,13 @@ spec:
     metadata:
       labels:
         {{- include "genkan.podLabels" (list . "controller" $c.labels $c.podLabels) | nindent 8 }}
-      {{- with $c.podAnnotations }}
+      {{- if or $c.podAnnotations $c.watcher.enabled }}
       annotations:
-        {{- include "genkan.strings" . | nindent 8 }}
+        {{- include "genkan.podAnnotations" . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ include "genkan.controllerAccount" . }}
-      automountServiceAccountToken: {{ .Values.serviceAccount.automountServiceAccountToken }}
+      automountServiceAccountToken: {{ and (not $c.watcher.enabled) .Values.serviceAccount.automountServiceAccountToken }}
       terminationGracePeriodSeconds: {{ $c.terminationGracePeriodSeconds }}
       {{- include "genkan.optional" (list 6 (pick $c "hostNetwork" "hostname" "dnsPolicy" "dnsConfig" "shareProcessNamespace")) }}
       {{- include "genkan.optional" (list 6 (dict "securityContext" $podSecurity)) }}
@@ -47,13 +48,11 @@ spec:
         - name: {{ $c.containerName }}
           {{- include "genkan.image" . | nindent 10 }}
           args:
-            {{- include "genkan.controllerArgs" . | nindent 12 }}
+            {{- include "genkan.controllerArgs" (list . "proxy") | nindent 12 }}
           env:
-            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
-            {{- with $c.extraEnvs }}{{ toYaml . | nindent 12 }}{{ end }}
+            {{- include "genkan.env" $c.extraEnvs | nindent 12 }}
           ports:
-            {{- include "genkan.containerPorts" . | trim | nindent 12 }}
+            {{- include "genkan.containerPorts" (list . (not $c.watcher.enabled)) | trim | nindent 12 }}
           securityContext:
             {{- include "genkan.securityContext" (list $c "NET_BIND_SERVICE") | nindent 12 }}
           {{- include "genkan.optional" (list 10 (pick $c "startupProbe" "livenessProbe" "readinessProbe" "lifecycle" "resources")) }}
@@ -61,7 +60,8 @@ spec:
           {{- include "genkan.optional" (list 10 (pick $c "resizePolicy")) }}
           {{- end }}
           volumeMounts:
-            {{- toYaml $storage.mounts | nindent 12 }}
+            {{- toYaml $storage.mounts.controller | nindent 12 }}
+        {{- if $c.watcher.enabled }}{{ include "genkan.watcherContainer" . | nindent 8 }}{{ end }}
         {{- with $c.extraContainers }}{{ toYaml . | nindent 8 }}{{ end }}
       volumes:
         {{- toYaml $storage.volumes | nindent 8 }}

@@ -11,7 +11,7 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
     - ports:
-        {{- range include "genkan.containerPorts" . | fromYamlArray }}
+        {{- range include "genkan.containerPorts" (list . true) | fromYamlArray }}
         - {protocol: {{ .protocol }}, port: {{ .containerPort }}}
         {{- end }}
   egress:

@@ -25,7 +25,7 @@ replace those of an ingress-nginx chart beside this one.
 {{- define "ingress-nginx.defaultBackend.serviceAccountName" }}{{ include "genkan.backendAccount" . }}{{ end }}
 {{- define "ingress-nginx.defaultBackend.containerSecurityContext" }}{{ include "genkan.securityContext" (list .Values.defaultBackend) }}{{ end }}
 
-{{- define "ingress-nginx.params" }}{{ include "genkan.readValues" . }}{{ include "genkan.controllerArgs" . }}{{ end }}
+{{- define "ingress-nginx.params" }}{{ include "genkan.readValues" . }}{{ include "genkan.controllerArgs" (list . "proxy") }}{{ end }}
 
 {{/* These two take an image's values. */}}
 {{- define "ingress-nginx.image" }}{{ .image }}{{ end }}
