@@ -11,6 +11,15 @@ groups:
           summary: NGINX does not answer in {{ $labels.controller_pod }}.
           description: The pod's log says why it stopped or cannot start.
 
+      # Only a pod with two containers has this metric. A working watcher is heard every second.
+      - alert: GenkanWatcherStale
+        expr: genkan_watcher_last_seen_seconds > 5
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: NGINX in {{ $labels.controller_pod }} has not heard from its watcher for {{ $value | humanizeDuration }}.
+          description: It still serves, but with old routes and endpoints. The log of the pod's watcher container says why.
+
       - alert: GenkanReloadFailed
         expr: sum by (controller_class, cause) (increase(genkan_reloads_total{result="failure"}[15m])) > 0
         labels: {severity: warning}

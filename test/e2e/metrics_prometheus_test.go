@@ -36,12 +36,12 @@ func readDeployed(t *testing.T, name string) []byte {
 }
 
 // startPrometheus runs a real one on the shipped rules, which here fire with no wait.
-func startPrometheus(t *testing.T, g *harness.Genkan) prometheus.API {
+func startPrometheus(t *testing.T, g, other *harness.Genkan) prometheus.API {
 	t.Helper()
 	dir, address := t.TempDir(), fmt.Sprint("127.0.0.1:", harness.FreePort())
 	rules := regexp.MustCompile(`(?m)^ +for: \w+\n`).ReplaceAll(readDeployed(t, "prometheus/alerts.yaml"), nil)
 	config := fmt.Appendf(nil, `{global: {scrape_interval: 1s, evaluation_interval: 500ms}, rule_files: [rules.yaml],
-  scrape_configs: [{job_name: genkan, static_configs: [{targets: ["127.0.0.1:%d"], labels: {namespace: %s}}]}]}`, g.HealthPort, targetNamespace)
+  scrape_configs: [{job_name: genkan, static_configs: [{targets: ["127.0.0.1:%d", "127.0.0.1:%d"], labels: {namespace: %s}}]}]}`, g.HealthPort, other.HealthPort, targetNamespace)
 	harness.Check(t, errors.Join(os.WriteFile(dir+"/rules.yaml", rules, 0o600), os.WriteFile(dir+"/config.yaml", config, 0o600)))
 	server := exec.CommandContext(t.Context(), "prometheus", "--log.level=error", "--config.file="+dir+"/config.yaml",
 		"--storage.tsdb.path="+dir+"/data", "--web.listen-address="+address)
@@ -138,7 +138,11 @@ func TestDashboardAndAlertsOnPrometheus(t *testing.T) {
 	g := harness.New(t).Configure(settings)
 	g.Env = append(g.Env, "POD_NAME=genkan-0")
 	g.Start("--enable-metrics")
-	server, n := startPrometheus(t, g), g.NewTenant(t)
+	// This one counts no requests, and is there for the metrics of its watcher.
+	split := harness.New(t).Configure(harness.Map{"worker-processes": "1"})
+	split.TwoProcesses, split.Env = true, append(split.Env, "POD_NAME=genkan-1")
+	split.Start()
+	server, n := startPrometheus(t, g, split), g.NewTenant(t)
 	certificate := func(life time.Duration) harness.Secret {
 		return harness.Secret{Name: "tls", Cert: harness.CA.Sign("tls", func(c *x509.Certificate) {
 			c.DNSNames, c.NotAfter = []string{"tls." + n.Host}, time.Now().Add(life)
@@ -158,6 +162,7 @@ func TestDashboardAndAlertsOnPrometheus(t *testing.T) {
 		}
 	}
 
+	split.KillWatcher()
 	n.Handle("slow", harness.Reply{Delay: 1100 * time.Millisecond}.ServeHTTP)
 	n.Handle("odd", statusFromQuery)
 	n.Apply(certificate(24*time.Hour), harness.Service{Name: "empty", Pods: []string{}},
@@ -170,7 +175,7 @@ func TestDashboardAndAlertsOnPrometheus(t *testing.T) {
 	faults := harness.Map{
 		"GenkanReloadFailed": "configmap", "GenkanIngressRefused": "{ns}/broken", "GenkanIngressWithoutBackend": "{ns}/empty has a path with no-endpoint",
 		"GenkanServerErrors": "{ns}/empty answers 100%", "GenkanSlowBackend": "{ns}/slow", "GenkanCertificateExpiring": "{ns}/tls",
-		"GenkanSharedDictFull": "small in genkan-0", "GenkanMetricsOverflow": "fewer labels",
+		"GenkanSharedDictFull": "small in genkan-0", "GenkanMetricsOverflow": "fewer labels", "GenkanWatcherStale": "genkan-1 has not heard",
 	}
 	conn := n.Connect(harness.Request{})
 	for status := 600; status < 720; status++ {
