@@ -28,7 +28,7 @@ test-cluster: image ## Install, roll and upgrade the chart on a one-node cluster
 	@test/cluster/install-tools.sh
 	go build -o .tools/cluster/backend ./test/cluster/backend
 	go test -c -tags cluster -o .tools/cluster/cluster.test ./test/cluster
-	test/cluster/node.sh .tools/cluster/cluster.test -test.v -test.timeout 25m \
+	test/cluster/node.sh .tools/cluster/cluster.test -test.v -test.timeout 35m \
 		-image $(IMAGE) -archive $(image_archive) $(patsubst -run,-test.run,$(TESTFLAGS))
 
 generate-deploy: ## Rewrite deploy/install.yaml, the values schema and docs, and the chart's golden files

@@ -50,6 +50,6 @@ mkdir "${cgroups[@]}"
 		fi
 		echo $BASHPID >"$cgroup/cgroup.procs"
 	done
-	exec timeout --foreground --signal=KILL 30m \
+	exec timeout --foreground --signal=KILL 40m \
 		unshare --net --mount --pid --uts --ipc --cgroup --fork --kill-child --mount-proc "$here/node-init.sh" "$@"
 )

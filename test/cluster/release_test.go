@@ -27,7 +27,7 @@ func newRelease(t *testing.T, name, podSecurity string) release {
 	t.Cleanup(func() {
 		if t.Failed() {
 			state, _ := try("", "kubectl", "-n", name, "get", "pods,events")
-			logs, _ := try("", "kubectl", "-n", name, "logs", "--prefix", "--tail=30", "-l", "app.kubernetes.io/instance="+name)
+			logs, _ := try("", "kubectl", "-n", name, "logs", "--prefix", "--all-containers", "--tail=30", "-l", "app.kubernetes.io/instance="+name)
 			t.Logf("\n%s\n%s", state, logs)
 		}
 		run(t, "kubectl", "delete", "ingressclass,validatingwebhookconfiguration", "--all")
@@ -94,10 +94,12 @@ func (r release) leader() (string, error) {
 func (r release) wantHealthyPods(t *testing.T, pods []corev1.Pod) {
 	t.Helper()
 	for _, pod := range pods {
-		if restarts := pod.Status.ContainerStatuses[0].RestartCount; restarts > 0 {
-			t.Errorf("%s restarted %d times", pod.Name, restarts)
+		for _, container := range pod.Status.ContainerStatuses {
+			if container.RestartCount > 0 {
+				t.Errorf("%s of %s restarted %d times", container.Name, pod.Name, container.RestartCount)
+			}
 		}
-		for line := range strings.Lines(run(t, r.kubectl("logs", pod.Name)...)) {
+		for line := range strings.Lines(run(t, r.kubectl("logs", "--all-containers", pod.Name)...)) {
 			if strings.Contains(line, "is forbidden") || strings.Contains(line, "[emerg]") || strings.Contains(line, "[alert]") {
 				t.Errorf("%s: %s", pod.Name, line)
 			}
