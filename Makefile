@@ -33,7 +33,7 @@ test: ## Run all tests, fetching what they need
 	KUBEBUILDER_ASSETS="$${KUBEBUILDER_ASSETS:-$(CURDIR)/.tools/kube/bin}" go test -vet=off -parallel 6 $(TESTFLAGS) ./...
 
 # These end-to-end tests make the controller do most at once.
-RACED := Kill|Push|Reload|Frozen|Admission|Webhook|TestStatus[^P]|OCSP|Replicas
+RACED := Kill|Push|Reload|Frozen|Admission|Webhook|TestStatus[^P]|OCSP|Replicas|OutlastsTheWatcher
 
 test-race: export CGO_ENABLED := 1
 # The detector needs every package compiled anew, which is a third quicker with no inlining.

@@ -56,8 +56,8 @@ func (p *proxy) usage() harness.Usage {
 	return harness.UsageOf(all...)
 }
 
-// settle waits until the proxy has nothing left to do, or until it is plain that it always will.
-func (p *proxy) settle() {
+// awaitIdle waits until the proxy has nothing left to do, or until it is plain that it always will.
+func (p *proxy) awaitIdle() {
 	const pause, mostPauses = 100 * time.Millisecond, 100
 	for i, last := 0, -1.0; i < mostPauses; i++ {
 		now := p.usage().CPUSeconds

@@ -87,7 +87,7 @@ func (r *run) change(p *proxy, times int) (hosts, endpoints []float64, peak floa
 	defer c.hangUp()
 	processes := pids(p.leader)
 	timed := func(write func(), shows request, pod string) float64 {
-		p.settle()
+		p.awaitIdle()
 		c.await(r.T, newRequest(f.hosts[1], "/"), backendIP) // the connection is open before the clock runs
 		write()
 		took := c.await(r.T, shows, pod)
@@ -137,7 +137,7 @@ func (r *run) secrets() {
 		}
 		r.fleet.CreateMany(releases...)
 	}
-	p.settle()
+	p.awaitIdle()
 	arriving := stopSampling()
 	p.stop()
 	p, _, restarted := r.start(r.startGenkan)

@@ -156,3 +156,30 @@ func TestManyRefusalsReachTheWatcher(t *testing.T) {
 	g.Start("--enable-metrics").Get("/").Want(200)
 	awaitMetrics(t, g, g.Tenant, totals{"genkan_ingresses_refused": 40})
 }
+
+func TestNewTemplateMendsARefusalInOneReload(t *testing.T) {
+	t.Parallel()
+	g, template := inTwo(harness.New(t)).Configure(rawSnippets), newOwnTemplate(t)
+	template.write("")
+	g.Put(harness.Ingress{Annotations: harness.Map{"configuration-snippet": "limit_req zone=later;"}})
+	g.Start("--template=" + template.path).Get("/").Want(503)
+	template.write("limit_req_zone $binary_remote_addr zone=later:1m rate=1000r/s;")
+	g.Await(harness.Request{}, 200)
+	if count := reloadAttempts(g); count != 1 {
+		t.Errorf("NGINX was asked to reload %d times", count)
+	}
+}
+
+// The watcher ignores the refusal of such a key, so the two must not go round in circles.
+func TestRoutesChangeWhileATemplateBreaksOnAKeyThatCannotFallBack(t *testing.T) {
+	t.Parallel()
+	g, template := inTwo(harness.New(t)), newOwnTemplate(t)
+	template.write("{{ if .Config.StrictPaths }}no_such_directive on;{{ end }}")
+	g.Put(harness.Ingress{})
+	g.Start("--template=" + template.path)
+	g.Configure(harness.Map{"strict-paths": "true"})
+	g.AwaitStderr("NGINX keeps refusing its configuration", "strict-paths")
+	g.Put(harness.Ingress{Paths: []string{"Prefix / next"}})
+	g.AwaitThat(harness.Request{}, func(r *harness.Response) bool { return r.Pod() == "next-1" })
+	wantHealthy(t, g)
+}

@@ -82,7 +82,8 @@ func (a *Agent) configureLimiter(config *settings.Config) {
 	} else if next.url != "" {
 		slog.Error("global-rate-limit-redis-url is not a URL of Redis; write for example redis://redis.ingress.svc:6379/0")
 	}
-	if a.limiter.Store(next); old != nil && old.single != nil {
+	a.limiter.Store(next)
+	if old != nil && old.single != nil {
 		time.AfterFunc(old.timeout, func() { _ = errors.Join(old.single.Close(), old.cluster.Close()) })
 	}
 }

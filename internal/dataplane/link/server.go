@@ -92,9 +92,10 @@ func (s *Server) Send(update *dataplane.Update) {
 	}
 }
 
-// Beat tells the proxy that the watcher's loop still turns.
+// Beat tells the proxy that the watcher's loop still turns. A proxy that has not
+// had its full update hears nothing, as it is as stale as with no watcher.
 func (s *Server) Beat() {
-	if current := s.current.Load(); current != nil {
+	if current := s.current.Load(); current != nil && s.guard.sent.Load() > 0 {
 		select {
 		case current.beats <- struct{}{}:
 		default:
@@ -122,8 +123,9 @@ func (s *Server) accept(ctx context.Context, listener net.Listener) {
 			number: number, conn: conn, updates: dataplane.NewUpdates(),
 			beats: make(chan struct{}, 1), queries: make(chan Query, maxQueries), answers: make(chan *answer),
 		}
+		first := s.guard.begin(number, greeting)
 		s.current.Store(current)
-		s.Put(s.guard.begin(number, greeting))
+		s.Put(first)
 		go s.serve(ctx, current, in)
 	}
 }

@@ -54,7 +54,8 @@ func dropLines(reader int, buffer []byte) (total int) {
 		if size <= 0 {
 			break
 		}
-		if total += size; bytes.HasSuffix(into[:size], []byte("\n")) {
+		total += size
+		if bytes.HasSuffix(into[:size], []byte("\n")) {
 			break
 		}
 	}

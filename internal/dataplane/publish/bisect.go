@@ -192,7 +192,8 @@ func isBusy(ctx context.Context, addresses []string, port int, udp bool) bool {
 	return slices.ContainsFunc(addresses, func(address string) bool {
 		var socket io.Closer
 		var err error
-		if address = net.JoinHostPort(address, strconv.Itoa(port)); udp {
+		address = net.JoinHostPort(address, strconv.Itoa(port))
+		if udp {
 			socket, err = (&net.ListenConfig{}).ListenPacket(ctx, "udp", address)
 		} else {
 			socket, err = (&net.ListenConfig{}).Listen(ctx, "tcp", address)

@@ -17,8 +17,8 @@ const (
 	restFactor = 2
 	// longestHold bounds how long new hosts wait for the reloads that are under way.
 	longestHold = 3 * time.Second
-	// After maxRepeats attempts in a row that NGINX refuses for the same reasons, each further one waits.
-	maxRepeats, restAfterRepeats = 3, 5 * time.Second
+	// restAfterRepeat is the pause between attempts with a key that NGINX keeps refusing.
+	restAfterRepeat = 5 * time.Second
 )
 
 // load starts NGINX if it must, and begins or ends a reload.
@@ -133,16 +133,16 @@ func (p *Publisher) conclude(ctx context.Context) (Outcome, error) {
 	return Outcome{}, nil
 }
 
-// restIfRepeated spaces the attempts out if the compiler keeps offering what NGINX has refused.
+// restIfRepeated spaces the attempts out if a key is refused again under the same configuration.
+// A watcher in another process lets only some keys fall back.
 func (p *Publisher) restIfRepeated(a *attempt) {
-	if !maps.Equal(a.refusals, p.lastRefusals) {
-		p.lastRefusals, p.repeats = a.refusals, 0
+	for subject, reason := range a.refusals {
+		if subject.Kind == model.KeySubject && p.refusedConfig == a.global.Config {
+			slog.Error("NGINX keeps refusing its configuration; mend this key of the ConfigMap, or the template", "key", subject.Text, "reason", reason)
+			p.failed, p.restUntil = true, time.Now().Add(restAfterRepeat)
+		}
 	}
-	p.repeats++
-	if p.repeats > maxRepeats {
-		slog.Error("NGINX keeps refusing its configuration", "reasons", a.refusals)
-		p.failed, p.restUntil = true, time.Now().Add(restAfterRepeats)
-	}
+	p.refusedConfig = a.global.Config
 }
 
 // adopt notes that NGINX runs the attempt's plan.
@@ -155,7 +155,7 @@ func (p *Publisher) adopt(a *attempt) {
 		p.pace.old = append(p.pace.old, generation{a.namespace, a.retired})
 	}
 	p.loaded, p.has, p.configured, p.refused = a.plan, a.has, a.global.Config, map[string]bool{}
-	p.lastRefusals = nil
+	p.refusedConfig = nil
 	if a.snapshot != nil {
 		for _, table := range p.tables.all() {
 			table.dirty = map[string]string{}

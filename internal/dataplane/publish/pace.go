@@ -52,7 +52,8 @@ func (p *pace) choose(wanted []Reload, serial bool) (chosen Reload, wait time.Du
 	case at < 0:
 		return chosen, lookAgain, waitsForWorkers
 	}
-	if chosen = wanted[at]; chosen.Cause == Profile || chosen.Cause == Snippet {
+	chosen = wanted[at]
+	if chosen.Cause == Profile || chosen.Cause == Snippet {
 		if missing := 1 - p.reloads.Tokens(); missing > 0 {
 			return chosen, time.Duration(missing/float64(p.reloads.Limit())*float64(time.Second)) + time.Millisecond, waitsForRate
 		}

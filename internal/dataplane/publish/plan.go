@@ -178,7 +178,8 @@ func (p *Publisher) plan() *nginx.Plan {
 		add(profiles, lingering(name))
 	}
 	for name, wanted := range p.wanted {
-		if add(profiles, wanted.profiles); wanted.server != nil {
+		add(profiles, wanted.profiles)
+		if wanted.server != nil {
 			own := map[string]*model.Profile{}
 			add(own, wanted.profiles, lingering(name), []*model.Profile{plan.Entry})
 			plan.Servers = append(plan.Servers, nginx.OwnServer{Server: wanted.server, Profiles: sortedProfiles(own)})

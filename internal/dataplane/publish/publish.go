@@ -84,9 +84,8 @@ type Publisher struct {
 	reloadingSince time.Time
 	// refused holds the profiles that NGINX has refused since the last reload.
 	refused map[string]bool
-	// lastRefusals is what the last attempts were refused for, and repeats how many in a row.
-	lastRefusals map[model.Subject]string
-	repeats      int
+	// refusedConfig is the configuration of the last attempt, if NGINX refused that.
+	refusedConfig *settings.Config
 	// reconsider says that something besides the hosts may have changed nginx.conf.
 	reconsider bool
 	// failed says that the last start or reload did; the next reload then waits for restUntil.

@@ -105,10 +105,12 @@ func TestOnlyWhatChangesNGINXConfReloads(t *testing.T) {
 	r.Get("https://{host}/").WantPod("second")
 	r.wantReloads()
 
-	if r.step(tuned(7, "next")); r.hasWeb() {
+	r.step(tuned(7, "next"))
+	if r.hasWeb() {
 		t.Error("NGINX is said to have a host whose reload is under way")
 	}
-	if r.apply(); !r.hasWeb() {
+	r.apply()
+	if !r.hasWeb() {
 		t.Error("NGINX is said to lack the host")
 	}
 	r.Get("/").WantPod("next-1")

@@ -159,7 +159,8 @@ type oneConnection struct {
 }
 
 func (l *oneConnection) Accept() (conn net.Conn, err error) {
-	if conn, l.conn = l.conn, nil; conn == nil {
+	conn, l.conn = l.conn, nil
+	if conn == nil {
 		return nil, errors.New("the one connection is taken")
 	}
 	return conn, nil

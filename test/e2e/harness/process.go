@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -33,6 +34,7 @@ func (g *Genkan) Launch(flags ...string) {
 	g.t.Helper()
 	g.flags = append(g.Flags(), g.expandAll(flags)...)
 	if g.TwoProcesses {
+		g.WatcherSocket = filepath.Join(TempDir(g.t), "watcher.sock") // as in a new pod
 		g.LaunchWatcher()
 	} else {
 		g.watcher.Store(nil)

@@ -43,7 +43,8 @@ func (n *Tenant) Sync() {
 	for latest := p.changes.Load(); ; latest = p.changes.Add(1) {
 		var before string
 		Eventually(n.t, func() error {
-			if before = g.lastReload(); strings.Contains(before, reloadBegins) && g.Running() {
+			before = g.lastReload()
+			if strings.Contains(before, reloadBegins) && g.Running() {
 				return errors.New("NGINX is still reloading")
 			}
 			return nil
