@@ -32,7 +32,7 @@ var (
 	unnamedSecrets = measure{"Peak memory with unnamed Secrets, against none", "×", ""}
 	splitNewHost   = measure{"Time to serve a new host, by processes", " ms", ""}
 	splitRatio     = measure{"The same in two processes, against one", "×", ""}
-	splitMemory    = measure{"Memory at rest, by processes", " MiB", ""}
+	splitMemory    = measure{"Memory without files, by processes", " MiB", ""}
 
 	measures = []measure{efficiency, newHost, newEndpoint, startUp, memory, unnamedSecrets, splitNewHost, splitRatio, splitMemory}
 )

@@ -19,7 +19,7 @@ func (r *run) twoProcesses() {
 	var one, two []float64
 	memory := map[string][]float64{}
 	note := func(process string, pid int) {
-		memory[process] = append(memory[process], harness.UsageOf(pid).Memory/mib)
+		memory[process] = append(memory[process], harness.UsageOf(pid).Anonymous/mib)
 	}
 	for turn := range 2 * r.starts {
 		g.TwoProcesses = turn%2 == 1
