@@ -12,7 +12,7 @@ import (
 
 // sweepNow does at once what a worker does by its timers, and answers with the number of compiled regexes.
 const sweepNow = `{{ define "extra-server" }}
-location = /sweep { content_by_lua_block { collectgarbage() ngx.print(require("genkan.ffi.regexes").sweep()) } }
+location = /sweep { content_by_lua_block { collectgarbage() ngx.print(require("genkan.routing.regex_cache").sweep()) } }
 {{ end }}`
 
 func TestWorkersFreeTheRegexesThatAreNoLongerUsed(t *testing.T) {

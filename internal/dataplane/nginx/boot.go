@@ -27,10 +27,10 @@ type boot struct {
 	// ErrorPages holds the statuses of the ConfigMap's custom-http-errors.
 	ErrorPages map[int]bool `json:"errorPages"`
 	// Reads holds the variables that cost something to provide and that nginx.conf does read.
-	Reads         map[string]bool `json:"reads"`
-	Maps          []simpleMap     `json:"maps,omitempty"`
-	AfterHost     []string        `json:"afterHost"`
-	Ports         *ports          `json:"ports,omitempty"`
+	Reads map[string]bool `json:"reads"`
+	// Presets holds the maps that Lua fills in, and FailedProbes the reaches into NGINX that it must do without.
+	Presets       []preset        `json:"presets"`
+	FailedProbes  map[string]bool `json:"failedProbes"`
 	BodyTiers     []int64         `json:"bodyTiers"`
 	IdentityPools int             `json:"identityPools"`
 	// PoolIdleSeconds is how long such a pool keeps an idle connection, or 0 if the template has changed that.
@@ -79,7 +79,7 @@ var (
 
 func newBoot(plan *Plan, data *Data, text string) boot {
 	b := boot{
-		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{}, Maps: simpleMaps(text), AfterHost: afterHost, Ports: onlyPorts(data, text),
+		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{}, Presets: data.presets,
 		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay,
 	}

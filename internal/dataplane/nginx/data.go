@@ -71,6 +71,8 @@ type Data struct {
 	entry                  *model.Profile
 	snippets               snippets
 	templateHasAccessPhase bool
+	templateIsBuiltin      bool
+	presets                []preset
 	addsHeaders            bool
 	stdoutBuffer           value.Size
 	params                 int
@@ -118,6 +120,7 @@ func (n *NGINX) data(plan *Plan) *Data {
 		Workers: machine.cpus, OpenFiles: min(cmp.Or(config.MaxWorkerOpenFiles, machine.openFiles), machine.openFiles),
 	}
 	d.snippets, d.templateHasAccessPhase = readSnippets(plan, config), plan.Template.hasAccessPhase
+	d.templateIsBuiltin, d.presets = plan.Template.Name == "", []preset{}
 	config.ServerSnippet = withHeadersRestored(config.ServerSnippet)
 	// Directives that every route runs must not run before the route is known.
 	if config.LocationSnippet == "" && !d.snippets.outerReadsProxyHost {

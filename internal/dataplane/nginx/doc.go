@@ -13,6 +13,8 @@ var (
 	serverTemplate string
 	//go:embed templates/stream.tmpl
 	streamTemplate string
+	//go:embed templates/probe.tmpl
+	probeTemplate string
 )
 
 // BuiltinTemplate is nginx.tmpl followed by the parts that it calls, as one file that a user can edit.

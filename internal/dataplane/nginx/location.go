@@ -33,6 +33,8 @@ func directives(text string) []nginxconf.Directive {
 func (s *Server) entryLocation(profile *model.Profile) Location {
 	l := Location{Profile: new(*profile), Root: s.Root, BesideSnippet: s.HasSnippet(), outer: s.outer}
 	l.Snippet = s.resets(l, "proxy_redirect") // which the template sets there
+	// Only HSTS needs the header filter here. Of two `if` blocks the last one counts, so this one also overrules the first release's.
+	l.Snippet += "if ($https) { header_filter_by_lua_block { genkan.header_filter() } }\n"
 	return l
 }
 
@@ -148,6 +150,9 @@ func (l Location) catches() []int {
 		})
 	})
 }
+
+// HasRawDirectives reports whether a raw snippet runs in the location itself.
+func (l Location) HasRawDirectives() bool { return l.own != nil }
 
 // Nameable reports whether the location's raw directives may stand in a named location.
 func (l Location) Nameable() bool { return !nginxconf.NeedsPath(l.own) }

@@ -71,3 +71,14 @@ func TestOnlyFiltersNameAFilter(t *testing.T) {
 		}
 	}
 }
+
+// insides matches the ways from Lua into C, into the private modules of lua-resty-core, and into LuaJIT's own tables.
+var insides = regexp.MustCompile(`["']ffi["']|resty\.core|debug\.(?:getregistry|[gs]etupvalue|getinfo)|jit\.util`)
+
+func TestOnlyFFIReachesIntoNGINXAndLuaJIT(t *testing.T) {
+	for path, text := range luaFiles(t) {
+		if found := insides.FindString(luaComment.ReplaceAllString(text, "")); found != "" && !strings.HasPrefix(path, "ffi/") {
+			t.Errorf("%s uses %s; move that to ffi/, and give it a probe", path, found)
+		}
+	}
+}

@@ -39,6 +39,8 @@ type NGINX struct {
 	options Options
 	folder  *folder
 	machine machine
+	// failedProbes holds the names of the probes that this NGINX has failed.
+	failedProbes map[string]bool
 	// snapshot is a file in memory that NGINX inherits, so keys never reach a disk and a full one stops nothing.
 	snapshot *os.File
 	// stdout is NGINX's. If that is a pipe of our own, copied is closed once the pipe has been copied to its end.
@@ -53,7 +55,7 @@ type NGINX struct {
 // loadTimeout is how long NGINX may take to run a configuration that it has already accepted.
 const loadTimeout = 30 * time.Second
 
-// New prepares the runtime folder. It starts nothing.
+// New prepares the runtime folder and probes NGINX. It leaves nothing running.
 func New(ctx context.Context, options Options) (*NGINX, error) {
 	snapshot, err := fileInMemory("genkan-snapshot")
 	if err != nil {
@@ -71,7 +73,10 @@ func New(ctx context.Context, options Options) (*NGINX, error) {
 		n.folder.MIMETypes = types
 	}
 	n.Client = NewClient(n.folder.Control)
-	if err := n.openStdout(); err != nil {
+	if n.failedProbes, err = n.probe(ctx); err == nil {
+		err = n.openStdout()
+	}
+	if err != nil {
 		n.Close()
 		return nil, err
 	}
@@ -131,7 +136,7 @@ func (n *NGINX) render(part string, plan *Plan) (*Conf, error) {
 		return nil, &Refusal{Origin: plan.Template.Name, Reason: `the template must call {{ template "lua" . }} and {{ template "control" . }} in its http block`}
 	}
 	conf.boot = newBoot(plan, data, conf.Text)
-	conf.boot.Counting = n.options.Counting
+	conf.boot.Counting, conf.boot.FailedProbes = n.options.Counting, n.failedProbes
 	return conf, nil
 }
 

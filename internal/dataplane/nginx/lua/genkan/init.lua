@@ -1,13 +1,9 @@
 -- What nginx.conf calls. Every module is loaded here, in the master, because
 -- workers may run as a user who cannot read the files.
 local boot = require("genkan.boot")
-local ffi = require("ffi")
-local memory = require("genkan.memory")
+local libc = require("genkan.ffi.libc")
+local memory = require("genkan.phases.memory")
 local store = require("genkan.store")
-
-ffi.cdef("int prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d);")
-
-local PR_SET_PDEATHSIG, SIGQUIT = 1, 3
 
 local _M = {}
 
@@ -44,10 +40,10 @@ end
 --- Runs in each worker as it starts.
 function _M.init_worker()
   -- A worker that outlived its master would hold the ports and never get another change.
-  ffi.C.prctl(PR_SET_PDEATHSIG, SIGQUIT, 0, 0, 0)
+  libc.quit_with_parent()
   math.randomseed(ngx.now() * 1000 + ngx.worker.pid() * 7919)
   require("genkan.quotas.counters").init_worker()
-  require("genkan.ffi.regexes").init_worker()
+  require("genkan.routing.regex_cache").init_worker()
   store.init_worker()
   memory.init_worker()
   if boot.counting then

@@ -1,7 +1,7 @@
 -- A consistent hash ring. Its points are placed as NGINX's `hash ... consistent` and
 -- ingress-nginx place theirs, so keys and cookies keep their pods through a migration.
+local array = require("genkan.ffi.array")
 local bit = require("bit")
-local ffi = require("ffi")
 
 local band, bxor, rshift, floor = bit.band, bit.bxor, bit.rshift, math.floor
 local crc32 = ngx.crc32_long
@@ -17,7 +17,7 @@ local NODES, HASHES = 2 ^ 20, 2 ^ 32
 
 -- A node's next point is the CRC-32 of its name and its last point. ngx.crc32_long cannot
 -- go on from the name's, and a string for each point would take most of the time.
-local CRC_STEPS = ffi.new("int32_t[256]")
+local CRC_STEPS = array.int32(256)
 for byte = 0, 255 do
   local crc = byte
   for _ = 1, 8 do
@@ -33,7 +33,7 @@ end
 -- Hashes are spread evenly, so dealing them into buckets leaves each point close to its place.
 local function sort(hashes, count, per_node)
   local buckets = floor(count / 2) + 1
-  local scale, starts, points = buckets / HASHES, ffi.new("int32_t[?]", buckets + 1), ffi.new("double[?]", count)
+  local scale, starts, points = buckets / HASHES, array.int32(buckets + 1), array.double(count)
   for i = 0, count - 1 do
     local following = floor(hashes[i] * scale) + 1
     starts[following] = starts[following] + 1
@@ -63,7 +63,7 @@ local _M = {}
 function _M.new(names)
   local per_node = math.max(1, math.min(POINTS_PER_NODE, floor(MAX_POINTS / #names)))
   local count = #names * per_node
-  local hashes = ffi.new("uint32_t[?]", count)
+  local hashes = array.uint32(count)
   for number, name in ipairs(names) do
     local after_name, hash = bit.bnot(crc32(name)), 0
     for i = (number - 1) * per_node, number * per_node - 1 do

@@ -3,7 +3,6 @@
 local ejection = require("genkan.balancer.ejection")
 local ring = require("genkan.balancer.ring")
 local round_robin = require("genkan.balancer.round_robin")
-local tls = require("genkan.ffi.openssl")
 
 local md5, var = ngx.md5, ngx.var
 
@@ -81,7 +80,7 @@ local function cookie(state, config, value)
   parts[#parts + 1] = config.maxAge and ("Max-Age=%d"):format(config.maxAge)
   parts[#parts + 1] = config.domain and "Domain=" .. config.domain
   parts[#parts + 1] = "Path=" .. (config.path or state.route.path:match("^[^;%c]*"))
-  parts[#parts + 1] = (config.secure or tls.is_on()) and "Secure" or nil
+  parts[#parts + 1] = (config.secure or var.https == "on") and "Secure" or nil
   parts[#parts + 1] = "HttpOnly"
   local spared = config.spareOldBrowsers and config.sameSite == "None"
     and ngx.re.find(var.http_user_agent or "", OLD_BROWSERS, "jo")

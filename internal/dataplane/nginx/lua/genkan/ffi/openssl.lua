@@ -1,4 +1,6 @@
 -- The parts of OpenSSL 3 that ngx.ssl does not reach.
+--
+-- Probe: openssl. Genkan cannot do without it, as client certificates are verified through it.
 local base = require("resty.core.base")
 local ffi = require("ffi")
 local ssl = require("ngx.ssl")
@@ -48,12 +50,6 @@ local function connection()
 end
 
 local _M = {}
-
---- Reports whether the request came over TLS.
----@return boolean
-function _M.is_on()
-  return connection() ~= nil
-end
 
 --- Lets the handshake resume only sessions with this context, and gives it to a new one.
 ---@param id string at most 32 bytes

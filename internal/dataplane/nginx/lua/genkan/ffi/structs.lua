@@ -1,5 +1,10 @@
--- The first fields of NGINX's request and connection. NGINX does not promise their layout.
+-- Reads the first fields of NGINX's request and connection. NGINX does not promise their layout.
+--
+-- Probes: client_socket and request_times. Each function says what it does without its probe.
+local base = require("resty.core.base")
+local boot = require("genkan.boot")
 local ffi = require("ffi")
+local libc = require("genkan.ffi.libc")
 
 ffi.cdef([[
   typedef struct { void *data, *read, *write; int fd; void *before[5]; int64_t sent; } genkan_connection_t;
@@ -10,4 +15,45 @@ ffi.cdef([[
   } genkan_request_t;
 ]])
 
-return { Request = ffi.typeof("genkan_request_t *") }
+local cast, floor, get_request, tonumber = ffi.cast, math.floor, base.get_request, tonumber
+local var = ngx.var
+
+local Request = ffi.typeof("genkan_request_t *")
+
+local _M = {}
+
+--- Reports whether the client has closed its connection. lua_check_client_abort notices that for an HTTP/2 stream,
+--- but not behind unread bytes, such as a body or the last record of TLS. Without the probe, it is always false.
+---@return boolean
+function _M.client_has_left()
+  return not boot.failedProbes.client_socket and libc.peer_has_closed(cast(Request, get_request()).connection.fd)
+end
+
+local function from_fields()
+  local request = cast(Request, get_request())
+  local sent, attempts = tonumber(request.connection.sent), request.attempts
+  if attempts == nil or attempts.count ~= 1 then
+    return sent, -1, -1, -1
+  end
+  local attempt = attempts.first
+  return sent, tonumber(attempt.connect_time), tonumber(attempt.header_time), (tonumber(attempt.response_time))
+end
+
+local function milliseconds(name)
+  local seconds = tonumber(var[name] or "")
+  return seconds and floor(seconds * 1000 + 0.5) or -1
+end
+
+--- Returns the bytes of the answer, and the milliseconds that the backend took to connect, to send
+--- its header and to finish. A time is -1 unless there was exactly one attempt, and it got that far.
+---@return number sent, number connect, number header, number response
+function _M.response_by_variables()
+  return tonumber(var.bytes_sent),
+    milliseconds("upstream_connect_time"), milliseconds("upstream_header_time"), milliseconds("upstream_response_time")
+end
+
+--- Returns the same without having NGINX print each number for Lua to parse, unless the probe has failed.
+---@type fun(): number, number, number, number
+_M.response = boot.failedProbes.request_times and _M.response_by_variables or from_fields
+
+return _M

@@ -1,6 +1,8 @@
 -- NGINX's variables, where ngx.var cannot do a thing or costs too much for every request.
--- This uses only NGINX's public module interface, which is the same in every version.
+--
+-- Probes: override, which Genkan cannot do without; variables and body_length, for which ngx.var stands in.
 local base = require("resty.core.base")
+local boot = require("genkan.boot")
 local ffi = require("ffi")
 
 ffi.cdef([[
@@ -19,11 +21,10 @@ ffi.cdef([[
 ]])
 
 local C = ffi.C
-local ffi_string = ffi.string
-local get_flushed, get_indexed = C.ngx_http_get_flushed_variable, C.ngx_http_get_indexed_variable
-local get_request = base.get_request
-local tonumber = tonumber
+local band, cast, ffi_string, get_request, tonumber = bit.band, ffi.cast, ffi.string, base.get_request, tonumber
 local var = ngx.var
+
+local Bytes = ffi.typeof("const char *")
 
 local function bit_of(flag)
   local value = ffi.new("genkan_variable_t")
@@ -32,8 +33,7 @@ local function bit_of(flag)
 end
 
 local VALID = bit_of("valid")
-
-local _M = { VALID = VALID, NOT_FOUND = bit_of("not_found") }
+local KNOWN, LENGTH = VALID + bit_of("not_found"), VALID - 1
 
 local handles = setmetatable({}, {
   __index = function(self, name) -- the key keeps the name's bytes alive
@@ -46,61 +46,26 @@ local function by_name(name)
   return C.ngx_http_get_variable(get_request(), handles[name].name, handles[name].key)
 end
 
--- A request keeps the variables that nginx.conf mentions in an array. Their places are learnt at first use.
+-- A request keeps the variables that nginx.conf mentions in an array. The parentheses
+-- avoid a tail call into C, for which the JIT would in time refuse every caller.
+local function slots()
+  return (C.ngx_http_get_indexed_variable(get_request(), 0))
+end
+
+-- Their places in it are learnt at first use.
 local index = setmetatable({}, {
   __index = function(self, name)
-    local first = get_indexed(get_request(), 0)
-    assert(first ~= nil and by_name(name) == by_name(name), "the template must mention $" .. name .. " as the built-in one does")
-    self[name] = tonumber(by_name(name) - first)
+    assert(slots() ~= nil and by_name(name) == by_name(name), "the template must mention $" .. name .. " as the built-in one does")
+    self[name] = tonumber(by_name(name) - slots())
     return self[name]
   end,
 })
 
--- The parentheses avoid a tail call into C, for which the JIT would in time refuse every caller.
-local function current(name)
-  return (get_flushed(get_request(), index[name]))
+local function evaluated(name)
+  return (C.ngx_http_get_flushed_variable(get_request(), index[name]))
 end
 
--- Returns a variable's place without working out its value.
-local function place(name)
-  return get_indexed(get_request(), 0) + index[name]
-end
-
---- Returns the index of a variable that nginx.conf mentions.
----@param name string
----@return integer
-function _M.index(name)
-  return index[name]
-end
-
---- Returns a variable that always has a value.
----@param name string
----@return string
-function _M.get(name)
-  local value = current(name)
-  return (ffi_string(value.data, value.len))
-end
-
---- Sets a variable with no copy. The caller keeps the bytes alive until the request ends.
----@param name string
----@param bytes string|ffi.cdata*
----@param length integer
-function _M.set_nocopy(name, bytes, length)
-  local value = place(name)
-  value.bits, value.data = VALID + length, bytes
-end
-
---- Returns the length of the request's body: 0 if it has none, and nil if it is
---- chunked, or HTTP/2 with no length. NGINX tells the two apart only by whether
---- the missing $content_length may be cached.
----@return number?
-function _M.body_length()
-  local value = current("content_length")
-  if value.not_found == 0 then
-    return tonumber(ffi_string(value.data, value.len))
-  end
-  return value.no_cacheable == 0 and 0 or nil
-end
+local _M = {}
 
 --- Sets a variable that NGINX holds read-only, such as $remote_addr. It has an
 --- effect only if nginx.conf mentions the variable.
@@ -109,6 +74,60 @@ end
 function _M.override(name, value)
   var.genkan_scratch = value -- copies it into the request's pool
   by_name(name)[0] = by_name("genkan_scratch")[0]
+end
+
+--- Sets a variable to a part of a text, with no copy. The caller keeps the text alive until the request ends.
+---@param name string
+---@param text string
+---@param from integer
+---@param length integer
+function _M.set_nocopy(name, text, from, length)
+  local slot = slots() + index[name]
+  slot.bits, slot.data = VALID + length, cast(Bytes, text) + (from - 1)
+end
+
+--- Gives each of these maps its default, unless something has set or read it.
+---@param presets { name: string, text: string?, variable: string? }[] must stay alive
+function _M.preset(presets)
+  local all = slots()
+  for i = 1, #presets do
+    local preset = presets[i]
+    local slot = all + index[preset.name]
+    if band(slot.bits, KNOWN) == 0 then
+      if preset.variable then
+        local source = evaluated(preset.variable)
+        slot.bits, slot.data = band(source.bits, KNOWN) == VALID and VALID + band(source.bits, LENGTH) or VALID, source.data
+      else
+        slot.bits, slot.data = VALID + #preset.text, preset.text
+      end
+    end
+  end
+end
+
+--- Returns the length of the request's body: 0 if it has none, and nil if it is
+--- chunked, or HTTP/2 with no length. NGINX tells the two apart only by whether
+--- the missing $content_length may be cached.
+---@return number?
+function _M.body_length()
+  local value = evaluated("content_length")
+  if value.not_found == 0 then
+    return (tonumber(ffi_string(value.data, value.len)))
+  end
+  return value.no_cacheable == 0 and 0 or nil
+end
+
+if boot.failedProbes.variables then
+  function _M.set_nocopy(name, text, from, length)
+    var[name] = text:sub(from, from + length - 1)
+  end
+
+  function _M.preset() end -- NGINX works the maps out itself
+end
+
+if boot.failedProbes.body_length then
+  function _M.body_length() -- any HTTP/2 request may have a body, so it is read and measured
+    return tonumber(var.content_length) or not var.http_transfer_encoding and (ngx.req.http_version() or 2) < 2 and 0 or nil
+  end
 end
 
 return _M

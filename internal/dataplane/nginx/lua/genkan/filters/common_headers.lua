@@ -1,13 +1,12 @@
 -- The headers that any response may get: HSTS, the administrator's, and the cookies of sessions and auth services.
 local headers = require("genkan.request.headers")
-local openssl = require("genkan.ffi.openssl")
 
 ---@type Filter
 local _M = { name = "commonHeaders", order = { response = 30 }, always = true, on_sign_in = true }
 
 function _M.response(state)
   local settings = state.settings
-  if settings.hsts and openssl.is_on() then
+  if settings.hsts and ngx.var.https == "on" then
     ngx.header["Strict-Transport-Security"] = settings.hsts
   end
   local list = settings.responseHeaders
@@ -25,7 +24,7 @@ function _M.response(state)
 end
 
 function _M.explain(state)
-  local names = { state.settings.hsts and ngx.var.scheme == "https" and "hsts" or nil }
+  local names = { state.settings.hsts and ngx.var.https == "on" and "hsts" or nil }
   names[#names + 1] = state.settings.responseHeaders and _M.name
   return names
 end

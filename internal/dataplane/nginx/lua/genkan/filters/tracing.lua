@@ -1,5 +1,5 @@
 -- Gives a request a span, and passes its W3C trace context on to whatever is called for it.
-local random_hex = require("genkan.ffi.request_id").next
+local random_hex = require("genkan.ffi.random").id
 local request = require("genkan.request")
 local spans = require("genkan.metrics.spans")
 local template = require("genkan.request.template")

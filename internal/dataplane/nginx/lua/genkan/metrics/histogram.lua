@@ -1,5 +1,5 @@
 -- Sorts whole numbers into a series' cells: see model.Counting.
-local ffi = require("ffi")
+local array = require("genkan.ffi.array")
 
 local ceil, floor, log, min = math.ceil, math.floor, math.log, math.min
 
@@ -36,7 +36,7 @@ function _M.new(histogram, native_scale)
   local past_all = math.max(bounds[#bounds] + 1, 0)
   histogram.top = min(past_all, MAX_TABULATED)
   histogram.searches_above = past_all > MAX_TABULATED and MAX_TABULATED or math.huge
-  histogram.cell_of = ffi.new("uint16_t[?]", histogram.top + 1)
+  histogram.cell_of = array.uint16(histogram.top + 1)
   for value = 0, histogram.top do
     histogram.cell_of[value] = search(histogram, value)
   end

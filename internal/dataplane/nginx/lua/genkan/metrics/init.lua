@@ -1,14 +1,11 @@
--- Counts each request in its worker. This runs for every request, so it makes no
--- strings and has no loop: the numbers go from NGINX straight into cells.
-local base = require("resty.core.base")
+-- Counts each request in its worker. This runs for every request, so it has no loop
+-- and builds no labels: the numbers go straight into cells.
 local boot = require("genkan.boot")
-local ffi = require("ffi")
 local histogram = require("genkan.metrics.histogram")
-local measure = require("genkan.ffi.measure")
 local series = require("genkan.metrics.series")
+local structs = require("genkan.ffi.structs")
 
-local C = ffi.C
-local get_request = base.get_request
+local floor = math.floor
 local observe = histogram.observe
 
 local _M = {}
@@ -29,19 +26,18 @@ end
 --- Counts the current request.
 ---@param state State
 function _M.count(state)
-  local r = get_request()
-  local own = series.find(state, C.ngx_http_lua_ffi_req_get_method(r), C.ngx_http_lua_ffi_get_resp_status(r))
+  local own = series.find(state, ngx.req.get_method(), ngx.status)
   if not own then
     return
   end
   own.cells[0] = own.cells[0] + 1
   if request_time then
-    observe(request_time, own, measure.elapsed(r))
+    observe(request_time, own, floor((ngx.now() - ngx.req.start_time()) * 1000 + 0.5))
   end
   if request_size then
-    observe(request_size, own, measure.received(r))
+    observe(request_size, own, tonumber(ngx.var.request_length))
   end
-  local sent, connect, header, response = measure.answer(r)
+  local sent, connect, header, response = structs.response()
   if response_size then
     observe(response_size, own, sent)
   end

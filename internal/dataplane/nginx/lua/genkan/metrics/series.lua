@@ -1,14 +1,22 @@
 -- A worker's series of request metrics. They hold only what has not been reported yet.
+local array = require("genkan.ffi.array")
 local boot = require("genkan.boot")
 local clear = require("table.clear")
-local ffi = require("ffi")
 local report = require("genkan.metrics.report")
 
 local var = ngx.var
 
 local FORGET_SECONDS = 60
-local UNKNOWN_METHOD = 1 -- NGINX's number for all that it has no name for
 local MAX_HOST_LENGTH = 253
+
+-- The methods that NGINX knows, numbered for the keys of series. All others count as OTHER.
+local METHODS = {}
+for number, name in ipairs({
+  "GET", "HEAD", "POST", "PUT", "DELETE", "MKCOL", "COPY", "MOVE", "OPTIONS",
+  "PROPFIND", "PROPPATCH", "LOCK", "UNLOCK", "PATCH", "TRACE", "CONNECT",
+}) do
+  METHODS[name] = number
+end
 
 ---@class Series
 ---@field labels table
@@ -17,7 +25,6 @@ local MAX_HOST_LENGTH = 253
 ---@field queued boolean whether the next report will take it
 
 local counting = boot.counting or {}
-local Cells = ffi.typeof("double[$]", counting.cells or 1)
 local names_undefined = (counting.maxUndefined or 0) > 0
 
 local _M = {}
@@ -27,7 +34,8 @@ local by_owner, held, undefined = {}, 0, 0
 local OVERFLOW = {}
 
 local function add(owner, key, labels)
-  local series = { labels = labels, cells = Cells(), native = counting.nativeScale > 0 and {} or false, queued = false }
+  local native = counting.nativeScale > 0 and {} or false
+  local series = { labels = labels, cells = array.double(counting.cells), native = native, queued = false }
   by_owner[owner] = by_owner[owner] or {}
   by_owner[owner][key], held = series, held + 1
   return series
@@ -50,7 +58,7 @@ local function create(state, key, method, status, canary, requested)
   return add(state.route or state.host, key, {
     host = state.host.name, requested = requested, namespace = source.namespace, ingress = source.name,
     service = route.service, path = route.path, canary = canary, status = status,
-    method = method == UNKNOWN_METHOD and "OTHER" or ngx.req.get_method(),
+    method = METHODS[method] and method or "OTHER",
   })
 end
 
@@ -74,11 +82,11 @@ end
 
 --- Returns the series that counts a request, if any does, and sees that it gets reported.
 ---@param state State
----@param method integer NGINX's number for it
+---@param method string
 ---@param status integer
 ---@return Series?
 function _M.find(state, method, status)
-  local owner, key = state.route or state.host, method * 1000 + status
+  local owner, key = state.route or state.host, (METHODS[method] or 0) * 1000 + status
   local series
   if names_undefined or owner.canaries then
     series = find_by_text(state, key, method, status)

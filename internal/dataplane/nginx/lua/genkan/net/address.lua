@@ -1,29 +1,17 @@
 -- IP addresses and sets of ranges. An address is its 4 or 16 bytes, as in $binary_remote_addr.
 local bit = require("bit")
-local ffi = require("ffi")
-
-ffi.cdef("int inet_pton(int family, const char *text, void *bytes);")
+local libc = require("genkan.ffi.libc")
 
 local band, bor, lshift = bit.band, bit.bor, bit.lshift
 local byte, char, sub = string.byte, string.char, string.sub
 
-local AF_INET, AF_INET6 = 2, 10
 local MAPPED = ("\0"):rep(10) .. "\255\255"
-
-local buffer = ffi.new("char[16]")
 
 local _M = {}
 
 --- Returns the bytes of an address, or nil if the text is none.
----@param text string
----@return string?
-function _M.parse(text)
-  if ffi.C.inet_pton(AF_INET, text, buffer) == 1 then
-    return ffi.string(buffer, 4)
-  elseif ffi.C.inet_pton(AF_INET6, text, buffer) == 1 then
-    return ffi.string(buffer, 16)
-  end
-end
+---@type fun(text: string): string?
+_M.parse = libc.parse_address
 
 --- Puts brackets around an IPv6 address.
 ---@param text string

@@ -4,14 +4,12 @@ local answer = require("genkan.request.answer")
 local boot = require("genkan.boot")
 local headers = require("genkan.request.headers")
 local lookup = require("genkan.routing.lookup")
-local maps = require("genkan.ffi.maps")
 local pipeline = require("genkan.routing.pipeline")
 local policies = require("genkan.routing.policy")
 local request = require("genkan.request")
 local store = require("genkan.store")
 local subrequest = require("genkan.request.subrequest")
 local template = require("genkan.request.template")
-local tls = require("genkan.tls")
 local vars = require("genkan.ffi.vars")
 
 local is_internal = ngx.req.is_internal
@@ -50,6 +48,7 @@ function _M.prepare_location(state)
   end
   if policy.raw_location or state.raw_server then
     local _ = var.best_http_host -- read now, it keeps the client's own Host whatever more_set_input_headers does
+    var.genkan_unbroken = "" -- a template may have set it in the entry location too
     var.genkan_skip_snippet = policies.run_with(state, policy, skips_snippet) and "1" or ""
   end
 end
@@ -91,13 +90,9 @@ local function exec_route_location(state)
 end
 
 function driver.enter_route(state)
-  local settings = state.settings
   if not state.policy.inline or state.redirected or state.reroutes
-    or state.host.server or settings.responseHeaders or state.route.canaries then
+    or state.host.server or state.settings.responseHeaders or state.route.canaries then
     return exec_route_location(state)
-  end
-  if settings.hsts and tls.is_on() then
-    vars.set_nocopy("genkan_hsts", settings.hsts, #settings.hsts)
   end
   return pipeline.run_route(state, driver)
 end
@@ -136,7 +131,7 @@ function driver.finish(state, status, location, body)
   if state.body_unmeasured then
     return request.exec(state, body_location(state.policy.maxBody))
   elseif not state.policy.raw_location and not state.host.server then -- else raw directives may yet change the request
-    maps.settle()
+    vars.preset(boot.presets)
   end
 end
 

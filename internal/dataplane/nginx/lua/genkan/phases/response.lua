@@ -23,7 +23,7 @@ local function run_filters(state, policy)
   end
 end
 
---- The header filter of the named locations.
+--- The header filter of the named locations, and over TLS of the entry location.
 function _M.header_filter()
   local state = request.current()
   if not state then

@@ -4,17 +4,14 @@
 -- to make room for one. Each worker also notes its own part of each count, so that the
 -- part can be taken off if the worker is killed.
 local excess = require("genkan.quotas.excess")
-local ffi = require("ffi")
+local libc = require("genkan.ffi.libc")
 local request = require("genkan.request")
-
-ffi.cdef("int kill(int pid, int signal);")
 
 local dict = ngx.shared.genkan_counters
 
 -- What one request may take of the dict: its list, its item and its worker's note.
 local REQUEST_BYTES = 128 + 32 + 128
 local REAP_SECONDS = 1
-local ESRCH = 3
 
 local _M = {}
 
@@ -40,7 +37,7 @@ end
 local function reap()
   for _ = 1, dict:llen("workers") or 0 do
     local pid = dict:rpop("workers")
-    if pid and ffi.C.kill(pid, 0) ~= 0 and ffi.errno() == ESRCH then
+    if pid and libc.process_is_gone(pid) then
       take_off_parts(pid)
     elseif pid then
       dict:lpush("workers", pid)

@@ -1,24 +1,14 @@
 -- The state of a request, which must outlast ngx.exec and error pages although ngx.ctx does not.
-local base = require("resty.core.base")
 local boot = require("genkan.boot")
-local ffi = require("ffi")
-local request_id = require("genkan.ffi.request_id")
+local ctx = require("genkan.ffi.ctx")
+local new_table = require("table.new")
+local random = require("genkan.ffi.random")
 local subrequest = require("genkan.request.subrequest")
+local vars = require("genkan.ffi.vars")
 
-local C = ffi.C
-local clear = require("table.clear")
-local get_request, new_tab, ref_in_table = base.get_request, base.new_tab, base.ref_in_table
-local set_nocopy = require("genkan.ffi.vars").set_nocopy
-local next, tonumber = next, tonumber
 local var = ngx.var
 
--- A ctx table stays in here until its request ends, even once NGINX has forgotten it.
-local tables = debug.getregistry().ngx_lua_ctx_tables
--- Its place is then given to another request, which so can have the same memory and make no garbage.
-local states, ids = {}, {}
-
---- Nothing may hold on to a state once its request has ended. These are the fields that several
---- files use; a field that only one file uses is declared there.
+--- These are the fields that several files use. A field that only one file uses is declared there.
 ---@class (partial) State: RegexAccount
 ---
 --- What routing has found:
@@ -42,6 +32,7 @@ local states, ids = {}, {}
 ---@field replaced table<string, string>? the names of those headers, by their lower-case forms
 ---
 --- The way through NGINX's locations and phases:
+---@field id_text string? holds the bytes of $genkan_request_id, which must stay alive
 ---@field saved boolean? set once later locations can find the state
 ---@field next_location string? the location that the request is on its way to
 ---@field filters_done boolean? set when that location must not run the filters again
@@ -76,32 +67,18 @@ local _M = {}
 --- A filter returns this in place of a status when the path has changed and must be routed again.
 _M.REROUTE = "reroute"
 
--- A cleared table would have to find room for each key again, so the usual ones are only set to nil.
-local function empty(state)
-  state.settings, state.host, state.uri, state.route = nil, nil, nil, nil
-  state.policy, state.backend, state.label, state.endpoint = nil, nil, nil, nil
-  state.expanded = nil
-  if next(state) then
-    clear(state)
-  end
-end
+-- It tells a state from the ngx.ctx of a snippet's Lua.
+local State = {}
 
 --- Returns the state of a new request.
 ---@return State
 function _M.begin()
-  local ref = ref_in_table(tables, true)
-  local state = states[ref]
-  if state then
-    empty(state)
-  else
-    state = new_tab(0, 8)
-    states[ref], ids[ref] = state, ffi.new("char[?]", request_id.LENGTH)
-  end
-  tables[ref] = state
-  C.ngx_http_lua_ffi_set_ctx_ref(get_request(), ref)
+  local state = setmetatable(new_table(0, 16), State)
+  ctx.push(state)
   if not boot.reads.request_id then -- else both must be NGINX's, to be the same
-    request_id.write(ids[ref])
-    set_nocopy("genkan_request_id", ids[ref], request_id.LENGTH)
+    local text, from = random.take()
+    state.id_text = text
+    vars.set_nocopy("genkan_request_id", text, from, random.LENGTH)
   end
   return state
 end
@@ -109,12 +86,11 @@ end
 --- Returns the state of the current request, or nil if it never reached Genkan.
 ---@return State?
 function _M.current()
-  local ref = C.ngx_http_lua_ffi_get_ctx_ref(get_request(), nil, nil)
-  local state = tables[ref]
-  if state and state == states[ref] and state.host then
+  local state = ctx.find(ctx.number())
+  if getmetatable(state) == State and state.host then
     return state
   end
-  state = tables[tonumber(var.genkan_state) or -1]
+  state = ctx.find(tonumber(var.genkan_state) or -1)
   if state and ngx.is_subrequest then
     return subrequest.state(state)
   end
@@ -126,7 +102,7 @@ end
 function _M.save(state)
   if not state.saved and not state.parent then
     state.saved = true
-    var.genkan_state = C.ngx_http_lua_ffi_get_ctx_ref(get_request(), nil, nil)
+    var.genkan_state = ctx.number()
   end
 end
 
@@ -134,7 +110,7 @@ end
 ---@param state State
 function _M.detach(state)
   _M.save(state)
-  C.ngx_http_lua_ffi_set_ctx_ref(get_request(), ref_in_table(tables, {}))
+  ctx.push({})
 end
 
 --- Goes on in a named location.

@@ -1,8 +1,7 @@
 -- A raw snippet's auth_request or mirror may lead to another route of its host. Such a subrequest
 -- has a state of its own, but NGINX lets it share the variables and headers of the request that made it.
-local ffi = require("ffi")
+local ctx = require("genkan.ffi.ctx")
 
-local get_request = require("resty.core.base").get_request
 local var = ngx.var
 
 -- What routing sets, and what the request that waits for the subrequest will still read.
@@ -24,7 +23,7 @@ local _M = {}
 ---@param parent State
 ---@return State
 function _M.state(parent)
-  local id = tonumber(ffi.cast("uintptr_t", get_request()))
+  local id = ctx.request_key()
   parent.children = parent.children or {}
   parent.children[id] = parent.children[id]
     or { parent = parent, host = parent.host, settings = parent.settings, raw_server = parent.raw_server }

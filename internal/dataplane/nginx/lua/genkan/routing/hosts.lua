@@ -2,7 +2,7 @@
 local boot = require("genkan.boot")
 local excess = require("genkan.quotas.excess")
 local policy = require("genkan.routing.policy")
-local regexes = require("genkan.ffi.regexes")
+local regex_cache = require("genkan.routing.regex_cache")
 local router = require("genkan.routing.router")
 local store = require("genkan.store")
 local timed_regex = require("genkan.routing.timed_regex")
@@ -64,7 +64,7 @@ function prepare(host, previous)
   end
   for _, pattern in ipairs(host.patterns or {}) do
     pattern.pattern, pattern.options = pattern.regex, "jo"
-    regexes.hold(pattern)
+    regex_cache.hold(pattern)
   end
   for _, config in ipairs(host.policies or {}) do
     policy.prepare_for_route(config)

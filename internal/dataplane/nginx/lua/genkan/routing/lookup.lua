@@ -23,7 +23,7 @@ function _M.find_host(state)
   state.settings = settings.get()
   local listeners = state.settings.listeners
   local listener = listeners and listeners[tonumber(var.server_port)]
-  local host, unknown = hosts.named(vars.get("host"), listener)
+  local host, unknown = hosts.named(var.host, listener)
   state.host = host or state.server_host and not listener and hosts.get(state.server_host) or hosts.default(listener)
   if unknown then
     state.host_unknown = true
@@ -54,7 +54,7 @@ end
 local function set_route_variables(state, route, policy, backend)
   local reads = boot.reads
   state.label = route.service and backend and backend.label or "upstream-default-backend"
-  vars.set_nocopy("proxy_upstream_name", state.label, #state.label)
+  vars.set_nocopy("proxy_upstream_name", state.label, 1, #state.label)
   if reads.route then
     var.namespace, var.ingress_name = policy.source.namespace or "", policy.source.name or ""
     var.service_name, var.service_port, var.location_path = route.service or "", route.port or "", route.path or ""
@@ -68,7 +68,7 @@ end
 ---@param state State
 ---@return integer? status if there is none to go on with
 function _M.find_route(state)
-  local uri = vars.get("uri")
+  local uri = var.uri
   local route, err = router.match(state.host.router, uri, state)
   if route and route.split and not err then
     route = weights.choose(route, state.explanation and 0 or weights.roll(route))

@@ -26,21 +26,6 @@ local function select_filters(policy, candidates, phase, prepared)
   return lists[id]
 end
 
-local BIND, CALL = "local filter%d = list[%d].request\n", [[
-  status, location, body = filter%d(state, policy[%q])
-  if status then return status, location, body end
-]]
-
--- Returns a function that runs the filters until one answers. The JIT compiles a request as one
--- straight trace, which a loop would end. The text holds only the filters' own names.
-local function unrolled(list)
-  local head, body = "local list = ...\n", "return function(state, policy) local status, location, body\n"
-  for i, filter in ipairs(list) do
-    head, body = head .. BIND:format(i, i), body .. CALL:format(i, filter.name)
-  end
-  return assert(loadstring(head .. body .. "end", "=filters"))(list)
-end
-
 local function needs_location(policy)
   for _, filter in ipairs(policy.request_filters) do
     if filter.needs_location and filter.needs_location(policy[filter.name]) then
@@ -69,7 +54,6 @@ local function prepare(policy, candidates)
   policy.source = policy.source and prepare_source(policy.source) or NO_SOURCE
   policy.upstream = policy.upstream or NO_UPSTREAM
   policy.request_filters = select_filters(policy, candidates, "request", prepared)
-  policy.request_filters.run = policy.request_filters.run or unrolled(policy.request_filters)
   policy.response_filters = select_filters(policy, stages.response, "response", prepared)
 end
 
@@ -102,7 +86,13 @@ end
 ---@param policy table
 ---@return (integer|string)? status, string? location, string? body
 function _M.run(state, policy)
-  return policy.request_filters.run(state, policy)
+  local filters = policy.request_filters
+  for i = 1, #filters do
+    local status, location, body = filters[i].request(state, policy[filters[i].name])
+    if status then
+      return status, location, body
+    end
+  end
 end
 
 --- Is run, but leaves it to a function whether and how each filter is called.

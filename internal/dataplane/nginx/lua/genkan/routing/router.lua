@@ -2,7 +2,7 @@
 -- regex, else the longest prefix. A route whose conditions do not hold is passed over. Prefixes are
 -- looked up segment by segment, and regexes by their literal starts, so the number of routes hardly matters.
 local conditions = require("genkan.routing.conditions")
-local regexes = require("genkan.ffi.regexes")
+local regex_cache = require("genkan.routing.regex_cache")
 local timed_regex = require("genkan.routing.timed_regex")
 
 local byte, find, lower, sub = string.byte, string.find, string.lower, string.sub
@@ -32,7 +32,7 @@ local function add_regex(router, route, rank)
   local literal = regex.literal or ""
   regex.options, regex.rank = regex.caseSensitive and "jo" or "joi", rank
   if regex.pattern then
-    regexes.hold(regex)
+    regex_cache.hold(regex)
   end
   router.regexes, router.literal_lengths = router.regexes or {}, router.literal_lengths or {}
   router.regexes[literal] = router.regexes[literal] or {}

@@ -1,25 +1,11 @@
 -- Runs tenants' regexes. PCRE bounds the steps of each; this bounds the time of a request's together.
-local ffi = require("ffi")
+local now = require("genkan.ffi.libc").coarse_time
 
-ffi.cdef([[
-  typedef struct { long seconds, nanoseconds; } genkan_time_t;
-  int genkan_clock(int clock, genkan_time_t *time) asm("clock_gettime");
-]])
-
-local C = ffi.C
 local re_find, re_match = ngx.re.find, ngx.re.match
-
--- This clock moves every few milliseconds, and reading it needs no system call.
-local CLOCK_MONOTONIC_COARSE = 6
 
 local _M = { SECONDS = 0.25, TOO_LONG = "the request's regexes together take too long" }
 
-local time, cpu_seconds = ffi.new("genkan_time_t"), 0
-
-local function now()
-  C.genkan_clock(CLOCK_MONOTONIC_COARSE, time)
-  return tonumber(time.seconds) + tonumber(time.nanoseconds) / 1e9
-end
+local cpu_seconds = 0
 
 -- Time in which the worker did not run must not count. For an account's first entry there
 -- is no recent reading of the CPU's time to tell that by, so it cannot use up the account alone.

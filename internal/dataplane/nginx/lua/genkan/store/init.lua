@@ -4,15 +4,12 @@
 -- stands still the worker trusts its copies. Once it has moved, each copy is compared,
 -- at its next use, with the stamp of its own key, so a change drops nothing else.
 local cjson = require("cjson")
-local ffi = require("ffi")
-
-ffi.cdef("void *mmap(void *address, size_t length, int protection, int flags, int fd, long offset);")
+local libc = require("genkan.ffi.libc")
 
 local dict = ngx.shared.genkan
 local decode = cjson.decode
 
 local SWEEP_SECONDS = 30
-local PROT_READ_WRITE, MAP_SHARED_ANONYMOUS = 0x3, 0x21
 
 local _M = {}
 
@@ -147,10 +144,10 @@ end
 function _M.init(snapshot)
   if not dict:get("page") then
     load_snapshot(snapshot)
-    local page = tonumber(ffi.cast("intptr_t", ffi.C.mmap(nil, 8, PROT_READ_WRITE, MAP_SHARED_ANONYMOUS, -1, 0)))
-    assert(page > 0 and dict:safe_set("page", page), "no memory for the version's page")
+    local page = libc.new_shared_number()
+    assert(page and dict:safe_set("page", page), "no memory for the version's page")
   end
-  published = ffi.cast("volatile double *", (dict:get("page")))
+  published = libc.shared_number((dict:get("page")))
 end
 
 local swept

@@ -7,7 +7,7 @@ local settings = require("genkan.store.settings")
 local ssl = require("ngx.ssl")
 local store = require("genkan.store")
 
-local _M = { is_on = openssl.is_on, knows_ciphers = openssl.knows_ciphers }
+local _M = { knows_ciphers = openssl.knows_ciphers }
 
 -- Returns the host for the name that the client has sent, and whether that is only the default one.
 local function host_for(name)

@@ -1,28 +1,17 @@
 -- Checks a password against an htpasswd hash.
 local agent = require("genkan.net.agent")
-local ffi = require("ffi")
+local crypt = require("genkan.ffi.crypt")
 local headers = require("genkan.request.headers")
 local lrucache = require("resty.lrucache")
 local template = require("genkan.request.template")
 local values = require("genkan.store.values")
 local waits = require("genkan.quotas.waits")
 
-ffi.cdef([[
-  void *ngx_create_pool(size_t size, void *log);
-  void ngx_destroy_pool(void *pool);
-  intptr_t ngx_crypt(void *pool, const char *password, const char *salt, char **hashed);
-  int CRYPTO_memcmp(const char *a, const char *b, size_t length);
-]])
-
-local C = ffi.C
-
 local MAX_PASSWORD = 256
 local WAIT_SECONDS = 10
 -- The part of a worker's time that one namespace's hashes may take, and how much of it they may save up.
 local WORKER_SHARE, SAVED_SECONDS = 0.2, 0.25
 
--- All zeros is a log that NGINX writes nothing to.
-local silent_log, hashed = ffi.new("char[256]"), ffi.new("char *[1]")
 local verdicts = assert(lrucache.new(2048))
 local next_turns = {}
 
@@ -42,14 +31,6 @@ function _M.prepare(config)
   return config
 end
 
--- NGINX's own function, so that exactly its kinds of hash work.
-local function crypt_matches(password, hash)
-  local pool = C.ngx_create_pool(1024, silent_log)
-  local result = C.ngx_crypt(pool, password, hash, hashed) == 0 and ffi.string(hashed[0]) or ""
-  C.ngx_destroy_pool(pool)
-  return #result == #hash and C.CRYPTO_memcmp(result, hash, #hash) == 0
-end
-
 local function check_in_worker(namespace, password, hash)
   local deadline = ngx.now() + WAIT_SECONDS
   while (next_turns[namespace] or 0) > ngx.now() do
@@ -59,7 +40,7 @@ local function check_in_worker(namespace, password, hash)
     ngx.sleep(math.max(next_turns[namespace] - ngx.now(), 0.001))
   end
   local began = os.clock()
-  local verdict = crypt_matches(password, hash)
+  local verdict = crypt.matches(password, hash)
   next_turns[namespace] = math.max(next_turns[namespace] or 0, ngx.now() - SAVED_SECONDS) + (os.clock() - began) / WORKER_SHARE
   return verdict
 end

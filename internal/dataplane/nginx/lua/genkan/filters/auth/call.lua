@@ -2,9 +2,9 @@
 local address = require("genkan.net.address")
 local auth_cache = require("genkan.filters.auth.cache")
 local boot = require("genkan.boot")
-local client = require("genkan.ffi.client")
 local headers = require("genkan.request.headers")
 local http = require("genkan.net.http")
+local structs = require("genkan.ffi.structs")
 local template = require("genkan.request.template")
 local url = require("genkan.net.url")
 local waits = require("genkan.quotas.waits")
@@ -128,7 +128,7 @@ local function call_service(state, config)
     return nil, err
   end
   local call = {
-    head_only = config.method == "HEAD", connect_ms = CONNECT_MS, wait_ms = WAIT_MS, abandoned = client.has_left,
+    head_only = config.method == "HEAD", connect_ms = CONNECT_MS, wait_ms = WAIT_MS, abandoned = structs.client_has_left,
     max_body = config.refusalBytes or DRAIN_BYTES, wants_body = config.refusalBytes and is_refusal,
   }
   local address_call = config.relay and through_relay or directly

@@ -1,6 +1,6 @@
 -- Frees compiled regexes that are no longer used. ngx.re keeps each until its cache
 -- is full, and with no reloads a worker lives long enough to fill it.
-local compile = require("resty.core.regex").re_match_compile
+local ffi_regex = require("genkan.ffi.regex")
 
 local SWEEP_SECONDS = 30
 -- The cache is in order of use, so whatever is behind this entry has been idle since the last sweep.
@@ -11,26 +11,16 @@ local _M = {}
 -- A route's regex leaves this when its host is collected.
 local held = setmetatable({}, { __mode = "k" })
 
--- ngx.re offers no way to its cache. Should a later version hide it elsewhere, only its own bound applies.
-local function cache()
-  for i = 1, debug.getinfo(compile, "u").nups do
-    local name, value = debug.getupvalue(compile, i)
-    if name == "regex_match_cache" then
-      return value
-    end
-  end
-end
-
 --- Keeps a path's regex compiled while idle too: one request may try thousands, within a time limit.
 ---@param regex { pattern: string, options: string }
 function _M.hold(regex)
-  held[regex] = regex.pattern .. "\0" .. regex.options -- its key in the cache
+  held[regex] = ffi_regex.key(regex.pattern, regex.options)
 end
 
 --- Frees the regexes that are neither held nor were used since the last sweep.
 ---@return integer count of those that stay compiled
 function _M.sweep()
-  local compiled, live, idle = cache(), {}, false
+  local compiled, live, idle = ffi_regex.cache(), {}, false
   if not compiled then
     return 0
   end

@@ -1,7 +1,5 @@
 -- Decides when a worker collects garbage and gives memory back.
-local ffi = require("ffi")
-
-ffi.cdef("int malloc_trim(size_t keep);")
+local libc = require("genkan.ffi.libc")
 
 local SPARE_KIB, PACE_SECONDS, TRIM_SECONDS = 1024, 1, 30
 
@@ -12,16 +10,12 @@ local function pace()
   collectgarbage("setpause", 140 + math.floor(100 * SPARE_KIB / collectgarbage("count")))
 end
 
--- The Lua module would do this every 1,000 requests, each time dropping pages that the next ones need.
-local function trim()
-  ffi.C.malloc_trim(0)
-end
-
 --- Starts the worker's upkeep.
 function _M.init_worker()
   pace()
   assert(ngx.timer.every(PACE_SECONDS, pace))
-  assert(ngx.timer.every(TRIM_SECONDS, trim))
+  -- The Lua module would do this every 1,000 requests, each time dropping pages that the next ones need.
+  assert(ngx.timer.every(TRIM_SECONDS, libc.trim_memory))
 end
 
 return _M
