@@ -18,7 +18,7 @@ func (c *Compiler) updateSettings() {
 	v := &globalReader{View: c.view(settingsUnit)}
 	config := c.config
 	s := model.Settings{
-		HSTS: hstsHeader(config), Forwarded: forwarded(config, c.options.EnableSSLPassthrough),
+		HSTS: hstsHeader(config), Forwarded: config.ClientAddress(c.options.EnableSSLPassthrough).Forwarded,
 		BlockAddresses: config.BlockCIDRs, BlockAgents: config.BlockUserAgents, BlockReferers: config.BlockReferers,
 		RequestHeaders: v.headers("proxy-set-headers", config.ProxySetHeaders), ResponseHeaders: v.headers("add-headers", config.AddHeaders),
 		StatusClients:    slices.Concat(config.StatusIPv4Clients, config.StatusIPv6Clients),
@@ -58,20 +58,6 @@ func hstsHeader(config *settings.Config) string {
 		header += "; preload"
 	}
 	return header
-}
-
-func forwarded(config *settings.Config, passthrough bool) *model.Forwarded {
-	f := &model.Forwarded{Trusted: config.Balancers(), Origin: config.UseForwardedHeaders}
-	if config.UseForwardedHeaders && config.UseProxyProtocol || passthrough && !config.UseProxyProtocol && (config.UseForwardedHeaders || config.EnableRealIP) {
-		f.ClientHeader = config.ForwardedForHeader
-	}
-	if config.UseForwardedHeaders && config.ComputeFullForwardedFor {
-		f.ChainHeader = "X-Forwarded-For"
-	}
-	if !f.Origin && f.ClientHeader == "" {
-		return nil
-	}
-	return f
 }
 
 // globalReader reads the objects that the ConfigMap and the flags name.

@@ -48,6 +48,8 @@ type Profile struct {
 	WAF          *WAF        `json:",omitempty"`
 	// Snippet is raw configuration that the administrator has allowed.
 	Snippet string `json:",omitempty"`
+	// BeforeSnippet holds fixed directives that run before Snippet, even when a filter answers and Snippet is skipped.
+	BeforeSnippet string `json:",omitempty"`
 }
 
 // ProfileTLS is the part of a backend's TLS that NGINX fixes when it loads.

@@ -46,10 +46,11 @@ func readBuffers(in *Reader) {
 }
 
 // bindStreamedBody leaves a body of unknown length to the profile's limit. A limit
-// below the first tier is meant to be tight, so it is kept to the KiB.
+// below 1 MiB is meant to be tight, so it is kept to the KiB.
 func bindStreamedBody(in *Reader, limit value.Size) {
 	in.policy.Upstream.Bounded, in.policy.Upstream.Streamed = true, true
-	if in.profile.MaxBody = tier(streamTiers, limit); limit < streamTiers[0] {
+	in.profile.MaxBody = tier(model.BodyTiers, int64(limit))
+	if limit < value.MiB {
 		in.profile.MaxBody = int64((limit + value.KiB - 1) / value.KiB * value.KiB)
 	}
 }
@@ -80,6 +81,6 @@ func readResponseBuffers(in *Reader) {
 		profile.BusyBuffers = busy * profile.Buffer
 	}
 	if size := maxTempFileSize.Get(in.Reader); size > 0 {
-		profile.MaxTempFile = max(tier(streamTiers[:6], size), profile.Buffer)
+		profile.MaxTempFile = max(tier([]value.Size{value.MiB}, size), profile.Buffer)
 	}
 }

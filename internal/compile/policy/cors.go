@@ -8,6 +8,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/nginxconf"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -83,4 +84,15 @@ func readCORS(in *Reader) {
 	add("Expose-Headers", corsExpose.Get(in.Reader))
 	add("Max-Age", fmt.Sprint(int64(corsMaxAge.Get(in.Reader).Seconds())))
 	in.policy.CORS = cors
+}
+
+var readsOrigin = regexp.MustCompile(`(?i)\bhttp_origin\b`)
+
+// corsBeforeSnippet overwrites $http_origin as ingress-nginx does, which raw snippets rely on, also for a preflight.
+func corsBeforeSnippet(in *Reader) string {
+	own, _ := nginxconf.Parse(in.profile.Snippet)
+	if cors := in.policy.CORS; cors != nil && cors.AnyOrigin && nginxconf.Mentions(own, readsOrigin) {
+		return "set $http_origin *;\n"
+	}
+	return ""
 }

@@ -13,7 +13,6 @@ import (
 var (
 	bufferTiers     = []value.Size{4 * value.KiB, 16 * value.KiB, 128 * value.KiB, value.MiB}
 	bodyBufferTiers = []value.Size{8 * value.KiB, 128 * value.KiB, value.MiB}
-	streamTiers     = []value.Size{value.MiB, 4 * value.MiB, 16 * value.MiB, 64 * value.MiB, 256 * value.MiB, value.GiB, 16 * value.GiB}
 )
 
 const (
@@ -23,8 +22,8 @@ const (
 )
 
 // tier returns the first tier that holds size; past the last, tiers grow fourfold.
-func tier(tiers []value.Size, size value.Size) int64 {
-	if i := slices.IndexFunc(tiers, func(t value.Size) bool { return t >= size }); i >= 0 {
+func tier[T ~int64](tiers []T, size T) int64 {
+	if i := slices.IndexFunc(tiers, func(t T) bool { return t >= size }); i >= 0 {
 		return int64(tiers[i])
 	}
 	rounded := tiers[len(tiers)-1]
@@ -63,12 +62,15 @@ func CommonProfiles(standard *model.Profile) []*model.Profile {
 			})
 		}
 	}
-	for _, limit := range append([]value.Size{0}, streamTiers...) {
+	for _, limit := range append([]int64{0}, model.BodyTiers...) {
+		if limit != 0 && (limit < int64(value.MiB) || limit > int64(16*value.GiB)) { // too rare to keep ready
+			continue
+		}
 		for _, buffer := range bufferTiers[1:3] {
-			add(func(p *model.Profile) { p.StreamBody, p.MaxBody, p.Buffer = true, int64(limit), int64(buffer) })
+			add(func(p *model.Profile) { p.StreamBody, p.MaxBody, p.Buffer = true, limit, int64(buffer) })
 		}
 		add(func(p *model.Profile) {
-			*p = model.Profile{Protocol: model.GRPC, MaxBody: int64(limit), Catch: base.Catch}
+			*p = model.Profile{Protocol: model.GRPC, MaxBody: limit, Catch: base.Catch}
 		})
 	}
 	for _, conditions := range []string{"error timeout http_502", "error timeout http_503", "error timeout http_502 http_503 http_504"} {
@@ -92,7 +94,7 @@ func finishProfile(in *Reader) {
 	}
 	if in.profile.Snippet != "" {
 		field = ConfigurationSnippet.Name
-		in.profile.Snippet = withAnnotations(in)
+		in.profile.BeforeSnippet, in.profile.Snippet = corsBeforeSnippet(in), withAnnotations(in)
 		in.policy.Upstream.Streamed = in.policy.Upstream.Streamed || strings.Contains(in.profile.Snippet+in.Config.LocationSnippet, "_request_buffering")
 		// A snippet's location is entered once, so it must hold the exact limit itself.
 		in.profile.MaxBody, in.policy.Upstream.Bounded, in.policy.Raw = in.policy.MaxBody, true, true

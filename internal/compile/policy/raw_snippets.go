@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -97,14 +96,9 @@ func warnOfSplitChecks(in *Reader) {
 	}
 }
 
-var readsOrigin = regexp.MustCompile(`(?i)\bhttp_origin\b`)
-
 // withAnnotations returns the raw configuration-snippet with what the annotations mean to it, as it runs apart from Lua.
 func withAnnotations(in *Reader) (text string) {
 	own, _ := nginxconf.Parse(in.profile.Snippet)
-	if cors := in.policy.CORS; cors != nil && cors.AnyOrigin && nginxconf.Mentions(own, readsOrigin) {
-		text += "set $http_origin *;\n"
-	}
 	if in.policy.RelativeRedirects && !nginxconf.Has(own, "absolute_redirect") {
 		text += "absolute_redirect off;\n"
 	}

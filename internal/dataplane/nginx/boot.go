@@ -80,7 +80,7 @@ var (
 func newBoot(plan *Plan, data *Data, text string) boot {
 	b := boot{
 		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{}, Presets: data.presets,
-		BodyTiers: bodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
+		BodyTiers: model.BodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay,
 	}
 	b.Filters, b.RawMirror = filterFiles(), data.snippets.names["mirror"]

@@ -106,9 +106,6 @@ type GeoIP2Database struct {
 // identityPools is the number of TLS identities whose connections a worker can keep.
 const identityPools = 64
 
-// bodyTiers are the limits under which bodies of unknown length are read; 0 is none.
-var bodyTiers = []int64{64 << 10, 1 << 20, 4 << 20, 16 << 20, 64 << 20, 256 << 20, 1 << 30, 4 << 30, 16 << 30, 64 << 30, 0}
-
 func (n *NGINX) data(plan *Plan) *Data {
 	config, machine := withoutNestedLocations(plan.Config), n.machine
 	d := &Data{
@@ -204,22 +201,22 @@ func (d *Data) HasStreams() bool {
 	return len(d.Streams)+len(d.StreamSnippets)+len(d.Passthrough) > 0 || d.Config.StreamSnippet != ""
 }
 
+// ClientAddress says how clients' addresses are found.
+func (d *Data) ClientAddress() settings.ClientAddress {
+	return d.Config.ClientAddress(d.Passthrough != nil)
+}
+
 // Proxied reports whether clients' addresses come in PROXY headers.
-func (d *Data) Proxied() bool { return d.Config.UseProxyProtocol || d.Passthrough != nil }
+func (d *Data) Proxied() bool { return d.ClientAddress().Proxied }
 
 // Balancers lists the ranges of proxy-real-ip-cidr.
 func (d *Data) Balancers() []string { return d.Config.Balancers() }
 
 // TrustedPeers lists the peers that may say who the client is.
-func (d *Data) TrustedPeers() []string {
-	if d.Passthrough != nil {
-		return append(slices.Clone(d.Balancers()), "unix:")
-	}
-	return d.Balancers()
-}
+func (d *Data) TrustedPeers() []string { return d.ClientAddress().TrustedPeers }
 
-// BodyTiers lists the limits under which bodies of unknown length are read.
-func (d *Data) BodyTiers() []int64 { return bodyTiers }
+// BodyTiers lists the limits under which bodies of unknown length are read; the last, 0, is none.
+func (d *Data) BodyTiers() []int64 { return append(slices.Clone(model.BodyTiers), 0) }
 
 // routeVariables are set by Lua only if nginx.conf reads one of them.
 var routeVariables = []string{"namespace", "ingress_name", "service_name", "service_port", "location_path"}

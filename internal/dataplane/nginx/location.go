@@ -86,9 +86,7 @@ func (s *Server) location(profile *model.Profile, own []nginxconf.Directive, fir
 	if l.checksInAccessPhase() {
 		first += fmt.Sprintf("set $genkan_in_phases %s;\nsatisfy all;\naccess_by_lua_block { genkan.access() }\n", l.ID)
 	}
-	if len(own) > 0 && own[0].Name == "set" && slices.Equal(own[0].Args, []string{"$http_origin", "*"}) { // which is enable-cors's, and holds for a preflight too
-		first, own = first+nginxconf.Format(own[:1]), own[1:]
-	}
+	first += profile.BeforeSnippet
 	if l.own != nil { // a filter may have to answer before the snippet can
 		first += "if ($genkan_skip_snippet) { break; }\n"
 	}

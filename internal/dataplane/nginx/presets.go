@@ -29,5 +29,6 @@ func (d *Data) Preset(name, value string) string {
 	return fmt.Sprintf(`map "" $%s { default %s; }`, name, nginxconf.Quote(value))
 }
 
-// HasOnlyOwnPorts reports whether TLS alone tells which port a request came to. A template or a snippet may add one.
+// HasOnlyOwnPorts reports whether TLS alone tells which port a request came to. A template or
+// a snippet may add one; so would a further `listen` in the built-in template.
 func (d *Data) HasOnlyOwnPorts() bool { return d.templateIsBuiltin && !d.HasSnippets() }
