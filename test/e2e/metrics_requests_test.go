@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -22,11 +21,6 @@ var _ = coversFlags(TestRequestMetrics, "enable-metrics")
 func TestRequestMetrics(t *testing.T) {
 	t.Parallel()
 	g := harness.New(t).Configure(harness.Map{"worker-processes": "2"}).Start("--enable-metrics")
-	t.Cleanup(func() {
-		if strings.Contains(g.Stderr(), "unknown layout") {
-			t.Error("the workers fell back to reading NGINX's variables")
-		}
-	})
 	for name, test := range map[string]func(*testing.T, *harness.Genkan, *harness.Tenant){
 		"labels and buckets": testMetricLabels, "sizes": testMetricSizes, "times": testMetricTimes, "own answers": testMetricsOfOwnAnswers,
 		"canary": testCanaryMetrics, "odd methods and hosts": testOddRequestMetrics, "odd statuses": testOddStatusMetrics, "deletion": testMetricsOfDeletedRoutes,

@@ -150,3 +150,25 @@ func TestTemplateOfFormat1StillServes(t *testing.T) {
 	g.Apply(tuned("tuned", 1))
 	g.Get("http://tuned.{host}/").Want(200)
 }
+
+func TestHSTSReplacesTheBackendsOverTLSOnly(t *testing.T) {
+	t.Parallel()
+	released := "--template=" + filepath.Join(harness.Root(), "test/e2e/testdata/format-1/nginx.tmpl")
+	for name, flags := range map[string][]string{"built-in template": nil, "released template": {released}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := harness.New(t).Configure(harness.Map{"ssl-redirect": "false"})
+			g.Put(harness.Ingress{TLS: "site"},
+				harness.Ingress{Name: "named", Paths: []string{"Prefix /named app"}, Annotations: harness.Map{"enable-cors": "true"}},
+				harness.Ingress{Name: "denied", Paths: []string{"Prefix /denied app"}, Annotations: harness.Map{"allowlist-source-range": "10.0.0.0/8"}})
+			g.Start(flags...)
+			const header, ours = "Strict-Transport-Security", "max-age=31536000; includeSubDomains"
+			g.Handle("app", harness.Reply{Headers: []string{header + ": max-age=1"}}.ServeHTTP)
+			for _, path := range []string{"/", "/named"} {
+				g.Get("https://{host}"+path).Want(200).WantHeader(header, ours)
+				g.Get(path).Want(200).WantHeader(header, "max-age=1")
+			}
+			g.Get("https://{host}/denied").Want(403).WantHeader(header, ours)
+		})
+	}
+}

@@ -50,9 +50,9 @@ var probes = []probe{
 func (n *NGINX) probe(ctx context.Context) (map[string]bool, error) {
 	dir := filepath.Join(n.folder.Work, "probe")
 	defer os.RemoveAll(dir)
-	identity, err := revokedIdentity()
-	if err = errors.Join(err, os.Mkdir(dir, 0o700)); err == nil {
-		err = os.WriteFile(filepath.Join(dir, "probe.pem"), identity, 0o600)
+	err := os.Mkdir(dir, 0o700)
+	if err == nil {
+		err = writeRevokedIdentity(dir)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("prepare NGINX's probes: %w", err)
@@ -107,27 +107,29 @@ func (n *NGINX) runProbes(ctx context.Context, dir string, list []probe) ([]stri
 	return results[:len(list)], nil
 }
 
-// revokedIdentity returns in PEM a certificate that is its own CA, its key, and a list that revokes it.
-func revokedIdentity() ([]byte, error) {
+// writeRevokedIdentity writes a certificate and its key to probe.pem, and to ca.pem its CA and a list that revokes it.
+func writeRevokedIdentity(dir string) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	from, until, serial := time.Now().Add(-24*time.Hour), time.Now().Add(24*time.Hour), big.NewInt(1)
-	certificate := &x509.Certificate{
-		SerialNumber: serial, Subject: pkix.Name{CommonName: "probe"}, SubjectKeyId: []byte("probe"), NotBefore: from, NotAfter: until,
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
+	from, until := time.Now().Add(-24*time.Hour), time.Now().Add(24*time.Hour)
+	ca := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "probe CA"}, SubjectKeyId: []byte("probe CA"), NotBefore: from, NotAfter: until,
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
 	}
+	leaf := &x509.Certificate{SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "probe"}, NotBefore: from, NotAfter: until}
 	list := &x509.RevocationList{
-		Number: serial, ThisUpdate: from, NextUpdate: until,
-		RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: serial, RevocationTime: from}},
+		Number: big.NewInt(1), ThisUpdate: from, NextUpdate: until,
+		RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: leaf.SerialNumber, RevocationTime: from}},
 	}
-	certificateDER, certificateErr := x509.CreateCertificate(rand.Reader, certificate, certificate, key.Public(), key)
-	listDER, listErr := x509.CreateRevocationList(rand.Reader, list, certificate, key)
+	caDER, caErr := x509.CreateCertificate(rand.Reader, ca, ca, key.Public(), key)
+	leafDER, leafErr := x509.CreateCertificate(rand.Reader, leaf, ca, key.Public(), key)
+	listDER, listErr := x509.CreateRevocationList(rand.Reader, list, ca, key)
 	keyDER, keyErr := x509.MarshalPKCS8PrivateKey(key)
-	return slices.Concat(
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificateDER}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}),
-		pem.EncodeToMemory(&pem.Block{Type: "X509 CRL", Bytes: listDER}),
-	), errors.Join(certificateErr, listErr, keyErr)
+	encode := func(kind string, der []byte) []byte { return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}) }
+	return errors.Join(caErr, leafErr, listErr, keyErr, writeFiles(map[string][]byte{
+		filepath.Join(dir, "probe.pem"): slices.Concat(encode("CERTIFICATE", leafDER), encode("PRIVATE KEY", keyDER)),
+		filepath.Join(dir, "ca.pem"):    slices.Concat(encode("CERTIFICATE", caDER), encode("X509 CRL", listDER)),
+	}))
 }

@@ -13,9 +13,14 @@ local tables = debug.getregistry().ngx_lua_ctx_tables
 local _M = {}
 
 --- Makes a table the request's ngx.ctx. Unlike an assignment to ngx.ctx, it keeps the one before.
----@param ctx table
-function _M.push(ctx)
-  C.ngx_http_lua_ffi_set_ctx_ref(get_request(), ref_in_table(tables, ctx))
+---@param table_for fun(number: integer): table gets the table's number, which no other request has until this one ends
+---@return table
+function _M.push(table_for)
+  local number = ref_in_table(tables, true)
+  C.ngx_http_lua_ffi_set_ctx_ref(get_request(), number)
+  local ctx = table_for(number)
+  tables[number] = ctx
+  return ctx
 end
 
 --- Returns the number of the request's ngx.ctx, which is negative if it has none.

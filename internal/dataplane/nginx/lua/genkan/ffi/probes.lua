@@ -87,10 +87,11 @@ function probes.ctx()
   local held, number, key = setmetatable({}, { __mode = "v" }), nil, nil
   request("/redirect", {
     before_redirect = function()
-      ctx.push({ mark = "first" })
+      local first = { mark = "first" }
+      ctx.push(function() return first end)
       held[1], number, key = ngx.ctx, ctx.number(), ctx.request_key()
       expect("the mark in ngx.ctx", ngx.ctx.mark, "first")
-      ctx.push({})
+      ctx.push(function() return {} end)
       expect("the mark in a new ngx.ctx", ngx.ctx.mark, nil)
     end,
     content = function()
@@ -127,10 +128,10 @@ function probes.crypt()
   expect("whether a wrong password matches", crypt.matches("wrong", hash), false)
 end
 
--- One certificate is the server's, the client's and their CA, and the list revokes it.
+-- The server and the client have the same certificate. ca.pem holds its CA, and a list that revokes it.
 function probes.openssl()
   local openssl = require("genkan.ffi.openssl")
-  local pem, cipher = read_file("probe.pem"), "ECDHE-ECDSA-AES128-GCM-SHA256"
+  local pem, ca, cipher = read_file("probe.pem"), read_file("ca.pem"), "ECDHE-ECDSA-AES128-GCM-SHA256"
   expect("whether OpenSSL knows " .. cipher, openssl.knows_ciphers(cipher), true)
   expect("whether OpenSSL knows a made-up cipher", openssl.knows_ciphers("made-up"), false)
   local function client()
@@ -139,7 +140,7 @@ function probes.openssl()
     assert(socket:sslhandshake(false, "probe", false))
     finish(socket, "/")
   end
-  for verdict, authority in pairs({ SUCCESS = { ca = pem }, ["FAILED:certificate revoked"] = { ca = pem, crl = pem } }) do
+  for verdict, authority in pairs({ SUCCESS = { ca = ca }, ["FAILED:certificate revoked"] = { ca = ca, crl = ca } }) do
     exchange(client, {
       client_hello = function()
         openssl.set_session_context(verdict)
@@ -159,12 +160,15 @@ end
 
 function probes.variables()
   local vars = require("genkan.ffi.vars")
-  local presets = { { name = "genkan_a", text = "preset" }, { name = "genkan_b", variable = "host" }, { name = "genkan_c", text = "late" } }
+  local apply_presets = vars.presets({
+    { name = "genkan_a", text = "preset" }, { name = "genkan_b", text = "", variables = { "content_length", "host" } },
+    { name = "genkan_c", text = "too late" },
+  })
   for _, want in ipairs({ false, "preset probe part" }) do -- learning a variable's place evaluates it, so only the second request tells
     request("/", { content = function()
       vars.set_nocopy("genkan_c", "a part of it", 3, 4)
-      vars.preset(presets)
-      return want and expect("the variables", var.genkan_all, want)
+      apply_presets()
+      return want and expect("$genkan_all", var.genkan_all, want)
     end })
   end
 end

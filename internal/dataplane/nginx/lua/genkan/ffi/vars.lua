@@ -86,21 +86,48 @@ function _M.set_nocopy(name, text, from, length)
   slot.bits, slot.data = VALID + length, cast(Bytes, text) + (from - 1)
 end
 
---- Gives each of these maps its default, unless something has set or read it.
----@param presets { name: string, text: string?, variable: string? }[] must stay alive
-function _M.preset(presets)
-  local all = slots()
-  for i = 1, #presets do
-    local preset = presets[i]
-    local slot = all + index[preset.name]
-    if band(slot.bits, KNOWN) == 0 then
-      if preset.variable then
-        local source = evaluated(preset.variable)
-        slot.bits, slot.data = band(source.bits, KNOWN) == VALID and VALID + band(source.bits, LENGTH) or VALID, source.data
-      else
-        slot.bits, slot.data = VALID + #preset.text, preset.text
-      end
-    end
+local function read(all, at)
+  local slot = all + at
+  if band(slot.bits, KNOWN) == 0 then
+    C.ngx_http_get_flushed_variable(get_request(), at)
+  end
+  return band(slot.bits, KNOWN) == VALID and band(slot.bits, LENGTH) or 0, slot.data
+end
+
+local function fill(all, at, text, first, second)
+  local slot = all + at
+  if band(slot.bits, KNOWN) ~= 0 then -- a filter has set it, or something has read it
+    return
+  end
+  local length, bytes = #text, text
+  if first then
+    length, bytes = read(all, first)
+  end
+  if second and length == 0 then
+    length, bytes = read(all, second)
+  end
+  slot.bits, slot.data = VALID + length, bytes
+end
+
+-- With a call for each preset, and constants as its arguments, the JIT leaves a few instructions
+-- of each. A loop would cost as much as the maps do. The texts are the built-in template's own.
+local function compile(presets)
+  local lines = { "local fill = ... return function(all)" }
+  for i, preset in ipairs(presets) do
+    local first, second = unpack(preset.variables or {})
+    lines[i + 1] = ("fill(all, %d, %q, %s, %s)"):format(index[preset.name], preset.text, first and index[first], second and index[second])
+  end
+  return assert(loadstring(table.concat(lines, "\n") .. " end", "=presets"))(fill)
+end
+
+--- Returns a function that gives each of these maps its value, unless something has set or read it.
+---@param presets { name: string, text: string, variables: string[]? }[] see presets.go
+---@return fun()
+function _M.presets(presets)
+  local fill_all
+  return function()
+    fill_all = fill_all or compile(presets) -- only a request can tell the variables' places
+    fill_all(slots())
   end
 end
 
@@ -121,7 +148,9 @@ if boot.failedProbes.variables then
     var[name] = text:sub(from, from + length - 1)
   end
 
-  function _M.preset() end -- NGINX works the maps out itself
+  function _M.presets()
+    return function() end -- NGINX works the maps out itself
+  end
 end
 
 if boot.failedProbes.body_length then

@@ -12,6 +12,7 @@ local subrequest = require("genkan.request.subrequest")
 local template = require("genkan.request.template")
 local vars = require("genkan.ffi.vars")
 
+local apply_presets = vars.presets(boot.presets)
 local is_internal = ngx.req.is_internal
 local var = ngx.var
 
@@ -131,7 +132,7 @@ function driver.finish(state, status, location, body)
   if state.body_unmeasured then
     return request.exec(state, body_location(state.policy.maxBody))
   elseif not state.policy.raw_location and not state.host.server then -- else raw directives may yet change the request
-    vars.preset(boot.presets)
+    apply_presets()
   end
 end
 

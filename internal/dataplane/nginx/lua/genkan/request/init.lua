@@ -1,5 +1,6 @@
 -- The state of a request, which must outlast ngx.exec and error pages although ngx.ctx does not.
 local boot = require("genkan.boot")
+local clear = require("table.clear")
 local ctx = require("genkan.ffi.ctx")
 local new_table = require("table.new")
 local random = require("genkan.ffi.random")
@@ -8,6 +9,7 @@ local vars = require("genkan.ffi.vars")
 
 local var = ngx.var
 
+--- Nothing may hold on to a state once its request has ended, as its table is used again.
 --- These are the fields that several files use. A field that only one file uses is declared there.
 ---@class (partial) State: RegexAccount
 ---
@@ -67,14 +69,29 @@ local _M = {}
 --- A filter returns this in place of a status when the path has changed and must be routed again.
 _M.REROUTE = "reroute"
 
--- It tells a state from the ngx.ctx of a snippet's Lua.
-local State = {}
+-- The states by their number as an ngx.ctx. A later request gets the same number and table, and so makes no garbage.
+local states = {}
+
+-- A cleared table would have to find room for each key again, so the usual ones are only set to nil.
+local function empty_state(number)
+  local state = states[number] or new_table(0, 16)
+  state.settings, state.host, state.uri, state.route, state.policy = nil, nil, nil, nil, nil
+  state.backend, state.label, state.endpoint, state.expanded, state.id_text = nil, nil, nil, nil, nil
+  if next(state) then
+    clear(state)
+  end
+  states[number] = state
+  return state
+end
+
+local function empty_table()
+  return {}
+end
 
 --- Returns the state of a new request.
 ---@return State
 function _M.begin()
-  local state = setmetatable(new_table(0, 16), State)
-  ctx.push(state)
+  local state = ctx.push(empty_state)
   if not boot.reads.request_id then -- else both must be NGINX's, to be the same
     local text, from = random.take()
     state.id_text = text
@@ -86,8 +103,9 @@ end
 --- Returns the state of the current request, or nil if it never reached Genkan.
 ---@return State?
 function _M.current()
-  local state = ctx.find(ctx.number())
-  if getmetatable(state) == State and state.host then
+  local number = ctx.number()
+  local state = ctx.find(number)
+  if state and state == states[number] and state.host then -- and not the ngx.ctx of a snippet's Lua
     return state
   end
   state = ctx.find(tonumber(var.genkan_state) or -1)
@@ -110,7 +128,7 @@ end
 ---@param state State
 function _M.detach(state)
   _M.save(state)
-  ctx.push({})
+  ctx.push(empty_table)
 end
 
 --- Goes on in a named location.
