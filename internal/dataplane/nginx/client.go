@@ -111,11 +111,11 @@ func (c *Client) Patch(ctx context.Context, kind Kind, lines []byte) error {
 	return err
 }
 
-// Question is a regex or a cipher list for NGINX's own libraries to judge.
+// Question is a regex or a cipher list for NGINX's own libraries to check.
 type Question struct{ Kind, Text string }
 
-// Judge returns what is wrong with each, or "".
-func (c *Client) Judge(ctx context.Context, questions []Question) ([]string, error) {
+// Validate returns what is wrong with each, or "".
+func (c *Client) Validate(ctx context.Context, questions []Question) ([]string, error) {
 	body, err := json.Marshal(questions)
 	if err != nil {
 		return nil, err

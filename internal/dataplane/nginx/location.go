@@ -127,7 +127,7 @@ func (l Location) cachesByDefaultKey() bool {
 }
 
 // checksInAccessPhase reports whether raw directives must come before Genkan's own checks, which
-// otherwise run in the rewrite phase. They stay there if anything else has a say in the access phase.
+// otherwise run in the rewrite phase. They stay there if anything else runs in the access phase.
 func (l Location) checksInAccessPhase() bool {
 	all := slices.Concat(l.own, l.outer)
 	return (nginxconf.Has(l.own, "real_ip_header", "set_real_ip_from") || nginxconf.Has(all, "limit_req", "limit_conn")) &&

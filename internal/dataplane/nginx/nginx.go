@@ -194,7 +194,7 @@ func (n *NGINX) Load(ctx context.Context, conf *Conf, snapshot func(io.Writer) e
 	}
 	if err != nil {
 		if n.loaded != nil {
-			_ = n.write(n.loaded) // for `genkan conf` and Revive, which tries again
+			_ = n.write(n.loaded) // for `genkan conf` and Restart, which tries again
 		}
 		return err
 	}
@@ -203,8 +203,8 @@ func (n *NGINX) Load(ctx context.Context, conf *Conf, snapshot func(io.Writer) e
 	return nil
 }
 
-// Revive starts NGINX again on the configuration that it last ran.
-func (n *NGINX) Revive(ctx context.Context, snapshot func(io.Writer) error) error {
+// Restart starts NGINX again on the configuration that it last ran.
+func (n *NGINX) Restart(ctx context.Context, snapshot func(io.Writer) error) error {
 	return n.Load(ctx, n.loaded, snapshot)
 }
 

@@ -20,7 +20,7 @@ type Template struct {
 	// Name is the user's file, or empty for the built-in one.
 	Name string
 	set  *template.Template
-	// hasAccessPhase says that the user's text may have a say in NGINX's access phase.
+	// hasAccessPhase says that the user's text may add to NGINX's access phase.
 	hasAccessPhase bool
 }
 

@@ -166,7 +166,7 @@ func (p *Publisher) adopt(a *attempt) {
 
 // revive brings NGINX back as it last was, for when it cannot start as it should be.
 func (p *Publisher) revive(ctx context.Context) error {
-	err := p.nginx.Revive(ctx, p.tables.writeConfirmed)
+	err := p.nginx.Restart(ctx, p.tables.writeConfirmed)
 	if err == nil {
 		slog.Warn("NGINX started on its last configuration, as the current one cannot be loaded")
 	}

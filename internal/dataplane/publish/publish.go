@@ -236,7 +236,7 @@ func (p *Publisher) judge(ctx context.Context) (map[model.Subject]string, error)
 	for subject := range p.unsure {
 		questions = append(questions, nginx.Question{Kind: string(subject.Kind), Text: subject.Text})
 	}
-	verdicts, err := p.nginx.Judge(ctx, questions)
+	verdicts, err := p.nginx.Validate(ctx, questions)
 	if err != nil {
 		return nil, fmt.Errorf("have NGINX judge regexes: %w", err)
 	}

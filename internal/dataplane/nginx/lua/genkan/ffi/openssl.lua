@@ -92,7 +92,7 @@ local function store_with_revocations(authority)
 end
 
 --- Asks the client for a certificate. The handshake goes on whatever it sends, and
---- the verdict is left in $ssl_client_verify.
+--- the result is left in $ssl_client_verify.
 ---@param config table
 ---@return boolean
 function _M.ask_for_certificate(config)

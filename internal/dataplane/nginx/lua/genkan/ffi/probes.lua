@@ -140,18 +140,18 @@ function probes.openssl()
     assert(socket:sslhandshake(false, "probe", false))
     finish(socket, "/")
   end
-  for verdict, authority in pairs({ SUCCESS = { ca = ca }, ["FAILED:certificate revoked"] = { ca = ca, crl = ca } }) do
+  for result, authority in pairs({ SUCCESS = { ca = ca }, ["FAILED:certificate revoked"] = { ca = ca, crl = ca } }) do
     exchange(client, {
       client_hello = function()
-        openssl.set_session_context(verdict)
+        openssl.set_session_context(result)
       end,
       certificate = function()
         expect("whether it asked for a certificate", openssl.ask_for_certificate({ authority = authority, depth = 1 }), true)
         expect("whether it set the ciphers", openssl.set_ciphers({ list = cipher, preferServer = true }), true)
       end,
       content = function()
-        expect("the session's context", openssl.session_context(), verdict)
-        expect("$ssl_client_verify", var.ssl_client_verify, verdict)
+        expect("the session's context", openssl.session_context(), result)
+        expect("$ssl_client_verify", var.ssl_client_verify, result)
         expect("$ssl_cipher", var.ssl_cipher, cipher)
       end,
     })

@@ -41,15 +41,15 @@ local function decide(state, config)
   local refusal
   for i = 1, #CHECKS do
     local own = config[CHECKS[i].field]
-    local verdict = own and CHECKS[i].run(state, own)
-    if verdict == true then
+    local result = own and CHECKS[i].run(state, own)
+    if result == true then
       if config.any then
         return nil
       end
-    elseif verdict and config.any and (verdict == 401 or verdict == 403) then
-      refusal = refusal == 401 and 401 or verdict
-    elseif verdict then
-      return verdict
+    elseif result and config.any and (result == 401 or result == 403) then
+      refusal = refusal == 401 and 401 or result
+    elseif result then
+      return result
     end
   end
   return refusal

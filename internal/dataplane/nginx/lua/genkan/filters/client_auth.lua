@@ -25,34 +25,34 @@ local function set_header(state, name, value)
   headers.replace(state, name, name, value or "")
 end
 
-local function passes(config, verdict)
-  return verdict == "SUCCESS"
-    or verdict == "NONE" and config.mode ~= "on"
-    or config.mode == "optional_no_ca" and ngx.re.find(verdict, UNKNOWN_CA, "jo")
+local function passes(config, result)
+  return result == "SUCCESS"
+    or result == "NONE" and config.mode ~= "on"
+    or config.mode == "optional_no_ca" and ngx.re.find(result, UNKNOWN_CA, "jo")
 end
 
 function _M.request(state, config)
-  local verdict = var.ssl_client_verify
-  if verdict and config.mode ~= "off" then
-    -- The handshake was for another host, or under another CA, so its verdict says nothing here.
-    -- With no name and no certificate there is no verdict, and a new connection would be no different.
-    if openssl.session_context() ~= config.id and (verdict ~= "NONE" or var.ssl_server_name) then
+  local result = var.ssl_client_verify
+  if result and config.mode ~= "off" then
+    -- The handshake was for another host, or under another CA, so its result says nothing here.
+    -- With no name and no certificate there is no result, and a new connection would be no different.
+    if openssl.session_context() ~= config.id and (result ~= "NONE" or var.ssl_server_name) then
       if ngx.req.http_version() < 2 then -- HTTP/2 forbids the header, and its clients connect anew without it
         ngx.header["Connection"] = "close"
       end
       return 421
-    elseif not passes(config, verdict) then
+    elseif not passes(config, result) then
       if config.errorPage then
         return 302, config.errorPage(state)
       end
-      return verdict == "NONE" and 496 or 495 -- NGINX's codes for its 400 pages about certificates
+      return result == "NONE" and 496 or 495 -- NGINX's codes for its 400 pages about certificates
     end
   end
   local subject = config.mode ~= "off" and var.ssl_client_s_dn or nil
   if config.subject and not timed_regex.find(state, subject or "", config.subject, "jo") then
     return 403, nil, "client certificate unauthorized"
   end
-  set_header(state, "ssl-client-verify", config.mode == "off" and verdict and "NONE" or verdict)
+  set_header(state, "ssl-client-verify", config.mode == "off" and result and "NONE" or result)
   set_header(state, "ssl-client-subject-dn", subject)
   set_header(state, "ssl-client-issuer-dn", subject and var.ssl_client_i_dn)
   set_header(state, "ssl-client-cert", config.forward and subject and var.ssl_client_escaped_cert or nil)

@@ -169,7 +169,7 @@ function _M.request(state, steps)
   end
 end
 
---- Runs steps that are not the route's own, and so have no say in its response or its log.
+--- Runs steps that are not the route's own, and so must not change its response or its log.
 ---@param state State
 ---@param steps table[]
 ---@return (integer|string)? status

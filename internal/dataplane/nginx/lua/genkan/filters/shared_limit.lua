@@ -47,16 +47,16 @@ local function count(state, config, key)
   end
   state.turn = queue.turns
   request.defer(state, end_turn) -- NGINX may end the request meanwhile
-  local verdict, err
+  local result, err
   if ngx.now() > queue.rest_until then
-    verdict, err = agent.ask("/limit", { key = key, limit = config.limit, window = config.window }, config.timeout + CONTROLLER_MS)
+    result, err = agent.ask("/limit", { key = key, limit = config.limit, window = config.window }, config.timeout + CONTROLLER_MS)
   end
   if err == agent.SILENT then
     ngx.log(ngx.ERR, "cannot count a request under a global rate limit: ", err)
     queue.rest_until = ngx.now() + REST_SECONDS
   end
   end_turn(state)
-  return verdict
+  return result
 end
 
 local function refuse(config, seconds)
@@ -77,14 +77,14 @@ function _M.request(state, config)
   if back and back > ngx.now() then
     return refuse(config, back - ngx.now())
   end
-  local verdict, err = waits.run(state, count, state, config, key)
-  if not verdict then
+  local result, err = waits.run(state, count, state, config, key)
+  if not result then
     -- A flood must not switch off the very limit that is there to stop it.
     return (config.failClosed or err == waits.FULL) and 503 or nil
-  elseif verdict.wait > 0 then
+  elseif result.wait > 0 then
     limits:charge()
-    dict:set(own_key, ngx.now() + verdict.wait / 1000, verdict.wait / 1000)
-    return refuse(config, verdict.wait / 1000)
+    dict:set(own_key, ngx.now() + result.wait / 1000, result.wait / 1000)
+    return refuse(config, result.wait / 1000)
   end
 end
 

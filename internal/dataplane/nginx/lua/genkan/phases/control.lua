@@ -141,7 +141,7 @@ end
 
 -- Answers each regex or cipher list with what is wrong with it, or "".
 local function validate()
-  local verdicts = {}
+  local results = {}
   for i, subject in ipairs(cjson.decode(read_body())) do
     local _, err
     if subject.Kind == "regex" then
@@ -150,9 +150,9 @@ local function validate()
     else
       err = not tls.knows_ciphers(subject.Text) and "no cipher matches"
     end
-    verdicts[i] = err or ""
+    results[i] = err or ""
   end
-  return 200, encode(verdicts)
+  return 200, encode(results)
 end
 
 local function route()

@@ -24,7 +24,7 @@ local function client_auth_of(host)
 end
 
 --- Runs for every handshake, resumed or not, and must not yield. It ties the session
---- to the host's CA: a session keeps its verdict for as long as it is resumed, so it
+--- to the host's CA: a session keeps its result for as long as it is resumed, so it
 --- must not be resumed for another host, or after the CA has changed. Other sessions are
 --- tied to their name: NGINX would tie them to its self-signed certificate, which no
 --- other replica has, and so no replica would take another's tickets.

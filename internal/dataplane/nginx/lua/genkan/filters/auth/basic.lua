@@ -12,7 +12,7 @@ local WAIT_SECONDS = 10
 -- The part of a worker's time that one namespace's hashes may take, and how much of it they may save up.
 local WORKER_SHARE, SAVED_SECONDS = 0.2, 0.25
 
-local verdicts = assert(lrucache.new(2048))
+local results = assert(lrucache.new(2048))
 local next_turns = {}
 
 local _M = {}
@@ -40,9 +40,9 @@ local function check_in_worker(namespace, password, hash)
     ngx.sleep(math.max(next_turns[namespace] - ngx.now(), 0.001))
   end
   local began = os.clock()
-  local verdict = crypt.matches(password, hash)
+  local result = crypt.matches(password, hash)
   next_turns[namespace] = math.max(next_turns[namespace] or 0, ngx.now() - SAVED_SECONDS) + (os.clock() - began) / WORKER_SHARE
-  return verdict
+  return result
 end
 
 -- One bcrypt would stall every request of the worker.
@@ -56,21 +56,21 @@ end
 local function matches(state, users, user, password)
   local hash = users.hashes[user]
   local key = ngx.sha1_bin(hash .. "\0" .. password)
-  local verdict = users.right[user] == key or verdicts:get(key)
-  if verdict == nil then
+  local result = users.right[user] == key or results:get(key)
+  if result == nil then
     local check = hash:sub(1, 2) == "$2" and check_in_controller or check_in_worker
     local err
-    verdict, err = waits.run(state, check, state.policy.source.namespace, password, hash)
-    if verdict == nil then
+    result, err = waits.run(state, check, state.policy.source.namespace, password, hash)
+    if result == nil then
       ngx.log(ngx.ERR, "cannot check a password: ", err)
       return nil
     end
-    verdicts:set(key, verdict)
+    results:set(key, result)
   end
-  if verdict then
+  if result then
     users.right[user] = key
   end
-  return verdict
+  return result
 end
 
 --- Returns true to allow, or a status.
@@ -81,10 +81,10 @@ function _M.check(state, config)
   local encoded = (ngx.var.http_authorization or ""):match("^[Bb][Aa][Ss][Ii][Cc] +(%S+)")
   local user, password = (encoded and ngx.decode_base64(encoded) or ""):match("^([^:]+):([^%z]*)$")
   if user and #password <= MAX_PASSWORD and config.users.hashes[user] then
-    local verdict = matches(state, config.users, user, password)
-    if verdict == nil then
+    local result = matches(state, config.users, user, password)
+    if result == nil then
       return 503
-    elseif verdict then
+    elseif result then
       local _ = ngx.var.remote_user -- the log must learn it before the header goes
       return true
     end
