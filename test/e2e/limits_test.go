@@ -50,7 +50,7 @@ var limitCases = map[string]func(t *testing.T, n *harness.Tenant){
 	"work of one regex": func(_ *testing.T, n *harness.Tenant) {
 		n.Apply(harness.Ingress{Annotations: harness.Map{"use-regex": "true"}, Paths: []string{"ImplementationSpecific /(a+)+$ guarded", "Prefix / app"}})
 		n.Get("/" + strings.Repeat("a", 60) + "!").Want(503)
-		n.AwaitStderr("the regex path /(a+)+$ of {host} failed")
+		n.AwaitStderr("a regex of the path /(a+)+$ of {host} failed")
 		n.Get("/aaa").WantPod("guarded-1")
 		n.Get("/aaa!").WantPod("app-1")
 	},
