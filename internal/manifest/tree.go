@@ -67,6 +67,9 @@ func (w *walker) stop(node *yaml.Node, format string, args ...any) {
 	w.stopped = true
 }
 
+// openMap and openList end their line, which spares the decoder a long look ahead for a key.
+const openMap, openList = "{\n ", "[\n "
+
 func (w *walker) write(text string) { w.yaml = append(w.yaml, text...) }
 
 func (w *walker) walk(node *yaml.Node, path string, depth int) {
@@ -89,7 +92,7 @@ func (w *walker) walk(node *yaml.Node, path string, depth int) {
 	case node.Kind == yaml.MappingNode:
 		w.walkMap(node, path, depth)
 	case node.Kind == yaml.SequenceNode:
-		w.write("[")
+		w.write(openList)
 		for i, item := range node.Content {
 			itemPath := path + "[" + strconv.Itoa(i) + "]"
 			w.origin.Fields[itemPath] = item.Line
@@ -106,7 +109,7 @@ func (w *walker) walk(node *yaml.Node, path string, depth int) {
 }
 
 func (w *walker) walkMap(node *yaml.Node, path string, depth int) {
-	w.write("{")
+	w.write(openMap)
 	// In the decoder a later key wins. Merges go first, as a map's own keys win over them wherever they stand.
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		if node.Content[i].Tag == mergeTag {
