@@ -21,7 +21,7 @@ func (r *run) twoProcesses() {
 	note := func(process string, pid int) {
 		memory[process] = append(memory[process], harness.UsageOf(pid).Anonymous/mib)
 	}
-	for turn := range 2 * r.starts {
+	for turn := range 2 * r.rounds {
 		g.TwoProcesses = turn%2 == 1
 		p, _, _ := r.start(r.startGenkan)
 		hosts, _, _ := r.change(p, r.changes)
