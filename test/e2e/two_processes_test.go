@@ -323,6 +323,25 @@ func TestOnlyTheWatchersUserAndGroupMayConnect(t *testing.T) {
 			t.Errorf("%s: want the mode %v, got %v (%v)", path, want, info, err)
 		}
 	}
+	if os.Geteuid() != 0 { // there are no other users to be
+		return
+	}
+
+	const watcher, proxy, shared = 4321, 4322, 4400
+	g = inTwo(harness.New(t))
+	g.Put(harness.Ingress{})
+	harness.Check(t, os.Chown(g.RuntimeDir, proxy, proxy))
+	g.User = &syscall.Credential{Uid: watcher, Gid: shared}
+	g.LaunchWatcher()
+	g.User = &syscall.Credential{Uid: proxy, Gid: proxy}
+	g.LaunchProxy()
+	g.AwaitStderr("cannot connect to the watcher", "permission denied")
+	harness.Check(t, syscall.Kill(g.PID(), syscall.SIGTERM))
+	g.WaitForProxy()
+	g.User.Groups = []uint32{shared}
+	g.LaunchProxy()
+	g.AwaitReady()
+	g.Get("/").WantPod("app-1")
 }
 
 func TestWatcherThatCannotStartEndsItsContainer(t *testing.T) {
