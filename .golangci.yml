@@ -57,6 +57,8 @@ linters:
             - {pkg: github.com/genkan-ingress/genkan/internal/compile/, desc: front ends do not import each other}
         data-plane:
           files: ["**/internal/dataplane/**", "!$test"]
+          list-mode: lax
+          allow: [k8s.io/client-go/util/workqueue] # a queue, and no client
           deny:
             - {pkg: github.com/genkan-ingress/genkan/internal/compile, desc: the data plane runs without the compiler}
             - {pkg: github.com/genkan-ingress/genkan/internal/source, desc: the data plane has no access to the cluster}

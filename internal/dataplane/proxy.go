@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
+	"github.com/genkan-ingress/genkan/internal/dataplane/issuer"
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
 	"github.com/genkan-ingress/genkan/internal/dataplane/tracing"
-	"github.com/genkan-ingress/genkan/internal/issuer"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )

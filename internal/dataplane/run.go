@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/genkan-ingress/genkan/internal/issuer"
+	"github.com/genkan-ingress/genkan/internal/dataplane/issuer"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
