@@ -2,7 +2,6 @@ package nginx
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 )
@@ -10,25 +9,22 @@ import (
 // preset is a map that every proxied request reads. Lua fills it in just before, at less cost than NGINX would work it out.
 type preset struct {
 	Name string `json:"name"`
-	// The value is the first of Variables that is not empty, or without any, Text.
-	Text      string   `json:"text"`
-	Variables []string `json:"variables,omitempty"`
+	// Value and Otherwise are each a text or one $variable. Otherwise applies if there is a Test, and that $variable is empty.
+	Value     string `json:"value"`
+	Test      string `json:"test,omitempty"`
+	Otherwise string `json:"otherwise,omitempty"`
 }
 
 // Preset returns a map that gives a variable this value, and declares it to Lua. The value is a text or one $variable.
 func (d *Data) Preset(name, value string) string {
-	if variable, isVariable := strings.CutPrefix(value, "$"); isVariable {
-		d.declare(preset{Name: name, Variables: []string{variable}})
-	} else {
-		d.declare(preset{Name: name, Text: value})
-	}
+	d.declare(preset{Name: name, Value: value})
 	return fmt.Sprintf(`map "" $%s { default %s; }`, name, nginxconf.Quote(value))
 }
 
-// PresetOr is Preset for one $variable, or another if the first is empty.
-func (d *Data) PresetOr(name, first, second string) string {
-	d.declare(preset{Name: name, Variables: []string{strings.TrimPrefix(first, "$"), strings.TrimPrefix(second, "$")}})
-	return fmt.Sprintf(`map %s $%s { "" %s; default %[1]s; }`, first, name, second)
+// PresetIf is Preset for a variable that has another value if the $variable test is empty.
+func (d *Data) PresetIf(name, test, value, otherwise string) string {
+	d.declare(preset{Name: name, Value: value, Test: test, Otherwise: otherwise})
+	return fmt.Sprintf(`map %s $%s { "" %s; default %s; }`, test, name, nginxconf.Quote(otherwise), nginxconf.Quote(value))
 }
 
 // declare leaves the map to NGINX where a template or a snippet could define its variable again.

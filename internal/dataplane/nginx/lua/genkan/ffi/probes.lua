@@ -161,13 +161,15 @@ end
 function probes.variables()
   local vars = require("genkan.ffi.vars")
   local apply_presets = vars.presets({
-    { name = "genkan_a", text = "preset" }, { name = "genkan_b", text = "", variables = { "content_length", "host" } },
-    { name = "genkan_c", text = "too late" },
+    { name = "genkan_a", value = "preset", test = "$host" },
+    { name = "genkan_b", value = "sent", test = "$http_x_absent", otherwise = "$host" },
+    { name = "genkan_c", value = "too late" },
   })
   for _, want in ipairs({ false, "preset probe part" }) do -- learning a variable's place evaluates it, so only the second request tells
     request("/", { content = function()
       vars.set_nocopy("genkan_c", "a part of it", 3, 4)
       apply_presets()
+      expect("$host", vars.get("host"), var.host)
       return want and expect("$genkan_all", var.genkan_all, want)
     end })
   end

@@ -52,10 +52,14 @@ local function slots()
   return (C.ngx_http_get_indexed_variable(get_request(), 0))
 end
 
+local function has_place(name)
+  return slots() ~= nil and by_name(name) == by_name(name) -- else each value is in new memory
+end
+
 -- Their places in it are learnt at first use.
 local index = setmetatable({}, {
   __index = function(self, name)
-    assert(slots() ~= nil and by_name(name) == by_name(name), "the template must mention $" .. name .. " as the built-in one does")
+    assert(has_place(name), "the template must mention $" .. name .. " as the built-in one does")
     self[name] = tonumber(by_name(name) - slots())
     return self[name]
   end,
@@ -66,6 +70,14 @@ local function evaluated(name)
 end
 
 local _M = {}
+
+--- Returns a variable that always has a value, and that nginx.conf mentions.
+---@param name string
+---@return string
+function _M.get(name)
+  local value = evaluated(name)
+  return (ffi_string(value.data, value.len))
+end
 
 --- Sets a variable that NGINX holds read-only, such as $remote_addr. It has an
 --- effect only if nginx.conf mentions the variable.
@@ -86,42 +98,58 @@ function _M.set_nocopy(name, text, from, length)
   slot.bits, slot.data = VALID + length, cast(Bytes, text) + (from - 1)
 end
 
-local function read(all, at)
-  local slot = all + at
-  if band(slot.bits, KNOWN) == 0 then
-    C.ngx_http_get_flushed_variable(get_request(), at)
+-- An operand is a text, a variable's place, or the handle of a variable such as $http_upgrade, whose place NGINX does not tell.
+local function read(all, operand)
+  if type(operand) == "string" then
+    return #operand, operand
+  end
+  local slot
+  if type(operand) == "number" then
+    slot = all + operand
+    if band(slot.bits, KNOWN) == 0 then
+      C.ngx_http_get_flushed_variable(get_request(), operand)
+    end
+  else
+    slot = C.ngx_http_get_variable(get_request(), operand.name, operand.key)
   end
   return band(slot.bits, KNOWN) == VALID and band(slot.bits, LENGTH) or 0, slot.data
 end
 
-local function fill(all, at, text, first, second)
+local function fill(all, at, value, test, otherwise)
   local slot = all + at
   if band(slot.bits, KNOWN) ~= 0 then -- a filter has set it, or something has read it
     return
   end
-  local length, bytes = #text, text
-  if first then
-    length, bytes = read(all, first)
-  end
-  if second and length == 0 then
-    length, bytes = read(all, second)
+  local length, bytes = read(all, test or value)
+  if test and length == 0 then
+    length, bytes = read(all, otherwise)
+  elseif test and value ~= test then
+    length, bytes = read(all, value)
   end
   slot.bits, slot.data = VALID + length, bytes
+end
+
+local function operand_source(text)
+  local name = text:match("^%$(.*)")
+  if not name then
+    return ("%q"):format(text)
+  end
+  return has_place(name) and index[name] or ("handles[%q]"):format(name)
 end
 
 -- With a call for each preset, and constants as its arguments, the JIT leaves a few instructions
 -- of each. A loop would cost as much as the maps do. The texts are the built-in template's own.
 local function compile(presets)
-  local lines = { "local fill = ... return function(all)" }
+  local lines = { "local fill, handles = ... return function(all)" }
   for i, preset in ipairs(presets) do
-    local first, second = unpack(preset.variables or {})
-    lines[i + 1] = ("fill(all, %d, %q, %s, %s)"):format(index[preset.name], preset.text, first and index[first], second and index[second])
+    lines[i + 1] = ("fill(all, %d, %s, %s, %s)"):format(
+      index[preset.name], operand_source(preset.value), preset.test and operand_source(preset.test), operand_source(preset.otherwise or ""))
   end
-  return assert(loadstring(table.concat(lines, "\n") .. " end", "=presets"))(fill)
+  return assert(loadstring(table.concat(lines, "\n") .. " end", "=presets"))(fill, handles)
 end
 
 --- Returns a function that gives each of these maps its value, unless something has set or read it.
----@param presets { name: string, text: string, variables: string[]? }[] see presets.go
+---@param presets { name: string, value: string, test: string?, otherwise: string? }[] see presets.go
 ---@return fun()
 function _M.presets(presets)
   local fill_all
@@ -144,6 +172,10 @@ function _M.body_length()
 end
 
 if boot.failedProbes.variables then
+  function _M.get(name)
+    return var[name]
+  end
+
   function _M.set_nocopy(name, text, from, length)
     var[name] = text:sub(from, from + length - 1)
   end

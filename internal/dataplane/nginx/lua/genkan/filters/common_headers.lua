@@ -1,12 +1,13 @@
 -- The headers that any response may get: HSTS, the administrator's, and the cookies of sessions and auth services.
 local headers = require("genkan.request.headers")
+local vars = require("genkan.ffi.vars")
 
 ---@type Filter
 local _M = { name = "commonHeaders", order = { response = 30 }, always = true, on_sign_in = true }
 
 function _M.response(state)
   local settings = state.settings
-  if settings.hsts and ngx.var.https == "on" then
+  if settings.hsts and vars.get("https") == "on" then
     ngx.header["Strict-Transport-Security"] = settings.hsts
   end
   local list = settings.responseHeaders
@@ -24,7 +25,7 @@ function _M.response(state)
 end
 
 function _M.explain(state)
-  local names = { state.settings.hsts and ngx.var.https == "on" and "hsts" or nil }
+  local names = { state.settings.hsts and vars.get("https") == "on" and "hsts" or nil }
   names[#names + 1] = state.settings.responseHeaders and _M.name
   return names
 end

@@ -23,7 +23,7 @@ function _M.find_host(state)
   state.settings = settings.get()
   local listeners = state.settings.listeners
   local listener = listeners and listeners[tonumber(var.server_port)]
-  local host, unknown = hosts.named(var.host, listener)
+  local host, unknown = hosts.named(vars.get("host"), listener)
   state.host = host or state.server_host and not listener and hosts.get(state.server_host) or hosts.default(listener)
   if unknown then
     state.host_unknown = true
@@ -68,7 +68,7 @@ end
 ---@param state State
 ---@return integer? status if there is none to go on with
 function _M.find_route(state)
-  local uri = var.uri
+  local uri = vars.get("uri")
   local route, err = router.match(state.host.router, uri, state)
   if route and route.split and not err then
     route = weights.choose(route, state.explanation and 0 or weights.roll(route))

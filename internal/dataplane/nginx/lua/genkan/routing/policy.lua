@@ -10,6 +10,19 @@ table.move(stages.access, 1, #stages.access, #ROUTE_FILTERS + 1, ROUTE_FILTERS)
 -- Policies that use the same filters share one list, which saves memory among many hosts.
 local lists = {}
 
+local CALL = "status, location, body = filter%d(state, policy[%q]) if status then return status, location, body end"
+
+-- Returns a function that calls the request filters until one answers. The JIT compiles a usual
+-- request as one straight trace, which a loop would end. The text holds only the filters' own names.
+local function unrolled(list)
+  local locals, calls = {}, {}
+  for i, filter in ipairs(list) do
+    locals[i], calls[i] = ("local filter%d = list[%d].request"):format(i, i), CALL:format(i, filter.name)
+  end
+  local source = "local list = ... %s return function(state, policy) local status, location, body %s end"
+  return assert(loadstring(source:format(table.concat(locals, " "), table.concat(calls, "\n")), "=filters"))(list)
+end
+
 local function select_filters(policy, candidates, phase, prepared)
   local list, id = {}, phase
   for _, filter in ipairs(candidates) do
@@ -54,6 +67,7 @@ local function prepare(policy, candidates)
   policy.source = policy.source and prepare_source(policy.source) or NO_SOURCE
   policy.upstream = policy.upstream or NO_UPSTREAM
   policy.request_filters = select_filters(policy, candidates, "request", prepared)
+  policy.request_filters.run = policy.request_filters.run or unrolled(policy.request_filters)
   policy.response_filters = select_filters(policy, stages.response, "response", prepared)
 end
 
@@ -86,13 +100,7 @@ end
 ---@param policy table
 ---@return (integer|string)? status, string? location, string? body
 function _M.run(state, policy)
-  local filters = policy.request_filters
-  for i = 1, #filters do
-    local status, location, body = filters[i].request(state, policy[filters[i].name])
-    if status then
-      return status, location, body
-    end
-  end
+  return policy.request_filters.run(state, policy)
 end
 
 --- Is run, but leaves it to a function whether and how each filter is called.
