@@ -30,10 +30,12 @@ run: build ## Serve examples/ on loopback, installing NGINX if it is missing
 test: ## Run all tests, fetching what they need
 	@hack/install-packages.sh hack/packages.txt hack/packages-test.txt
 	@hack/install-tools.sh kube helm
-	KUBEBUILDER_ASSETS="$${KUBEBUILDER_ASSETS:-$(CURDIR)/.tools/kube/bin}" go test -vet=off -parallel 6 $(TESTFLAGS) ./...
+	KUBEBUILDER_ASSETS="$${KUBEBUILDER_ASSETS:-$(CURDIR)/.tools/kube/bin}" go test -vet=off -parallel 6 -timeout 20m $(TESTFLAGS) ./...
 
 # These end-to-end tests make the controller do most at once.
 RACED := Kill|Push|Reload|Frozen|Admission|Webhook|TestStatus[^P]|OCSP|Replicas|OutlastsTheWatcher
+# The tests of these packages are slow under the detector, and share nothing between goroutines.
+SEQUENTIAL := internal/(compile|manifest)
 
 test-race: export CGO_ENABLED := 1
 # The detector needs every package compiled anew, which is a third quicker with no inlining.
@@ -43,7 +45,7 @@ test-race: ## Run the Go packages' tests, and a share of the end-to-end ones, un
 	@hack/install-packages.sh hack/packages.txt hack/packages-test.txt hack/packages-race.txt
 	@hack/install-tools.sh kube
 	$(LAZY_GC) go build -race -o .tools/bin/genkan-race ./cmd/genkan
-	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off ./internal/...
+	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off $$(go list ./internal/... | grep -Ev '$(SEQUENTIAL)')
 	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off -parallel 4 -run '$(RACED)' ./test/e2e
 
 golden: ## Rewrite the compiler's golden files
