@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -126,8 +127,8 @@ func TestTrafficOutlastsTheWatcher(t *testing.T) {
 	}
 }
 
-// relayWatcher puts a socket between the two. Each connection takes one number from limits, and ends after so many bytes from the watcher.
-func relayWatcher(t *testing.T, g *harness.Genkan, limits <-chan int64) (flag string) {
+// relayWatcher puts a socket between the two. Each connection ends after limit bytes from the watcher.
+func relayWatcher(t *testing.T, g *harness.Genkan, limit *atomic.Int64) (flag string) {
 	t.Helper()
 	path := filepath.Join(harness.TempDir(t), "relay.sock")
 	listener, err := net.Listen("unix", path)
@@ -136,12 +137,8 @@ func relayWatcher(t *testing.T, g *harness.Genkan, limits <-chan int64) (flag st
 	go func() {
 		for proxy, err := listener.Accept(); err == nil; proxy, err = listener.Accept() {
 			if watcher, err := net.Dial("unix", g.WatcherSocket); err == nil {
-				select {
-				case limit := <-limits:
-					go func() { _, _ = io.Copy(watcher, proxy) }()
-					_, _ = io.CopyN(proxy, watcher, limit)
-				case <-t.Context().Done():
-				}
+				go func() { _, _ = io.Copy(watcher, proxy) }()
+				_, _ = io.CopyN(proxy, watcher, limit.Load())
 				watcher.Close()
 			}
 			proxy.Close()
@@ -153,7 +150,7 @@ func relayWatcher(t *testing.T, g *harness.Genkan, limits <-chan int64) (flag st
 func TestHalfOfAFullUpdateChangesNothing(t *testing.T) {
 	t.Parallel()
 	const half, all = 8000, 1 << 40
-	g, limits := inTwo(harness.New(t)), make(chan int64, 1)
+	g, limit := inTwo(harness.New(t)), new(atomic.Int64)
 	var hosts []string
 	for i := range 200 {
 		hosts = append(hosts, fmt.Sprintf("site-%d.{host}", i))
@@ -164,33 +161,35 @@ func TestHalfOfAFullUpdateChangesNothing(t *testing.T) {
 			g.Get("http://" + host + "/").WantPod(pod)
 		}
 	}
-	cutOnce := func() {
+	cuts := func() int { return strings.Count(g.Stderr(), "lost the watcher") }
+	awaitCuts := func(count int) {
 		t.Helper()
-		lost := strings.Count(g.Stderr(), "lost the watcher")
-		limits <- half
 		harness.Eventually(t, func() error {
-			if strings.Count(g.Stderr(), "lost the watcher") == lost {
+			if cuts() < count {
 				return errors.New("the connection has not been cut")
 			}
 			return nil
 		})
 	}
 	g.Put(harness.Ingress{Hosts: hosts})
+	limit.Store(half)
 	g.LaunchWatcher()
-	g.LaunchProxy(relayWatcher(t, g, limits))
-	cutOnce()
+	g.LaunchProxy(relayWatcher(t, g, limit))
+	awaitCuts(1)
 	g.AwaitNotReady("not every Ingress")
-	limits <- all
+	limit.Store(all)
 	g.AwaitReady()
 	wantAll("app-1")
 
+	before := cuts()
 	g.KillWatcher()
-	awaitMetrics(t, g, g.Tenant, totals{"genkan_watcher_connected": 0})
+	awaitCuts(before + 1)
 	g.Put(harness.Ingress{Hosts: hosts, Paths: []string{"Prefix / next"}})
+	limit.Store(half)
 	g.LaunchWatcher()
-	cutOnce()
+	awaitCuts(before + 2)
 	wantAll("app-1")
-	limits <- all
+	limit.Store(all)
 	g.AwaitThat(harness.Request{URL: "http://" + hosts[0] + "/"}, func(r *harness.Response) bool { return r.Pod() == "next-1" })
 }
 
