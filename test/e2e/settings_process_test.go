@@ -59,7 +59,7 @@ var processKeyEffects = []keyEffect{
 				}
 				return err
 			})
-			g.AllowLog("16 worker_connections are not enough")
+			g.AllowLog("16 worker_connections are not enough|could not create fake connection") // a timer needs one too
 			for range 60 {
 				fmt.Fprint(dialPort(t, n, harness.Request{}, g.HTTPPort), "GET / HTTP/1.1\r\n")
 			}
