@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
@@ -62,6 +64,27 @@ func TestFullTempFolderStopsOnlyWhatNeedsIt(t *testing.T) {
 	})
 	g.Do(upload).Want(200)
 	wantOnlyLostConnections(t, wantRecovered(t, load))
+}
+
+func TestReloadThatKeepsFailingBacksOff(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t)
+	g.RuntimeDir = harness.SmallDir(t, smallDirSize)
+	g.Put(harness.Ingress{})
+	g.Start()
+	free, began := fillUp(t, g.RuntimeDir), time.Now()
+	g.Configure(harness.Map{"server-tokens": "true"})
+	harness.Eventually(t, func() error {
+		if count := reloadAttempts(g); count < 6 {
+			return fmt.Errorf("NGINX was asked to reload only %d times", count)
+		}
+		return nil
+	})
+	if took := time.Since(began); took < 3*time.Second { // the pauses double from 0.1 s
+		t.Errorf("six reloads were tried within %s", took)
+	}
+	free()
+	g.AwaitThat(harness.Request{}, func(r *harness.Response) bool { return r.Header.Get("Server") != "" })
 }
 
 func TestTCPServiceFollowsItsPodsOnceTheTempFolderHasRoom(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 const (
 	// restFactor keeps reloads that fail slowly to a third of the time.
 	restFactor = 2
+	// The pause after a failed reload doubles between these while the failures go on, as on a full disk.
+	firstRest, longestRest = 100 * time.Millisecond, 2 * time.Second
 	// longestHold bounds how long new hosts wait for the reloads that are under way.
 	longestHold = 3 * time.Second
 	// restAfterRepeat is the pause between attempts with a key that NGINX keeps refusing.
@@ -111,7 +113,8 @@ func (p *Publisher) conclude(ctx context.Context) (Outcome, error) {
 	}
 	switch {
 	case a.err != nil:
-		p.restUntil = time.Now().Add(restFactor * a.took)
+		p.rest = min(max(2*p.rest, firstRest), longestRest)
+		p.restUntil = time.Now().Add(max(p.rest, restFactor*a.took))
 		if a.Cause == Start && p.loaded != nil && !p.nginx.Running() {
 			_ = p.revive(ctx) // the first error says more
 		}
@@ -155,7 +158,7 @@ func (p *Publisher) adopt(a *attempt) {
 		p.pace.old = append(p.pace.old, generation{a.namespace, a.retired})
 	}
 	p.loaded, p.has, p.configured, p.refused = a.plan, a.has, a.global.Config, map[string]bool{}
-	p.refusedConfig = nil
+	p.refusedConfig, p.rest = nil, 0
 	if a.snapshot != nil {
 		for _, table := range p.tables.all() {
 			table.dirty = map[string]string{}

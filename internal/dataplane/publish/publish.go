@@ -91,6 +91,8 @@ type Publisher struct {
 	// failed says that the last start or reload did; the next reload then waits for restUntil.
 	failed    bool
 	restUntil time.Time
+	// rest is the last pause after a failure, and 0 once NGINX has taken a configuration.
+	rest      time.Duration
 	leastDict value.Size
 	// stopping is set from the signal on, and draining once the ports are closed.
 	stopping, draining bool
