@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -242,4 +245,37 @@ func TestRequestCountsOutlastWorkers(t *testing.T) {
 	g.Get("/").Want(200)
 	want["requests service=app"]++
 	awaitMetrics(t, g, g.Tenant, want)
+}
+
+// NGINX drops a timer for which it has no connection left.
+func TestRequestsAreCountedAfterAWorkerRanOutOfConnections(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t).Configure(harness.Map{"worker-processes": "1", "max-worker-connections": "32"})
+	g.AllowLog("32 worker_connections are not enough|could not create fake connection")
+	g.Put(harness.Ingress{})
+	g.Start("--enable-metrics").Get("/").Want(200)
+
+	var held []net.Conn
+	harness.Eventually(t, func() error {
+		for range 10 {
+			conn := dialPort(t, g.Tenant, harness.Request{}, g.HTTPPort)
+			fmt.Fprint(conn, "GET / HTTP/1.1\r\n")
+			held = append(held, conn)
+		}
+		if !strings.Contains(g.Stderr(), "metrics/report.lua") {
+			return errors.New("NGINX has not dropped the timer that reports the metrics")
+		}
+		return nil
+	})
+	for _, conn := range held {
+		conn.Close()
+	}
+	harness.Eventually(t, func() error {
+		if status, body := g.Health("/healthz"); status != http.StatusOK {
+			return errors.New(body)
+		}
+		return nil
+	})
+	g.Await(harness.Request{}, 200)
+	awaitMetrics(t, g, g.Tenant, totals{"requests ingress=web status=200": 2})
 }

@@ -9,7 +9,7 @@ local SERIES_PER_REPORT = 500
 
 local _M = {}
 
-local queue, scheduled = {}, false
+local queue, ticking, sending = {}, false, false
 -- A report that may not have arrived is sent again as it is; the controller knows it by its ID.
 local unsent, serial = nil, 0
 
@@ -58,30 +58,30 @@ local function send_all()
   return true
 end
 
-local schedule
-
 local function flush()
-  -- NGINX runs an exiting worker's timers at once, so only a sleep gathers its last requests.
-  if ngx.worker.exiting() then
-    ngx.sleep(INTERVAL_WHILE_EXITING)
+  if sending or not (unsent or queue[1]) then
+    return
   end
-  local sent = send_all()
-  scheduled = false
-  if sent and queue[1] or not sent and not ngx.worker.exiting() then -- a worker must end even if the controller has
-    schedule()
-  end
-end
-
-function schedule()
-  scheduled = ngx.timer.at(ngx.worker.exiting() and 0 or INTERVAL, flush)
+  sending = true
+  repeat
+    -- NGINX runs an exiting worker's timers at once, so only a sleep gathers its last requests.
+    if ngx.worker.exiting() then
+      ngx.sleep(INTERVAL_WHILE_EXITING)
+    end
+    local sent = send_all()
+  until not (sent and ngx.worker.exiting() and queue[1]) -- a worker must end even if the controller has
+  sending = false
 end
 
 --- Has the next report take a series.
 ---@param series Series
 function _M.queue(series)
   series.queued, queue[#queue + 1] = true, series
-  if not scheduled then
-    schedule()
+  if not ngx.worker.exiting() then
+    -- The timer repeats, since NGINX drops a run for which it has no connection left.
+    ticking = ticking or ngx.timer.every(INTERVAL, flush)
+  elseif not sending then
+    ngx.timer.at(0, flush)
   end
 end
 
