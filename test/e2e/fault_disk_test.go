@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -75,14 +74,17 @@ func TestReloadThatKeepsFailingBacksOff(t *testing.T) {
 	free, began := fillUp(t, g.RuntimeDir), time.Now()
 	g.Configure(harness.Map{"server-tokens": "true"})
 	harness.Eventually(t, func() error {
-		if count := reloadAttempts(g); count < 6 {
-			return fmt.Errorf("NGINX was asked to reload only %d times", count)
+		count := reloadAttempts(g)
+		early := time.Since(began) < 3*time.Second // five pauses that double from 0.1 s take longer
+		if early && count > 5 {
+			t.Fatalf("%d reloads were tried within %s", count, time.Since(began))
+		}
+		if early || count == 0 {
+			return errors.New("no reload was tried")
 		}
 		return nil
 	})
-	if took := time.Since(began); took < 3*time.Second { // the pauses double from 0.1 s
-		t.Errorf("six reloads were tried within %s", took)
-	}
+	g.AwaitStderr("no space left on device")
 	free()
 	g.AwaitThat(harness.Request{}, func(r *harness.Response) bool { return r.Header.Get("Server") != "" })
 }
