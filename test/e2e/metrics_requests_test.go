@@ -270,12 +270,7 @@ func TestRequestsAreCountedAfterAWorkerRanOutOfConnections(t *testing.T) {
 	for _, conn := range held {
 		conn.Close()
 	}
-	harness.Eventually(t, func() error {
-		if status, body := g.Health("/healthz"); status != http.StatusOK {
-			return errors.New(body)
-		}
-		return nil
-	})
+	g.AwaitReady()
 	g.Await(harness.Request{}, 200)
 	awaitMetrics(t, g, g.Tenant, totals{"requests ingress=web status=200": 2})
 }
