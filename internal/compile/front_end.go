@@ -114,7 +114,15 @@ func (p *Pass) SetAffinity(backend string, sticky *model.Sticky) {
 	}
 }
 
-// SetListener gives a port to a listener, or with nil back to the default one.
+// SetPorts says whether listeners share the HTTP and HTTPS ports with Ingresses, and which ports to open for the others.
+func (p *Pass) SetPorts(shared bool, pools model.Pools) {
+	if global := &p.c.global; global.Settings.Shared != shared || global.Pools != pools {
+		global.Settings.Shared, global.Pools = shared, pools
+		p.Mark(settingsUnit)
+	}
+}
+
+// SetListener gives a port of the pools to a listener, or with nil to none.
 func (p *Pass) SetListener(port int, listener *model.Listener) {
 	set(p.c.listeners, port, listener)
 	p.Mark(settingsUnit)

@@ -23,7 +23,7 @@ func (c *Compiler) updateSettings() {
 		RequestHeaders: v.headers("proxy-set-headers", config.ProxySetHeaders), ResponseHeaders: v.headers("add-headers", config.AddHeaders),
 		StatusClients:    slices.Concat(config.StatusIPv4Clients, config.StatusIPv6Clients),
 		LimitRequestCode: config.LimitReqStatusCode, LimitConnectionCode: config.LimitConnStatusCode,
-		RejectHandshake: config.SSLRejectHandshake,
+		RejectHandshake: config.SSLRejectHandshake, Shared: c.global.Settings.Shared,
 	}
 	for _, port := range slices.Sorted(maps.Keys(c.listeners)) {
 		s.Listeners = append(s.Listeners, *c.listeners[port])

@@ -35,6 +35,8 @@ const (
 	Conflict    Reason = "Conflict"
 	Certificate Reason = "Certificate"
 	RegexSpread Reason = "RegexSpreads"
+	// Shadowed marks a rule that can never match, because another takes all of its requests.
+	Shadowed Reason = "Shadowed"
 	// Raw marks a snippet that works, but through nginx.conf.
 	Raw Reason = "RawSnippet"
 	// Differs marks what works, but not as in ingress-nginx.
@@ -57,7 +59,7 @@ type Diagnostic struct {
 	Message string `json:"message"`
 	// Closes says that routes answer an error because of this.
 	Closes bool `json:"closes,omitempty"`
-	// Other is the Ingress that won a conflict.
+	// Other is the object that won a conflict.
 	Other store.Key `json:"other,omitzero"`
 	// Absent is the object that is named but does not exist.
 	Absent store.Key `json:"-"`

@@ -19,6 +19,8 @@ type Global struct {
 	DHParam        string
 	Streams        []Stream
 	StreamSnippets []Raw
+	// Pools is set while some GatewayClass gives Gateways addresses of their own.
+	Pools Pools
 }
 
 // Subject is something that only NGINX can judge. The compiler takes each to be
@@ -45,3 +47,6 @@ const (
 	PortSubject    SubjectKind = "port"    // as in 53/udp
 	KeySubject     SubjectKind = "key"     // a ConfigMap key
 )
+
+// PoolsPort is the text of the PortSubject that stands for all ports of the Pools.
+const PoolsPort = "pools"

@@ -8,31 +8,25 @@ const (
 	PatternHost = "~"
 )
 
-// Listener gives a port hosts of its own. Every other port belongs to the default listener, whose name is
-// empty and which has the hosts of Ingresses. It opens no port: nginx.conf must have the port already.
-type Listener struct {
-	// Name has no spaces. Listeners of one name have the same hosts.
-	Name   string `json:"name"`
-	Port   int    `json:"port"`
-	Source Source `json:"source,omitzero"`
-}
-
-// HostName returns the name under which a listener's host is stored.
-func HostName(listener, hostname string) string {
-	if listener == "" {
-		return hostname
-	}
-	return listener + " " + hostname
-}
-
 // Host is everything that NGINX needs to serve one name on one listener.
 type Host struct {
-	// Name is the result of HostName.
+	// Name is the result of HostName. A wildcard stands for one label, but on a named listener for one or more.
 	Name     string    `json:"name"`
 	Routes   []Route   `json:"routes,omitempty"`
 	Policies []*Policy `json:"policies,omitempty"`
 	// Policy runs before a route is chosen.
 	Policy *Policy `json:"policy,omitempty"`
+	// Scope is set on every host of a named listener, and is equal among those of one Gateway listener.
+	// A request gets 421 if the SNI of its connection leads to another scope than its Host does.
+	Scope string `json:"scope,omitempty"`
+	// FallsThrough passes a request that matches no route to the next less specific host of the same scope.
+	FallsThrough bool `json:"fallsThrough,omitempty"`
+	// Vacant says that no route object is attached. On a shared listener, its requests go to the hosts of Ingresses.
+	Vacant bool `json:"vacant,omitempty"`
+	// Stream is set for a host that takes connections and not requests. A TCP or UDP listener has only its DefaultHost.
+	Stream *StreamRoute `json:"stream,omitempty"`
+	// Certificates replaces Certificate for an SNI, by DNS name or by a wildcard of one label.
+	Certificates map[string]string `json:"certificates,omitempty"`
 	// TLS says that clients are expected on HTTPS, even if only the default certificate is at hand.
 	TLS         bool          `json:"tls,omitempty"`
 	Certificate string        `json:"certificate,omitempty"`
@@ -51,6 +45,14 @@ type Host struct {
 	Profiles  []*Profile  `json:"-"`
 	Server    *Server     `json:"-"`
 	Locations []*Location `json:"-"`
+}
+
+// StreamRoute shares connections among backends. It closes those that fall to a backend with no name, and all if there is no backend.
+type StreamRoute struct {
+	Source   Source            `json:"source,omitzero"`
+	Backends []WeightedBackend `json:"backends,omitempty"`
+	// Terminate ends TLS at NGINX, with the host's certificate.
+	Terminate bool `json:"terminate,omitempty"`
 }
 
 // HostPattern sends names that match Regex to the host of that name.

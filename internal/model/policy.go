@@ -74,6 +74,8 @@ type ClientAuth struct {
 	Subject   string   `json:"subject,omitempty"`
 	ErrorPage Template `json:"errorPage,omitempty"`
 	Forward   bool     `json:"forward,omitempty"`
+	// Abort ends the connection of a client that fails, where it would otherwise get 400.
+	Abort bool `json:"abort,omitempty"`
 }
 
 // Authority is what client certificates are verified by, in PEM.

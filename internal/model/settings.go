@@ -2,8 +2,10 @@ package model
 
 // Settings is what applies to every host without a reload.
 type Settings struct {
-	// Listeners lists those besides the default one, by port.
+	// Listeners lists those on the ports of the Pools, by port.
 	Listeners []Listener `json:"listeners,omitempty"`
+	// Shared says that SharedHTTP and SharedHTTPS may have hosts.
+	Shared bool `json:"shared,omitempty"`
 
 	HSTS                string     `json:"hsts,omitempty"`
 	DefaultBackend      string     `json:"defaultBackend,omitempty"`

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -51,6 +52,9 @@ type Scope struct {
 	DisableExternalName      bool      `flag:"disable-svc-external-name" help:"Refuse to proxy to Services of type ExternalName."`
 	EnableSSLPassthrough     bool      `flag:"enable-ssl-passthrough" help:"Honour the ssl-passthrough annotation. The TLS connections of all other hosts then pass through one more socket inside NGINX."`
 	TopologyAwareRouting     bool      `flag:"enable-topology-aware-routing" help:"Prefer endpoints in the controller pod's zone, for Services that ask for topology-aware routing."`
+
+	GatewayController string      `flag:"gateway-controller-name" own:"true" default:"genkan.io/gateway" help:"Serve the Gateways whose GatewayClass has this spec.controllerName."`
+	GatewayPorts      model.Pools `flag:"gateway-ports" own:"true" default:"20000-20999" help:"The ports that NGINX opens for Gateways with an address of their own, once a GatewayClass asks for that. HTTP, HTTPS, TLS, TCP and UDP each get a fifth."`
 }
 
 // Sources says where to find the objects.
@@ -59,6 +63,7 @@ type Sources struct {
 	APIServerHost        string `flag:"apiserver-host" help:"The URL of the Kubernetes API server."`
 	CertificateAuthority string `flag:"certificate-authority" help:"The file with the CA certificate that verifies --apiserver-host."`
 	Manifests            string `flag:"manifests" own:"true" help:"Serve the manifests in this folder, with no cluster. Edits apply while Genkan runs."`
+	EnableGatewayAPI     bool   `flag:"enable-gateway-api" own:"true" help:"Also serve Gateway API: Gateways and their routes. With --manifests this is always on."`
 	DisableSyncEvents    bool   `flag:"disable-sync-events" help:"Do not create a Sync Event each time that an Ingress is applied."`
 }
 
@@ -200,6 +205,9 @@ func bind(flags *pflag.FlagSet, table reflect.Value, declarations []Declaration)
 			flags.DurationVar(field, d.Name, duration, d.Help)
 		case *value.Ref:
 			flags.Var(&refFlag{ref: field, optional: slices.Contains(optionalRefs, d.Name)}, d.Name, d.Help)
+		case *model.Pools:
+			_ = (*poolsFlag)(field).Set(d.Default)
+			flags.Var((*poolsFlag)(field), d.Name, d.Help)
 		default:
 			panic("no parser for the type of --" + d.Name)
 		}

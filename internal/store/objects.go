@@ -98,7 +98,7 @@ type Class struct {
 	Default    bool
 }
 
-// Namespace is a namespace that the namespace selector matches.
+// Namespace is a namespace that the namespace selector matches. Without a selector, only Gateway API needs them.
 type Namespace struct {
 	Metadata
 	Labels map[string]string
@@ -120,6 +120,8 @@ type ServicePort struct {
 	Port   int32
 	Target intstr.IntOrString
 	UDP    bool
+	// AppProtocol is set only in a Service.
+	AppProtocol string
 }
 
 // Slice is an EndpointSlice.
@@ -150,9 +152,7 @@ type Data struct {
 func Convert(object runtime.Object) Object {
 	switch o := object.(type) {
 	case *networkingv1.Ingress:
-		annotations := maps.Clone(o.Annotations)
-		delete(annotations, corev1.LastAppliedConfigAnnotation)
-		return &Ingress{Annotated{metadata(KindIngress, o), o.CreationTimestamp.Time, annotations}, o.Spec}
+		return &Ingress{annotated(KindIngress, o), o.Spec}
 	case *networkingv1.IngressClass:
 		return &Class{metadata(KindClass, o), o.Spec.Controller, o.Annotations[networkingv1.AnnotationIsDefaultIngressClass] == "true"}
 	case *corev1.Namespace:
@@ -171,7 +171,7 @@ func Convert(object runtime.Object) Object {
 		maps.Copy(values, o.StringData)
 		return loaded(KindSecret, o, values)
 	}
-	return nil
+	return convertGatewayAPI(object)
 }
 
 // Unloaded is a Secret or ConfigMap of which only the name is known.
@@ -204,7 +204,7 @@ func convertService(o *corev1.Service) *Service {
 		strings.EqualFold(o.Annotations[corev1.DeprecatedAnnotationTopologyAwareHints], "auto")
 	for _, p := range o.Spec.Ports {
 		if p.Protocol != corev1.ProtocolSCTP {
-			service.Ports = append(service.Ports, ServicePort{p.Name, p.Port, p.TargetPort, p.Protocol == corev1.ProtocolUDP})
+			service.Ports = append(service.Ports, ServicePort{p.Name, p.Port, p.TargetPort, p.Protocol == corev1.ProtocolUDP, ptr.Deref(p.AppProtocol, "")})
 		}
 	}
 	return service

@@ -84,6 +84,9 @@ func (f *frontEnd) Compile(pass *compile.Pass, changed []store.Key) {
 		f.updateWildcard(pass, unit)
 	}
 	for unit := range pass.Dirty(compile.KindHost) {
+		if listener, _ := model.SplitHostName(unit.Name); listener != "" {
+			continue
+		}
 		v := f.view(pass, unit)
 		// A host that waits stays as it was, rather than be served half-known.
 		if host, record := buildHost(v, unit.Name); pass.Finish(v.View) {

@@ -1,0 +1,90 @@
+package gateway
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/store"
+)
+
+// problem is why a condition is false.
+type problem struct {
+	// reason is the condition's.
+	reason string
+	// field is a path such as spec.rules[0].backendRefs[1], and message has the value and the fix.
+	field, message string
+	// absent is the object that is named but does not exist.
+	absent store.Key
+}
+
+func newProblem[R ~string](reason R, field, format string, args ...any) *problem {
+	return &problem{reason: string(reason), field: field, message: fmt.Sprintf(format, args...)}
+}
+
+// about returns the problem as a warning.
+func (p *problem) about(object *store.Metadata) diagnostic.Diagnostic {
+	reason := diagnostic.BadValue
+	switch p.reason {
+	case "RefNotPermitted", "NotAllowedByListeners", "NotAllowed":
+		reason = diagnostic.Forbidden
+	case "HostnameConflict", "ProtocolConflict", "Conflicted":
+		reason = diagnostic.Conflict
+	}
+	if p.absent.Name != "" {
+		reason = diagnostic.Missing
+	}
+	d := diagnostic.New(object, p.field, diagnostic.Warning, reason, "%s", p.message)
+	d.Absent = p.absent
+	return d
+}
+
+// checkGrant returns a problem if an object names one of another namespace that no ReferenceGrant opens to it.
+func (v *view) checkGrant(from store.Key, field string, to store.Key) *problem {
+	if from.Namespace == to.Namespace {
+		return nil
+	}
+	return newProblem(gatewayv1.RouteReasonRefNotPermitted, field,
+		"%s is in another namespace; ask for a ReferenceGrant in %s from the kind %s of %s.", to, to.Namespace, from.Kind, from.Namespace)
+}
+
+// resolveBackend returns the port of a Service that a route names, or why it cannot be used.
+func (v *view) resolveBackend(from store.Key, field string, ref gatewayv1.BackendObjectReference) (compile.BackendRef, store.ServicePort, *problem) {
+	backend := compile.BackendRef{
+		Namespace: string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(from.Namespace))), Service: string(ref.Name),
+		Port: strconv.Itoa(int(ptr.Deref(ref.Port, 0))), UDP: from.Kind == store.KindUDPRoute,
+	}
+	fail := func(p *problem) (compile.BackendRef, store.ServicePort, *problem) {
+		return backend, store.ServicePort{}, p
+	}
+	if group, kind := ptr.Deref(ref.Group, ""), ptr.Deref(ref.Kind, "Service"); group != "" || kind != "Service" {
+		return fail(newProblem(gatewayv1.RouteReasonInvalidKind, field, "the kind %q of the group %q is no backend for Genkan; name a Service.", kind, group))
+	}
+	key := backend.ServiceKey()
+	if p := v.checkGrant(from, field, key); p != nil {
+		return fail(p)
+	}
+	if found := v.CheckBackend(backend); found != nil {
+		p := newProblem(gatewayv1.RouteReasonBackendNotFound, field, "%s", found.Message)
+		p.absent = found.Absent
+		return fail(p)
+	}
+	service := compile.Read[*store.Service](v.View, key)
+	// An Ingress may name a target port, but a route may not.
+	at := -1
+	if service != nil {
+		at = slices.IndexFunc(service.Ports, func(p store.ServicePort) bool { return p.UDP == backend.UDP && p.Port == ptr.Deref(ref.Port, 0) })
+	}
+	switch {
+	case at >= 0:
+		return backend, service.Ports[at], nil
+	case service != nil && service.ExternalName != "" && ref.Port != nil:
+		return backend, store.ServicePort{Port: *ref.Port, UDP: backend.UDP}, nil
+	}
+	return fail(newProblem(gatewayv1.RouteReasonBackendNotFound, field, "%s has no port %s; name one of its ports.", key, backend.Port))
+}
