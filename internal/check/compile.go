@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/gateway"
 	"github.com/genkan-ingress/genkan/internal/compile/ingress"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -130,7 +131,7 @@ func (r *Result) compile(s *setup) *run {
 		options.ConfigMap = cmp.Or(options.ConfigMap, setKeys)
 		objects.Put(withKeys(configMapKey(options.ConfigMap), objects, r.options.Keys))
 	}
-	compiler := compile.New(objects, options, ingress.New())
+	compiler := compile.New(objects, options, ingress.New(), gateway.New())
 	return &run{setup: s, compiler: compiler, objects: objects, configMap: configMapKey(options.ConfigMap), model: compiler.Update(objects.TakeChanges())}
 }
 

@@ -13,10 +13,7 @@ import (
 	"golang.org/x/text/transform"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
@@ -30,25 +27,6 @@ const (
 	// MaxAliasGrowth is how many values YAML aliases may add to a document.
 	MaxAliasGrowth = 100000
 )
-
-type apiObject interface {
-	runtime.Object
-	metav1.Object
-}
-
-var kinds = map[store.Kind]struct {
-	apiVersion string
-	global     bool
-	make       func() apiObject
-}{
-	store.KindIngress:   {"networking.k8s.io/v1", false, func() apiObject { return &networkingv1.Ingress{} }},
-	store.KindClass:     {"networking.k8s.io/v1", true, func() apiObject { return &networkingv1.IngressClass{} }},
-	store.KindService:   {"v1", false, func() apiObject { return &corev1.Service{} }},
-	store.KindSlice:     {"discovery.k8s.io/v1", false, func() apiObject { return &discoveryv1.EndpointSlice{} }},
-	store.KindSecret:    {"v1", false, func() apiObject { return &corev1.Secret{} }},
-	store.KindConfigMap: {"v1", false, func() apiObject { return &corev1.ConfigMap{} }},
-	store.KindNamespace: {"v1", true, func() apiObject { return &corev1.Namespace{} }},
-}
 
 // File is the content of one file.
 type File struct {
@@ -133,7 +111,7 @@ func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 		key.Namespace = cmp.Or(scalar(child(node, "metadata"), "namespace"), f.namespace)
 	}
 	group, _, _ := strings.Cut(meta.APIVersion, "/")
-	if meta.APIVersion != kind.apiVersion {
+	if !kind.reads(meta.APIVersion) {
 		if group == "" || group == "extensions" || !strings.Contains(group, ".") || strings.HasPrefix(kind.apiVersion, group) {
 			f.fault(key, node.Line, "apiVersion", "%q is not served by Kubernetes; write %s, and the fields of that version.", meta.APIVersion, kind.apiVersion)
 		}
@@ -147,6 +125,9 @@ func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 	object, origin := kind.make(), tree.origin
 	tree.decode(text, object)
 	object.SetNamespace(key.Namespace)
+	if namespace, is := object.(*corev1.Namespace); is { // an API server adds this label, and selectors rely on it
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
+	}
 	if len(f.Faults) == faults {
 		validate(object, func(field, message string) { f.fault(key, lineOf(origin, field), field, "%s", message) })
 	}
@@ -177,7 +158,7 @@ func (f *File) skipUnlessMistaken(node *yaml.Node, meta metav1.TypeMeta) {
 	unheardOf := (meta.APIVersion == "v1" || meta.APIVersion == kinds[store.KindIngress].apiVersion && child(child(node, "spec"), "rules") != nil) &&
 		hasMetadata && !scheme.Scheme.Recognizes(meta.GroupVersionKind())
 	for kind := range kinds {
-		if meta.Kind != "" && (unheardOf || strings.EqualFold(string(kind), meta.Kind) || !hasMetadata && strings.HasPrefix(string(kind), meta.Kind)) {
+		if meta.Kind != "" && !IsGatewayAPI(kind) && (unheardOf || strings.EqualFold(string(kind), meta.Kind) || !hasMetadata && strings.HasPrefix(string(kind), meta.Kind)) {
 			f.fault(store.Key{}, node.Line, "kind", "%q is not a kind; write it in full, with its capitals, as in Ingress.", meta.Kind)
 			return
 		}
