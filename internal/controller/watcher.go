@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/gateway"
 	"github.com/genkan-ingress/genkan/internal/compile/ingress"
 	"github.com/genkan-ingress/genkan/internal/metrics"
 	"github.com/genkan-ingress/genkan/internal/settings"
@@ -76,7 +77,11 @@ func (w *watcher) start(ctx, stop context.Context, registry prometheus.Registere
 		options.Zone, options.NoClasses = w.cluster.zone, !w.cluster.source.ReadsClasses()
 		sources.Lease = o.ElectionID
 	}
-	w.compiler = compile.New(w.store, options, ingress.New())
+	frontEnds := []compile.FrontEnd{ingress.New()}
+	if o.EnableGatewayAPI || w.cluster == nil {
+		frontEnds = append(frontEnds, gateway.New())
+	}
+	w.compiler = compile.New(w.store, options, frontEnds...)
 	w.receipts = newReceipts(w.compiler)
 	if o.EnableMetrics {
 		sources.Compiler = w.compiler

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,7 +36,9 @@ type APIServer struct {
 	Environment *envtest.Environment // for further users, and the administrator's rest.Config
 	Kubeconfig  string               // Genkan's, with the permissions of ingress-nginx's chart and no more
 
-	shared bool
+	shared            bool
+	hasCRDs           atomic.Bool
+	gatewayKubeconfig func() (string, error)
 }
 
 // Cluster returns the API server that all tests share, and starts it on first use.
@@ -76,13 +79,15 @@ func StartAPIServer() (*APIServer, error) {
 	}
 	admin.WarningHandlerWithContext = rest.NoWarnings{}
 	server := &APIServer{Environment: environment}
+	server.gatewayKubeconfig = sync.OnceValues(server.gatewayUser)
 	if server.Client, err = client.New(admin, client.Options{}); err != nil {
 		return nil, err
 	}
 	if server.Kubeconfig, err = server.AddUser("genkan"); err != nil {
 		return nil, err
 	}
-	return server, server.grantChartPermissions("genkan")
+	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Home}}
+	return server, errors.Join(server.Create(context.Background(), home), server.GrantIngresses("genkan"))
 }
 
 // AddUser returns the path of a kubeconfig for a new user with no permissions.
@@ -99,9 +104,9 @@ func (s *APIServer) AddUser(name string) (string, error) {
 	return path, os.WriteFile(path, content, 0o644)
 }
 
-func (s *APIServer) grantChartPermissions(user string) error {
+// GrantIngresses gives a user the permissions of ingress-nginx's chart.
+func (s *APIServer) GrantIngresses(user string) error {
 	return errors.Join(
-		s.Create(context.Background(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Home}}),
 		s.Grant(user, "",
 			Allow("", "list watch", "configmaps endpoints nodes pods secrets namespaces"),
 			Allow("", "get", "nodes"),
@@ -202,7 +207,7 @@ func (s *clusterStore) addPod(g *Genkan) error {
 	if err := errors.Join(s.put(node), s.put(pod)); err != nil {
 		return err
 	}
-	pod.Status.Phase = corev1.PodRunning
+	pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, g.NodeInternalIP
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	return s.Status().Update(context.Background(), pod)
 }

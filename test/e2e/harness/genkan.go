@@ -11,6 +11,8 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/genkan-ingress/genkan/internal/model"
 )
 
 // Genkan is one controller with its NGINX. Its fields may be changed before it starts.
@@ -24,6 +26,10 @@ type Genkan struct {
 	Controller string // that class's spec.controller
 	RuntimeDir string
 	Manifests  string // the folder that it serves; empty in a cluster
+
+	// Its GatewayClasses and their spec.controllerName. In a cluster, see [Genkan.WithGateways].
+	SharedClass, DedicatedClass, GatewayController string
+	GatewayPorts                                   model.Pools
 
 	// In a cluster, its Pod in Home, on a Node of the same name with these addresses.
 	PodName, NodeInternalIP, NodeExternalIP string
@@ -45,6 +51,9 @@ type Genkan struct {
 	flags    []string // those of the latest start
 	allowed  allowedLines
 	progress *progress
+
+	gatewayFlags []string
+	syncsRoutes  bool
 }
 
 var lastPort atomic.Int32
@@ -61,6 +70,7 @@ func New(t testing.TB) *Genkan {
 		created: map[string]metav1.Time{}, clock: time.Now().Add(-24 * time.Hour),
 	})
 	g.Class, g.Controller, g.Manifests = "nginx", "k8s.io/ingress-nginx", manifests
+	g.SharedClass, g.DedicatedClass, g.GatewayController = "genkan", "genkan-dedicated", "genkan.io/gateway"
 	g.install()
 	return g
 }
@@ -104,6 +114,8 @@ func (g *Genkan) Replica() *Genkan {
 	replica := prepare(g.t, g.store)
 	replica.Namespace, replica.Host, replica.progress = g.Namespace, g.Host, g.progress
 	replica.Class, replica.Controller, replica.Manifests = g.Class, g.Controller, g.Manifests
+	replica.SharedClass, replica.DedicatedClass, replica.GatewayController = g.SharedClass, g.DedicatedClass, g.GatewayController
+	replica.GatewayPorts, replica.gatewayFlags, replica.syncsRoutes = g.GatewayPorts, g.gatewayFlags, g.syncsRoutes
 	replica.proxied.Store(g.proxied.Load())
 	if objects, ok := g.store.(*clusterStore); ok {
 		Check(g.t, objects.addPod(replica))
@@ -157,8 +169,12 @@ func (g *Genkan) Flags() []string {
 		flags = append(flags, "--nginx="+nginx)
 	}
 	if objects, ok := g.store.(*clusterStore); ok {
-		return append(flags, "--kubeconfig="+objects.Kubeconfig,
+		flags = append(flags, "--kubeconfig="+objects.Kubeconfig,
 			"--controller-class="+g.Controller, "--ingress-class="+g.Class, "--election-id="+g.Class)
+		if g.gatewayFlags != nil {
+			flags = append(flags, fmt.Sprint("--gateway-ports=", g.GatewayPorts.First, "-", g.GatewayPorts.Last))
+		}
+		return append(flags, g.gatewayFlags...)
 	}
 	return append(flags, "--manifests="+g.Manifests)
 }

@@ -25,7 +25,7 @@ const None = "-"
 type Map = map[string]string
 
 // Resource is a short description of Kubernetes objects: an [Ingress], [Service], [Secret],
-// [ConfigMap] or [Object].
+// [ConfigMap], [Gateway], [Route], [YAML] or [Object].
 type Resource interface {
 	// build returns the objects, the main one first.
 	build(n *Tenant) []client.Object
@@ -88,14 +88,20 @@ func (in Ingress) implied(n *Tenant) (needed []Resource) {
 	return needed
 }
 
-func (in Ingress) build(n *Tenant) []client.Object {
-	object := &networkingv1.Ingress{ObjectMeta: n.meta(cmp.Or(in.Name, "web"))}
-	for name, value := range in.Annotations {
+func (n *Tenant) annotations(short Map) Map {
+	var meta metav1.ObjectMeta
+	for name, value := range short {
 		if !strings.Contains(name, "/") {
 			name = AnnotationPrefix + name
 		}
-		metav1.SetMetaDataAnnotation(&object.ObjectMeta, name, n.Expand(value))
+		metav1.SetMetaDataAnnotation(&meta, name, n.Expand(value))
 	}
+	return meta.Annotations
+}
+
+func (in Ingress) build(n *Tenant) []client.Object {
+	object := &networkingv1.Ingress{ObjectMeta: n.meta(cmp.Or(in.Name, "web"))}
+	object.Annotations = n.annotations(in.Annotations)
 	if in.Class != None {
 		object.Spec.IngressClassName = new(cmp.Or(in.Class, n.genkan.Class))
 	}

@@ -26,7 +26,8 @@ type progress struct {
 }
 
 // Sync waits until a running Genkan serves the Ingresses, Services, EndpointSlices and Secrets as
-// they now are. A change whose reload must wait, or a ConfigMap in a cluster, can come later still.
+// they now are, and the Gateways, HTTPRoutes and GRPCRoutes. A change whose reload must wait can come later still,
+// as can in a cluster a ConfigMap, another kind of Gateway API, or the ports of a dedicated Gateway.
 func (n *Tenant) Sync() {
 	n.t.Helper()
 	g, p := n.genkan, n.genkan.progress
@@ -78,27 +79,35 @@ func (n *Tenant) awaitMarker(number int64) {
 	host := name + ".harness.test"
 
 	// Each kind has a watch of its own, so the marker needs a new object of each in order to work.
-	for _, object := range p.owner.Build(
+	markers, hosts := []Resource{
 		Service{Name: SyncName, PortName: name, Pods: []string{name}},
 		Secret{Name: SyncName, Cert: CA.Issue(name, host)},
 		Ingress{Name: SyncName, Hosts: []string{host}, Paths: []string{"Prefix / " + SyncName + ":" + name}, TLS: SyncName},
-	) {
+	}, []string{host}
+	if g.syncsRoutes {
+		routes, names := routeMarkers(name)
+		markers, hosts = append(markers, routes...), append(hosts, names...)
+	}
+	for _, object := range p.owner.Build(markers...) {
 		Check(n.t, g.store.put(object))
 	}
 	Eventually(n.t, func() error {
 		if !g.Running() {
 			n.t.Fatal("Genkan has ended")
 		}
-		return g.servesMarker(name, host)
+		return g.servesMarker(name, hosts)
 	})
 }
 
 // servesMarker sends no request, which settings such as global auth could refuse and logs would show.
-func (g *Genkan) servesMarker(name, host string) error {
-	address := g.progress.owner.PodIP(SyncName, name).String()
-	for path, want := range (Map{"/configuration/hosts": host, "/configuration/backends": `"` + address + `"`}) {
-		if status, body := g.Control(http.MethodGet, path, ""); !strings.Contains(body, want) {
-			return fmt.Errorf("Genkan has not caught up: %s (status %d) lacks %s", path, status, want)
+func (g *Genkan) servesMarker(name string, hosts []string) error {
+	address, host := g.progress.owner.PodIP(SyncName, name).String(), hosts[0]
+	for path, wanted := range map[string][]string{"/configuration/hosts": hosts, "/configuration/backends": {`"` + address + `"`}} {
+		status, body := g.Control(http.MethodGet, path, "")
+		for _, want := range wanted {
+			if !strings.Contains(body, want) {
+				return fmt.Errorf("Genkan has not caught up: %s (status %d) lacks %s", path, status, want)
+			}
 		}
 	}
 	if g.Manifests != "" {

@@ -88,7 +88,7 @@ func (n *Tenant) CreateMany(resources ...Resource) {
 
 // Build returns the objects that Put would store, for a test that delivers them some other way.
 func (n *Tenant) Build(resources ...Resource) []client.Object {
-	var others, ingresses []client.Object
+	var others, users []client.Object
 	var implied []Resource
 	for _, resource := range resources {
 		objects := resource.build(n)
@@ -99,19 +99,22 @@ func (n *Tenant) Build(resources ...Resource) []client.Object {
 		if wrapped, ok := resource.(edited); ok {
 			resource = wrapped.Resource
 		}
-		if in, ok := resource.(Ingress); ok {
-			ingresses, implied = append(ingresses, objects...), append(implied, in.implied(n)...)
+		if user, ok := resource.(implier); ok {
+			users, implied = append(users, objects...), append(implied, user.implied(n)...)
 		} else {
 			others = append(others, objects...)
 		}
 	}
 	for _, resource := range implied {
-		if objects := resource.build(n); n.declare(objects[0]) {
-			others = append(others, objects...)
+		if n.declare(resource.build(n)[0]) {
+			others = append(others, n.Build(resource)...)
 		}
 	}
-	return slices.Concat(others, ingresses)
+	return slices.Concat(others, users)
 }
+
+// implier is a resource that needs others in order to work.
+type implier interface{ implied(n *Tenant) []Resource }
 
 // declare reports whether the object is new to the tenant.
 func (n *Tenant) declare(object client.Object) bool {
