@@ -2,6 +2,8 @@ package store
 
 import (
 	"maps"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +40,30 @@ var GatewayKinds = append([]Kind{KindGatewayClass, KindGateway, KindListenerSet,
 type Versioned struct {
 	Annotated
 	Generation int64
+	// Unread is nil unless the cluster's CRDs have allowed something that Genkan's types do not have.
+	Unread *Unread
+}
+
+// Unread is a field of a spec that Genkan cannot read.
+type Unread struct {
+	Field string
+	// Guards says that the field may restrict who gets through, so that the object must not be served without it.
+	Guards bool
+}
+
+// SetUnread notes a field that was lost in decoding.
+func (v *Versioned) SetUnread(unread *Unread) { v.Unread = unread }
+
+// GatewaysListed is the key of a Metadata that a cluster's store has while it holds all that Gateway API needs.
+// Without it, the absence of an object means nothing.
+var GatewaysListed = Key{Kind: "GatewaysListed"}
+
+// IsGatewayAPI reports whether a kind is one of the GatewayKinds.
+func (k Kind) IsGatewayAPI() bool { return slices.Contains(GatewayKinds, k) }
+
+// Resource returns the name of one of the GatewayKinds in the API server's paths.
+func (k Kind) Resource() string {
+	return strings.NewReplacer("classs", "classes", "policys", "policies").Replace(strings.ToLower(string(k)) + "s")
 }
 
 // GatewayClass is a GatewayClass without its status.
@@ -143,5 +169,5 @@ func annotated(kind Kind, o metav1.Object) Annotated {
 }
 
 func versioned(kind Kind, o metav1.Object) Versioned {
-	return Versioned{annotated(kind, o), o.GetGeneration()}
+	return Versioned{Annotated: annotated(kind, o), Generation: o.GetGeneration()}
 }

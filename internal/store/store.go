@@ -125,6 +125,14 @@ func (s *Store) markChanged(key Key) {
 // Changed receives a value when TakeChanges may have something to return.
 func (s *Store) Changed() <-chan struct{} { return s.wake }
 
+// HasChange reports whether TakeChanges would return the key.
+func (s *Store) HasChange(key Key) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	_, changed := s.changed[key]
+	return changed
+}
+
 // TakeChanges returns the keys that changed since the last call.
 func (s *Store) TakeChanges() []Key {
 	s.mu.Lock()
