@@ -8,6 +8,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -74,6 +75,15 @@ func DecodePEM(text, kind string) (blocks [][]byte) {
 		}
 	}
 	return blocks
+}
+
+// Authorities returns the certificates in PEM text, encoded anew, or "" if there are none.
+func Authorities(text string) string {
+	blocks := slices.DeleteFunc(DecodePEM(text, "CERTIFICATE"), func(der []byte) bool {
+		_, err := x509.ParseCertificate(der)
+		return err != nil
+	})
+	return EncodePEM("CERTIFICATE", blocks...)
 }
 
 // KeyPair returns a Secret's certificate, parsed once. It is nil if there is no such Secret, or if it is still loading.

@@ -48,6 +48,7 @@ type Compiler struct {
 	// backends and certificates count their users.
 	backends     map[store.Key]int
 	certificates map[string]int
+	held         map[store.Key][]*model.Certificate
 	affinity     map[store.Key]*model.Sticky
 	// common holds one copy of each profile that every nginx.conf has, and quotas room for the others, by kind of unit.
 	common  map[string]*model.Profile
@@ -66,6 +67,7 @@ func New(objects *store.Store, options Options, frontEnds ...FrontEnd) *Compiler
 		refusals: map[model.Subject]string{}, waiting: map[store.Key]struct{}{},
 		results: map[store.Key]*Result{}, listeners: map[int]*model.Listener{}, hosts: map[string]*HostRecord{},
 		backends: map[store.Key]int{}, certificates: map[string]int{}, affinity: map[store.Key]*model.Sticky{},
+		held:   map[store.Key][]*model.Certificate{},
 		quotas: map[store.Kind]*profileQuota{}, secrets: map[store.Key]SecretCache{}, soundPairs: map[store.Key]*model.Certificate{},
 	}
 	c.options.HealthPath = cmp.Or(options.HealthPath, "/healthz")
@@ -93,6 +95,9 @@ func (c *Compiler) Update(changed []store.Key) *Delta {
 	if c.config != nil {
 		for _, frontEnd := range c.frontEnds {
 			frontEnd.Compile(&Pass{c}, changed)
+		}
+		for _, frontEnd := range c.frontEnds {
+			frontEnd.CompileHosts(&Pass{c})
 		}
 		c.updateGlobal()
 		for key := range c.dirty[kindBackend] {

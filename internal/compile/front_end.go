@@ -15,8 +15,12 @@ type FrontEnd interface {
 	// Configure hears that the ConfigMap has changed, and marks all of the front end's units as dirty. It returns
 	// the profiles that are worth declaring before any route needs them, first that of a route with no annotations.
 	Configure(pass *Pass) []*model.Profile
-	// Compile compiles the units that are dirty, and those that the changed objects add or remove.
+	// Compile compiles the units that are dirty, and those that the changed objects add or remove, but for hosts.
 	Compile(pass *Pass, changed []store.Key)
+	// CompileHosts compiles the front end's dirty hosts. By then every front end knows which names it claims.
+	CompileHosts(pass *Pass)
+	// Oldest returns the oldest object that would serve a name on the HTTP or HTTPS port, or nil.
+	Oldest(v *View, hostname string) *store.Annotated
 	// Preview returns the result that an object would have if it were stored, or nil if the object is not
 	// the front end's. It changes nothing, and reads through the views that it is given for each unit.
 	Preview(object store.Object, view func(unit store.Key) *View) *Result
@@ -76,6 +80,28 @@ func (p *Pass) SetResult(object store.Key, result *Result) {
 	c.delta.Diagnosed[object] = struct{}{}
 	c.delta.Touched[object] = slices.Concat(c.delta.Touched[object], cmp.Or(old, &Result{}).Hosts, cmp.Or(result, &Result{}).Hosts)
 	set(c.results, object, result)
+}
+
+// Touch says that an object's status may have changed, although its result has not.
+func (p *Pass) Touch(object store.Key) {
+	if _, touched := p.c.delta.Touched[object]; !touched {
+		p.SetResult(object, p.c.results[object])
+	}
+}
+
+// HoldCertificates replaces the certificates that NGINX has for the sake of an object, so that hosts need only name them.
+func (p *Pass) HoldCertificates(object store.Key, certificates []*model.Certificate) {
+	c := p.c
+	for _, certificate := range certificates {
+		c.useCertificate(nil, certificate)
+	}
+	for _, certificate := range c.held[object] {
+		c.useCertificate(certificate, nil)
+	}
+	c.held[object] = certificates
+	if certificates == nil {
+		delete(c.held, object)
+	}
 }
 
 // HostRecord is what the compiler remembers of a host.

@@ -10,6 +10,7 @@ import (
 const (
 	KindHost    store.Kind = "host"
 	kindBackend store.Kind = "backend"
+	kindClaims  store.Kind = "claims"
 	kindGlobal  store.Kind = "global"
 	kindRoom    store.Kind = "room"
 	kindVerdict store.Kind = "verdict"

@@ -10,6 +10,14 @@ import (
 // ByAge orders objects from the oldest. Ties go as in ingress-nginx, to the last
 // name; files with no creation times go by their place.
 func ByAge(a, b *store.Annotated) int {
+	if order := ByCreation(a, b); order != 0 {
+		return order
+	}
+	return cmp.Compare(b.Path(), a.Path())
+}
+
+// ByCreation is ByAge with ties left open.
+func ByCreation(a, b *store.Annotated) int {
 	if a.Created.IsZero() != b.Created.IsZero() {
 		return b.Created.Compare(a.Created)
 	}
@@ -18,10 +26,7 @@ func ByAge(a, b *store.Annotated) int {
 			return order
 		}
 	}
-	if order := a.Created.Compare(b.Created); order != 0 {
-		return order
-	}
-	return cmp.Compare(b.Path(), a.Path())
+	return a.Created.Compare(b.Created)
 }
 
 // InFairOrder sorts claims on something scarce, which come oldest first. The next is always

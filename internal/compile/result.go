@@ -70,6 +70,13 @@ func about(key store.Key, all []diagnostic.Diagnostic) []diagnostic.Diagnostic {
 	})
 }
 
+// Inspect runs a function that reads a front end, between two Updates.
+func (c *Compiler) Inspect(read func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	read()
+}
+
 // Serves reports whether an object has a Result.
 func (c *Compiler) Serves(object store.Key) bool {
 	c.mu.Lock()

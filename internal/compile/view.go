@@ -56,6 +56,16 @@ func Read[T store.Object](v *View, key store.Key) T {
 // Own returns the object that the unit is named after, or nil. The front end itself marks that unit when the object changes.
 func Own[T store.Object](v *View) T { return store.Get[T](v.c.store, v.unit) }
 
+// Watches reports whether the flags have the objects of a namespace served.
+func (v *View) Watches(namespace string) bool {
+	o := v.Options()
+	if o.WatchNamespace != "" {
+		return namespace == o.WatchNamespace
+	}
+	// The store holds only the namespaces that the selector matches.
+	return o.WatchNamespaceSelector == "" || Read[*store.Namespace](v, store.Key{Kind: store.KindNamespace, Name: namespace}) != nil
+}
+
 // Keys lists the objects of one kind, in no order. The unit does not depend on the list.
 func (v *View) Keys(kind store.Kind) []store.Key { return v.c.store.Keys(kind) }
 

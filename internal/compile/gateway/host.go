@@ -7,14 +7,6 @@ import (
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// route is a route of any kind, with the listeners that it is attached to.
-type route struct {
-	*store.Route
-	rules
-	// hosts holds the stored names of the hosts that it is on.
-	hosts []string
-}
-
 // member is a route on one host.
 type member struct {
 	*route
@@ -33,15 +25,69 @@ type hostBuilder struct {
 	hostname string
 	port     int
 	https    bool
+	verdicts map[store.Key]verdict
+}
+
+func buildHost(v *view, at place) *hostBuilder {
+	b := &hostBuilder{view: v, record: &compile.HostRecord{}, hostname: at.hostname}
+	admitted := b.admit(at)
+	var l *listener
+	switch own := v.all.placed[at]; {
+	case len(admitted) > 0:
+		l = admitted[0].through
+	// A listener with no route must take nothing from Ingresses.
+	case len(own) > 0 && (!at.isShared() || own[0].isHTTP() && at.hostname != model.DefaultHost):
+		l = own[0]
+	default:
+		return b
+	}
+	b.begin(at, l, len(admitted) == 0)
+	members := make([]member, len(admitted))
+	for i, c := range admitted {
+		members[i] = member{c.route, c.rank, c.through.backendCertificate}
+	}
+	if !l.isHTTP() {
+		b.addStream(l, members)
+	} else if l.closed {
+		b.addRules(nil)
+	} else {
+		b.addRules(members)
+	}
+	b.noteShadows()
+	return b
+}
+
+// result returns no record if nothing serves the name and there is nothing to say of it.
+func (b *hostBuilder) result() (*model.Host, *compile.HostRecord) {
+	if b.host == nil && len(b.record.Diagnostics) == 0 {
+		return nil, nil
+	}
+	return b.host, b.record
+}
+
+// begin makes the host, with all that it has of its listener.
+func (b *hostBuilder) begin(at place, l *listener, vacant bool) {
+	b.port, b.https = l.port, l.hasTLS()
+	b.host = &model.Host{
+		Name: at.hostName(), Scope: l.place.hostname, Vacant: vacant, TLS: l.terminate,
+		// Under host-ownership, no wildcard of another namespace may get the requests of this host.
+		FallsThrough: l.isHTTP() && at.hostname != l.place.hostname && !b.Config().HostOwnership,
+	}
+	b.host.Certificate, b.host.Certificates = l.certificateFor(at.hostname)
+	if l.clientAuth != nil {
+		b.host.Scope += " " + l.clientAuth.ID
+	}
+	policy := model.Policy{Source: l.id.parent.Source(), ClientAuth: l.clientAuth, GlobalErrors: true}
+	if l.closed || b.Config().BrokenGuard != "" {
+		policy.Closed = 503
+	}
+	if l.isHTTP() && (policy.ClientAuth != nil || policy.Closed != 0) && (!vacant || !at.isShared()) {
+		b.host.Policy = &policy
+	}
 }
 
 // label names the host in messages.
-func (b *hostBuilder) label() string {
-	if b.hostname == model.DefaultHost {
-		return "the default host"
-	}
-	return b.hostname
-}
+func (b *hostBuilder) label() string { return compile.HostLabel(b.hostname) }
 
 // report adds a diagnostic that shows only where routes meet. One with the reason Shadowed goes into the route's status too.
 func (b *hostBuilder) report(r *route, field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
@@ -52,6 +98,3 @@ func (b *hostBuilder) report(r *route, field string, severity diagnostic.Severit
 	b.record.Diagnostics[r.Key] = found
 	return &found[len(found)-1]
 }
-
-// gatewaysUsing lists in order the Gateways with an attached route that sends requests to a Service.
-func (f *FrontEnd) gatewaysUsing(store.Key) []store.Key { return nil }

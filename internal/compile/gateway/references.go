@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -21,10 +22,16 @@ type problem struct {
 	field, message string
 	// absent is the object that is named but does not exist.
 	absent store.Key
+	// kind is the reason of its Event, if that does not follow from the rest.
+	kind diagnostic.Reason
 }
 
 func newProblem[R ~string](reason R, field, format string, args ...any) *problem {
 	return &problem{reason: string(reason), field: field, message: fmt.Sprintf(format, args...)}
+}
+
+func (p *problem) String() string {
+	return diagnostic.Diagnostic{Field: p.field, Message: p.message}.Detail()
 }
 
 // about returns the problem as a warning.
@@ -39,18 +46,26 @@ func (p *problem) about(object *store.Metadata) diagnostic.Diagnostic {
 	if p.absent.Name != "" {
 		reason = diagnostic.Missing
 	}
-	d := diagnostic.New(object, p.field, diagnostic.Warning, reason, "%s", p.message)
+	d := diagnostic.New(object, p.field, diagnostic.Warning, cmp.Or(p.kind, reason), "%s", p.message)
 	d.Absent = p.absent
 	return d
 }
 
-// checkGrant returns a problem if an object names one of another namespace that no ReferenceGrant opens to it.
-func (v *view) checkGrant(from store.Key, field string, to store.Key) *problem {
-	if from.Namespace == to.Namespace {
-		return nil
+// aboutAll returns as warnings those of the problems that are not nil.
+func aboutAll(object *store.Metadata, problems ...*problem) (all []diagnostic.Diagnostic) {
+	for _, p := range problems {
+		if p != nil {
+			all = append(all, p.about(object))
+		}
 	}
-	return newProblem(gatewayv1.RouteReasonRefNotPermitted, field,
-		"%s is in another namespace; ask for a ReferenceGrant in %s from the kind %s of %s.", to, to.Namespace, from.Kind, from.Namespace)
+	return all
+}
+
+// missing is the problem of an object that does not exist.
+func missing[R ~string](reason R, field string, key store.Key) *problem {
+	p := newProblem(reason, field, "%s %s.", key, diagnostic.DoesNotExist)
+	p.absent = key
+	return p
 }
 
 // resolveBackend returns the port of a Service that a route names, or why it cannot be used.

@@ -1,8 +1,11 @@
 package gateway
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+	"sigs.k8s.io/gateway-api/pkg/features"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -25,6 +28,9 @@ type Status struct {
 	Addresses []string
 	// Service is set for an accepted Gateway that is to have an address of its own.
 	Service *Service
+	// KeepService is set in its place while a mistake in the Gateway or its class hides what the Service should
+	// be. One that exists stays as it is, with its ports, as a load balancer's address may never come back.
+	KeepService bool
 }
 
 // Service is the Service that a Gateway needs.
@@ -43,4 +49,71 @@ type ServicePort struct {
 }
 
 // Status returns nil for an object that is gone, or is not ours. The compiler is the one that has this front end.
-func (f *FrontEnd) Status(_ *compile.Compiler, _ store.Key) *Status { return nil }
+func (f *FrontEnd) Status(c *compile.Compiler, key store.Key) (status *Status) {
+	c.Inspect(func() {
+		switch key.Kind {
+		case store.KindGatewayClass:
+			status = f.classStatus(key)
+		case store.KindGateway:
+			status = f.gatewayStatus(key)
+		case store.KindListenerSet:
+			status = f.listenerSetStatus(key)
+		case store.KindBackendTLSPolicy:
+			status = f.policyStatus(key, gatewayv1.GatewayController(f.controller))
+		default:
+			status = f.routeStatus(key)
+		}
+	})
+	return status
+}
+
+func statusOf(object *store.Versioned) *Status {
+	return &Status{UID: object.UID, Generation: object.Generation}
+}
+
+// condition is true with the reason of its own name, or false because of the problem.
+func condition[T ~string](s *Status, kind T, p *problem, message string) metav1.Condition {
+	c := metav1.Condition{Type: string(kind), Status: metav1.ConditionTrue, ObservedGeneration: s.Generation, Reason: string(kind), Message: message}
+	if p != nil {
+		c.Status, c.Reason, c.Message = metav1.ConditionFalse, p.reason, p.String()
+	}
+	return c
+}
+
+// raised is a condition that is true because of the problem.
+func raised[T ~string](s *Status, kind T, p *problem) metav1.Condition {
+	c := condition(s, kind, p, "")
+	c.Status = metav1.ConditionTrue
+	return c
+}
+
+func (f *FrontEnd) classStatus(key store.Key) *Status {
+	c := f.classes[key.Name]
+	if c == nil {
+		return nil
+	}
+	s, message := statusOf(&c.Versioned), "Its Gateways share the address that Ingresses have."
+	if c.dedicated {
+		message = "Each of its Gateways gets a Service of its own."
+	}
+	s.Class = &gatewayv1.GatewayClassStatus{
+		Conditions:        []metav1.Condition{condition(s, gatewayv1.GatewayClassConditionStatusAccepted, c.refused, message)},
+		SupportedFeatures: c.features(),
+	}
+	return s
+}
+
+// features lists in order what the Gateways of a class can do.
+func (c *class) features() (supported []gatewayv1.SupportedFeature) {
+	names := features.SetsToNamesSet(features.AllFeatures).Difference(features.SetsToNamesSet(features.MeshCoreFeatures, features.MeshExtendedFeatures))
+	if !c.dedicated {
+		names.Delete(features.SupportGatewayPort8080, features.SupportGatewayStaticAddresses, features.SupportGatewayInfrastructure, features.SupportTCPRoute, features.SupportUDPRoute)
+	}
+	if !c.dedicated && !c.passthrough {
+		names = names.Difference(features.SetsToNamesSet(features.TLSRouteCoreFeatures, features.TLSRouteExtendedFeatures))
+	}
+	for _, name := range sets.List(names) {
+		supported = append(supported, gatewayv1.SupportedFeature{Name: gatewayv1.FeatureName(name)})
+	}
+	return supported
+}

@@ -38,7 +38,7 @@ func (f *frontEnd) changeLists(pass *compile.Pass, ing *ingress, change listChan
 		if strings.HasPrefix(name, "*.") {
 			pass.Mark(wildcardKey(name))
 		}
-		pass.MarkReaders(store.Key{Kind: kindClaims, Name: name})
+		pass.ClaimsChanged(name)
 	}
 	for _, backend := range ing.stickyBackends() {
 		changeList(f.affinity, backend.Name, ing, change)
@@ -59,6 +59,19 @@ func (v *view) claimants(name string) []*ingress {
 	return v.withCandidate(v.all.claims[name], func(ing *ingress) bool { return slices.Contains(ing.claimed, name) })
 }
 
+// oldestOf returns the claimant whose age counts for the host, or nil. A canary serves no host by itself.
+func oldestOf(claimants []*ingress) *store.Annotated {
+	if at := slices.IndexFunc(claimants, func(ing *ingress) bool { return ing.canary == nil }); at >= 0 {
+		return &claimants[at].Annotated
+	}
+	return nil
+}
+
+// Oldest implements compile.FrontEnd.
+func (f *frontEnd) Oldest(_ *compile.View, hostname string) *store.Annotated {
+	return oldestOf(f.claims[hostname])
+}
+
 // withCandidate returns a list of Ingresses, oldest first, as it would be if the one under preview were stored.
 func (v *view) withCandidate(list []*ingress, belongs func(*ingress) bool) []*ingress {
 	if v.candidate == nil {
@@ -73,6 +86,6 @@ func (v *view) withCandidate(list []*ingress, belongs func(*ingress) bool) []*in
 
 // claimantsOfOther is claimants for a host other than the one being compiled.
 func (v *view) claimantsOfOther(name string) []*ingress {
-	v.Depend(store.Key{Kind: kindClaims, Name: name})
+	v.Depend(compile.ClaimsKey(name))
 	return v.claimants(name)
 }

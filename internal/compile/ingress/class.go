@@ -13,11 +13,7 @@ const LegacyClassAnnotation = "kubernetes.io/ingress.class"
 // isOurs reports whether this controller serves the Ingress.
 func (v *view) isOurs(object *store.Ingress) bool {
 	o := v.Options()
-	if o.WatchNamespace != "" && object.Namespace != o.WatchNamespace {
-		return false
-	}
-	// The store holds only the namespaces that the selector matches.
-	if o.WatchNamespaceSelector != "" && compile.Read[*store.Namespace](v.View, store.Key{Kind: store.KindNamespace, Name: object.Namespace}) == nil {
+	if !v.Watches(object.Namespace) {
 		return false
 	}
 	if name := object.Spec.IngressClassName; name != nil {

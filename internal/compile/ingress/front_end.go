@@ -13,7 +13,6 @@ import (
 const (
 	kindWildcard store.Kind = "wildcard"
 	kindAffinity store.Kind = "affinity"
-	kindClaims   store.Kind = "claims"
 )
 
 // frontEnd is what is remembered between passes.
@@ -83,6 +82,10 @@ func (f *frontEnd) Compile(pass *compile.Pass, changed []store.Key) {
 	for unit := range pass.Dirty(kindWildcard) {
 		f.updateWildcard(pass, unit)
 	}
+}
+
+// CompileHosts implements compile.FrontEnd.
+func (f *frontEnd) CompileHosts(pass *compile.Pass) {
 	for unit := range pass.Dirty(compile.KindHost) {
 		if listener, _ := model.SplitHostName(unit.Name); listener != "" {
 			continue

@@ -52,7 +52,24 @@ func buildHost(v *view, name string) (*model.Host, *compile.HostRecord) {
 			b.measure()
 		}
 	}
+	if rival := v.Rival(v.all, name, oldestOf(claimants)); rival != nil {
+		b = yieldHost(v, name, claimants, rival)
+	}
 	return b.host, b.record
+}
+
+// yieldHost leaves a name to an older route. The draft before it has read the
+// Ingresses' Secrets, which so stay loaded for when the name comes back.
+func yieldHost(v *view, name string, claimants []*ingress, rival *store.Annotated) *hostBuilder {
+	b := draftHost(v, name, nil, nil)
+	if b.host != nil { // the default host, which has the health check
+		b.measure()
+	}
+	for _, ing := range claimants {
+		d := b.report(ing, "spec.rules", diagnostic.Warning, diagnostic.Conflict, "")
+		v.Yield(d, name, rival)
+	}
+	return b
 }
 
 func draftHost(v *view, name string, claimants []*ingress, over *oversize) *hostBuilder {
@@ -158,12 +175,7 @@ func (b *hostBuilder) note(text string) {
 }
 
 // label names the host in messages.
-func (b *hostBuilder) label() string {
-	if b.ruleHost == model.DefaultHost {
-		return "the default host"
-	}
-	return b.ruleHost
-}
+func (b *hostBuilder) label() string { return compile.HostLabel(b.ruleHost) }
 
 func (b *hostBuilder) report(ing *ingress, field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
 	d := annotation.Diagnostic(&ing.Metadata, b.Options().AnnotationsPrefix+"/", field, severity, reason, format, args...)

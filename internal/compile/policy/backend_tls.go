@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"slices"
@@ -145,7 +144,7 @@ type backendSecret struct {
 }
 
 func parseBackendSecret(secret *store.Data) *backendSecret {
-	found := &backendSecret{ca: authorities(secret.Values["ca.crt"])}
+	found := &backendSecret{ca: compile.Authorities(secret.Values["ca.crt"])}
 	if secret.Values["tls.crt"] != "" {
 		pair := compile.ParseKeyPair(secret)
 		if found.err = pair.Err; pair.Err == nil {
@@ -153,13 +152,4 @@ func parseBackendSecret(secret *store.Data) *backendSecret {
 		}
 	}
 	return found
-}
-
-// authorities returns the certificates in PEM text, encoded anew, or "" if there are none.
-func authorities(text string) string {
-	blocks := slices.DeleteFunc(compile.DecodePEM(text, "CERTIFICATE"), func(der []byte) bool {
-		_, err := x509.ParseCertificate(der)
-		return err != nil
-	})
-	return compile.EncodePEM("CERTIFICATE", blocks...)
 }

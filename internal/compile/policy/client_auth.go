@@ -82,7 +82,7 @@ type authority struct {
 }
 
 func parseAuthority(secret *store.Data) *authority {
-	content, found := model.Authority{CA: authorities(secret.Values["ca.crt"])}, &authority{}
+	content, found := model.Authority{CA: compile.Authorities(secret.Values["ca.crt"])}, &authority{}
 	if text := secret.Values["ca.crl"]; text != "" {
 		lists := compile.DecodePEM(text, "X509 CRL")
 		if lists == nil {

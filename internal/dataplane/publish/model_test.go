@@ -22,6 +22,9 @@ func (*scripted) Configure(*compile.Pass) []*model.Profile                      
 func (*scripted) Preview(store.Object, func(store.Key) *compile.View) *compile.Result { return nil }
 func (*scripted) Search(string, func(string) bool) bool                               { return false }
 
+func (*scripted) CompileHosts(*compile.Pass)                    {}
+func (*scripted) Oldest(*compile.View, string) *store.Annotated { return nil }
+
 func (s *scripted) Compile(pass *compile.Pass, _ []store.Key) {
 	if next := s.next; next != nil {
 		s.next = nil
