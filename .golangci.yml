@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
-  build-tags: [bench, cluster, soak]
+  build-tags: [bench, cluster, conformance, soak]
 
 linters:
   default: standard # errcheck, govet, ineffassign, staticcheck, unused

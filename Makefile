@@ -13,10 +13,10 @@ FUZZTIME ?= 1m
 LAZY_GC := GOGC=400 GOMEMLIMIT=4GiB
 
 .DEFAULT_GOAL := help
-.PHONY: help build run test test-race golden fuzz docs lint clean
+.PHONY: help build run test test-race test-conformance golden fuzz docs lint clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/genkan, a static binary
 	go build -o bin/genkan ./cmd/genkan
@@ -47,6 +47,14 @@ test-race: ## Run the Go packages' tests, and a share of the end-to-end ones, un
 	$(LAZY_GC) go build -race -o .tools/bin/genkan-race ./cmd/genkan
 	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off $$(go list ./internal/... | grep -Ev '$(SEQUENTIAL)')
 	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off -parallel 4 -run '$(RACED)' ./test/e2e
+
+# Debian 12's NGINX cannot serve HTTP/1.1 and cleartext HTTP/2 on one port, which the suite's gRPC tests need.
+test-conformance: export KUBEBUILDER_ASSETS ?= $(CURDIR)/.tools/kube/bin
+test-conformance: ## Run Gateway API's conformance suite, on the image's NGINX
+	@hack/install-packages.sh hack/packages.txt hack/packages-conformance.txt
+	@hack/install-tools.sh kube kube-node helm
+	GENKAN_NGINX=$${GENKAN_NGINX:-$$(hack/install-nginx.sh)} && export GENKAN_NGINX && \
+		go test -C test/conformance -tags conformance -vet=off -parallel 12 -timeout 15m $(TESTFLAGS)
 
 golden: ## Rewrite the compiler's golden files
 	go test ./internal/compile/ingress -run TestGolden -update

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Puts development tools under .tools/ unless they are there or on the PATH already.
-# Usage: install-tools.sh kube|helm|golangci-lint|luacheck|traefik...
+# Usage: install-tools.sh kube|kube-node|helm|golangci-lint|luacheck|traefik...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -50,6 +50,26 @@ kube() {
 	ln -s "$assets" "$tools/kube/bin"
 }
 
+# conda-forge has these two beside the API server, but setup-envtest does not.
+kube_node() {
+	local releases=https://dl.k8s.io/release name version url
+	for name in kube-controller-manager kube-proxy; do
+		if [[ -x ${KUBEBUILDER_ASSETS:-$tools/kube/bin}/$name ]] || have "$name"; then
+			continue
+		fi
+		echo "Fetching $name from Kubernetes' releases into .tools/bin"
+		if ! { version=$(curl -fsSL "$releases/stable-$kubernetes_version.txt") &&
+			url=$releases/$version/bin/linux/$(go env GOARCH)/$name &&
+			curl -fsSL -o "$tools/$name" "$url" &&
+			sha256sum --check --quiet <<<"$(curl -fsSL "$url.sha256")  $tools/$name"; }; then
+			echo "Cannot fetch $name. Put it on the PATH, or install micromamba and delete .tools/kube." >&2
+			exit 1
+		fi
+		chmod 755 "$tools/$name"
+		mv "$tools/$name" "$GOBIN"
+	done
+}
+
 # Traefik's module has replacements, so go install cannot build it.
 fetch_traefik() {
 	if from_conda traefik "traefik=$traefik_version"; then
@@ -68,6 +88,7 @@ fetch_traefik() {
 for tool in "$@"; do
 	case $tool in
 	kube) kube ;;
+	kube-node) kube_node ;;
 	helm) program helm kubernetes-helm "$helm" ;;
 	golangci-lint) program golangci-lint 'golangci-lint>=2.12,<2.16' "$golangci_lint" ;;
 	traefik) have traefik || fetch_traefik ;;

@@ -10,7 +10,7 @@ permissions:
   contents: read
 
 jobs:
-  # Lints, then all tests, the chart's among them, on both NGINX versions that Genkan supports.
+  # Lints, then all tests, the chart's and Gateway API's conformance suite among them, on both NGINX versions that Genkan supports.
   test:
     runs-on: ubuntu-24.04
     timeout-minutes: 45

@@ -26,6 +26,11 @@ const (
 
 // Main runs a package's tests inside private namespaces. Call it from TestMain.
 func Main(m *testing.M) {
+	Isolate(m, func() error { return errors.Join(startBackends(), DNS.start()) })
+}
+
+// Isolate is Main with another set-up in place of the harness's pods and DNS server.
+func Isolate(m *testing.M, setUp func() error) {
 	var code int
 	var err error
 	switch os.Getenv(stageVariable) {
@@ -34,7 +39,7 @@ func Main(m *testing.M) {
 	case "init":
 		code, err = runAsInit()
 	default:
-		if err = errors.Join(startBackends(), DNS.start()); err == nil {
+		if err = setUp(); err == nil {
 			code = m.Run()
 		}
 	}
