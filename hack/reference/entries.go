@@ -68,6 +68,9 @@ func annotations() (entries []entry) {
 		}
 		e := entry{Name: code(d.Name), Type: d.Type, Default: code(d.Default), Risk: d.Risk.String(), Reloads: cmp.Or(string(d.Reload), "no"), Help: d.Help, State: d.State}
 		_, e.Section = featureOf(d)
+		if e.Routes = "yes"; d.IngressOnly {
+			e.Routes = "no"
+		}
 		if d.Protects {
 			e.Name += " †"
 		}

@@ -23,9 +23,9 @@ var pageTemplates embed.FS
 
 // entry is one name. Columns that do not apply to its page are empty.
 type entry struct {
-	Name, Type, Default, Risk, Reloads, Help string
-	State                                    settings.State
-	Section                                  string
+	Name, Type, Default, Risk, Reloads, Routes, Help string
+	State                                            settings.State
+	Section                                          string
 }
 
 // section is the working names of one feature.

@@ -12,7 +12,7 @@ import (
 // MaxProfiles bounds the profiles that annotations add to the common ones. Raw snippets do not count.
 const MaxProfiles = 256
 
-var errNoRoom = fmt.Errorf("%d other combinations of buffer, retry, error page and backend TLS settings are in use, which is the limit; use the values of another Ingress", MaxProfiles)
+var errNoRoom = fmt.Errorf("%d other combinations of buffer, retry, error page and backend TLS settings are in use, which is the limit; use values that are already in use", MaxProfiles)
 
 // Profile returns a profile with its ID. One that is not common needs NGINX's consent, and room in its owner's share.
 // It is taken to have both until that is known; if not, the unit is compiled again and gets the error.

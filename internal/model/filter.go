@@ -68,5 +68,8 @@ func (f Filter) Describe(p *Policy) string {
 	if f.ID == "maxBody" { // a plain number has no method
 		return "at most " + FormatSize(p.MaxBody)
 	}
+	if strings.HasSuffix(p.Source.Kind, "Route") && f.ID == "closed" {
+		return "the rule or its route is broken; the route's status and genkan check say why"
+	}
 	return f.field.Tag.Get("describe")
 }

@@ -17,22 +17,33 @@ type Policy struct {
 	Closed        int            `json:"closed,omitempty" filter:"closed,unlisted" describe:"the Ingress is broken; its Events and genkan check say why"`
 	MaxBody       int64          `json:"maxBody,omitempty" filter:"body-size,unlisted"`
 	CORS          *CORS          `json:"cors,omitempty" filter:"cors"`
+	CrossOrigin   *CrossOrigin   `json:"crossOrigin,omitempty" filter:"cors"`
 	Script        []Step         `json:"script,omitempty" filter:"rewrite"`
 	InputHeaders  []Header       `json:"inputHeaders,omitempty" filter:"input-headers"`
 	HTTPSRedirect *HTTPSRedirect `json:"httpsRedirect,omitempty" filter:"https-redirect"`
 	Limits        *Limits        `json:"limits,omitempty" filter:"rate-limit"`
 	SharedLimit   *SharedLimit   `json:"sharedLimit,omitempty" filter:"shared-rate-limit"`
 	Access        *Access        `json:"access,omitempty" filter:"access"`
-	Request       *Request       `json:"request,omitempty" filter:"request"`
-	BackendTLS    *BackendTLS    `json:"backendTLS,omitempty" filter:"backend-tls"`
-	FastCGI       *FastCGI       `json:"fastCGI,omitempty" filter:"fastcgi"`
-	Mirror        *Mirror        `json:"mirror,omitempty" filter:"mirror"`
-	Bandwidth     *Bandwidth     `json:"bandwidth,omitempty" filter:"bandwidth"`
-	Rewrites      *Rewrites      `json:"rewrites,omitempty" filter:"response-rewrite"`
-	Response      *Response      `json:"response,omitempty" filter:"response-headers"`
-	CustomHeaders []Header       `json:"customHeaders,omitempty" filter:"custom-headers"`
-	Errors        *Errors        `json:"errors,omitempty" filter:"error-pages"`
-	Quiet         bool           `json:"quiet,omitempty" filter:"no-access-log,unlisted"`
+	ForwardAuth   *ForwardAuth   `json:"forwardAuth,omitempty" filter:"external-auth"`
+	Redirect      *Redirect      `json:"redirect,omitempty" filter:"redirect"`
+	// NoBackend is the status that a client gets who has passed the checks, if there is no valid backend to go on to.
+	NoBackend       int           `json:"noBackend,omitempty" filter:"no-backend" describe:"the rule has no valid backend for this request; the route's status says why"`
+	Request         *Request      `json:"request,omitempty" filter:"request"`
+	RequestChanges  HeaderChanges `json:"requestChanges,omitempty" filter:"request-headers"`
+	PathChange      *PathChange   `json:"pathChange,omitempty" filter:"url-rewrite"`
+	Copies          Copies        `json:"copies,omitempty" filter:"mirror"`
+	Deadline        *Deadline     `json:"deadline,omitempty" filter:"timeouts"`
+	Retry           *Retry        `json:"retry,omitempty" filter:"retry"`
+	BackendTLS      *BackendTLS   `json:"backendTLS,omitempty" filter:"backend-tls"`
+	FastCGI         *FastCGI      `json:"fastCGI,omitempty" filter:"fastcgi"`
+	Mirror          *Mirror       `json:"mirror,omitempty" filter:"mirror"`
+	Bandwidth       *Bandwidth    `json:"bandwidth,omitempty" filter:"bandwidth"`
+	Rewrites        *Rewrites     `json:"rewrites,omitempty" filter:"response-rewrite"`
+	Response        *Response     `json:"response,omitempty" filter:"response-headers"`
+	CustomHeaders   []Header      `json:"customHeaders,omitempty" filter:"custom-headers"`
+	ResponseChanges HeaderChanges `json:"responseChanges,omitempty" filter:"response-headers"`
+	Errors          *Errors       `json:"errors,omitempty" filter:"error-pages"`
+	Quiet           bool          `json:"quiet,omitempty" filter:"no-access-log,unlisted"`
 	// GlobalErrors gives Lua's own refusals the ConfigMap's error pages, where the profile catches none.
 	GlobalErrors bool `json:"globalErrors,omitempty"`
 
@@ -284,6 +295,12 @@ type Sticky struct {
 	ChangeOnFailure  bool   `json:"changeOnFailure,omitempty"`
 	// Drain keeps sessions on a terminating endpoint while it serves.
 	Drain bool `json:"drain,omitempty"`
+	// Own says that the session belongs to the route, whatever affinity its backend has.
+	Own bool `json:"own,omitempty"`
+	// InHeader carries the session in the header Name, and not in a cookie.
+	InHeader bool `json:"inHeader,omitempty"`
+	// Lifetime is the number of seconds after which a session is no longer honoured.
+	Lifetime int64 `json:"lifetime,omitempty"`
 }
 
 // Eject rests an endpoint for Seconds after so many Failures in a row.

@@ -36,6 +36,8 @@ type Profile struct {
 	// RetryOn lists conditions of proxy_next_upstream; RetryFor is in milliseconds.
 	RetryOn  string `json:",omitempty"`
 	RetryFor int64  `json:",omitempty"`
+	// Backoff lets a request come back to the location, to wait there before it is retried.
+	Backoff bool `json:",omitempty"`
 	// Catch lists the status codes that get an error page; Intercept catches the backend's too.
 	Catch     []int `json:",omitempty"`
 	Intercept bool  `json:",omitempty"`

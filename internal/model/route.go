@@ -12,6 +12,10 @@ type Route struct {
 	Final bool        `json:"final,omitempty"`
 	Regex *Regex      `json:"regex,omitempty"`
 	When  *Conditions `json:"when,omitempty"`
+	// Yields lets regexes override Exact too, where that only stands for Prefix without its last slash.
+	Yields bool `json:"yields,omitempty"`
+	// Tier puts a route behind all those of a lower one, whatever their paths. A host lists its tiers in order.
+	Tier int `json:"tier,omitempty"`
 	// Nested routes are tried once this one has matched.
 	Nested []Route `json:"nested,omitempty"`
 

@@ -15,7 +15,7 @@ import (
 
 var (
 	serverAlias = annotation.New("server-alias", "host names", annotation.High, parseAliases,
-		"Further names for the host: plain names, names with a wildcard at either end, or ~regexes.")
+		"Further names for the host: plain names, names with a wildcard at either end, or ~regexes.").NotOnRoutes("list the names in spec.hostnames")
 	fromToWWW = annotation.Bool("from-to-www-redirect", annotation.Low, "Redirect www.HOST to HOST or, if the Ingress's host starts with www, the other way round.")
 )
 

@@ -13,7 +13,7 @@ import (
 
 // Canaries. lua/genkan/filters/backend.lua chooses between a route's own backend and theirs.
 var (
-	isCanary          = annotation.Bool("canary", annotation.Low, "Make this Ingress a canary, which takes some requests from the Ingress with the same host and path. That Ingress's annotations still apply.").Protects()
+	isCanary          = annotation.Bool("canary", annotation.Low, "Make this Ingress a canary, which takes some requests from the Ingress with the same host and path. That Ingress's annotations still apply.").Protects().NotOnRoutes("give one rule several backendRefs with weights, or match on a header")
 	canaryHeader      = annotation.New("canary-by-header", "header", annotation.Medium, value.ParseToken, "A request header that selects the canary: the value always sends the request to the canary, and never keeps it away.")
 	canaryHeaderValue = annotation.Text("canary-by-header-value", annotation.Medium, "Send a request to the canary if the header named by canary-by-header has this value. always and never then have no special meaning.")
 	canaryPattern     = annotation.Text("canary-by-header-pattern", annotation.Medium, "Send a request to the canary if the header named by canary-by-header matches this regex. Ignored if canary-by-header-value is set.")

@@ -2,33 +2,19 @@ package ingress
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// The bounds on what hosts cost to compile, to push and to decode.
-const (
-	// MaxPathsPerHost are served. As many again are kept, closed, so that their
-	// requests do not reach a route that is guarded less.
-	MaxPathsPerHost = 10000
-	// pathUnit is how many bytes of a path count as one path.
-	pathUnit = 256
-	// MaxAliasedPaths bounds an Ingress's aliases times its host's paths, as each alias is a copy.
-	MaxAliasedPaths = 100000
-	// MaxHostSize bounds the routes and policies of one host.
-	MaxHostSize = 16 * value.MiB
-	// MaxIngressSize bounds those of one Ingress, of which each of its hosts and aliases has an equal part.
-	MaxIngressSize = 32 * value.MiB
-)
+// MaxAliasedPaths bounds an Ingress's aliases times its host's paths, as each alias is a copy.
+const MaxAliasedPaths = 100000
 
 func (e *entry) weight() (namespace string, paths int) {
-	return e.ingress.Namespace, 1 + len(e.text)/pathUnit
+	return e.ingress.Namespace, 1 + len(e.text)/compile.PathUnit
 }
 
 // limitPaths closes, and then drops, the newest paths of the namespaces that have most.
@@ -38,7 +24,7 @@ func (b *hostBuilder) limitPaths(entries []*entry) []*entry {
 		_, paths := e.weight()
 		total += paths
 	}
-	if total <= MaxPathsPerHost {
+	if total <= compile.MaxPathsPerHost {
 		return entries
 	}
 	total = 0
@@ -46,11 +32,11 @@ func (b *hostBuilder) limitPaths(entries []*entry) []*entry {
 	for _, e := range compile.InFairOrder(entries, (*entry).weight) {
 		_, paths := e.weight()
 		total += paths
-		e.excess, dropped[e] = total > MaxPathsPerHost, total > 2*MaxPathsPerHost && e.text != "/"
+		e.excess, dropped[e] = total > compile.MaxPathsPerHost, total > 2*compile.MaxPathsPerHost && e.text != "/"
 		if e.excess && !told[e.ingress] {
 			told[e.ingress] = true
 			b.report(e.ingress, e.field(), diagnostic.Error, diagnostic.Forbidden,
-				"%s has more than %d paths; spread them over more hosts. This path and those after it are not served.", b.label(), MaxPathsPerHost).Closes = true
+				"%s has more than %d paths; spread them over more hosts. This path and those after it are not served.", b.label(), compile.MaxPathsPerHost).Closes = true
 		}
 	}
 	return slices.DeleteFunc(entries, func(e *entry) bool { return dropped[e] })
@@ -77,7 +63,7 @@ func (b *hostBuilder) closeCostlyAlias() bool {
 			"%d aliases of the %d paths on %s make more than %d routes; "+advice, aliases, paths, b.label(), MaxAliasedPaths).Closes = true
 	case b.over != nil && b.over.alias:
 		b.report(owner, serverAlias.Name, diagnostic.Error, diagnostic.Forbidden,
-			"%d aliases, each a copy of the routes on %s, take more than %s; "+advice, aliases, b.label(), MaxIngressSize).Closes = true
+			"%d aliases, each a copy of the routes on %s, take more than %s; "+advice, aliases, b.label(), compile.MaxObjectSize).Closes = true
 	default:
 		return false
 	}
@@ -96,12 +82,12 @@ func (o *oversize) holds(ing *ingress) bool {
 	return o != nil && (slices.Contains(o.alone, ing) || slices.Contains(o.together, ing))
 }
 
-func (ing *ingress) partPerHost() int { return int(MaxIngressSize) / max(1, len(ing.claimed)) }
+func (ing *ingress) partPerHost() int { return int(compile.MaxObjectSize) / max(1, len(ing.claimed)) }
 
 // measure notes the values that the host names, and returns nil if it fits.
 func (b *hostBuilder) measure() *oversize {
 	all := slices.Concat(b.members, b.canaries)
-	meter := model.Meter{Limit: int(MaxHostSize)}
+	meter := model.Meter{Limit: int(compile.MaxHostSize)}
 	for _, ing := range all {
 		meter.Limit = min(meter.Limit, ing.partPerHost())
 	}
@@ -111,7 +97,7 @@ func (b *hostBuilder) measure() *oversize {
 	}
 	fits := model.Measure(&meter, &model.Host{Routes: b.host.Routes, Policies: b.host.Policies, Policy: b.host.Policy})
 	if fits {
-		b.host.Values = slices.SortedFunc(maps.Values(meter.Values), func(x, y *model.Value) int { return cmp.Compare(x.Name, y.Name) })
+		b.host.Values = compile.SortedValues(meter.Values)
 		return nil
 	}
 
@@ -122,7 +108,7 @@ func (b *hostBuilder) measure() *oversize {
 		switch {
 		case sizes[ing] > ing.partPerHost():
 			over.alone = append(over.alone, ing)
-		case total+sizes[ing] > int(MaxHostSize):
+		case total+sizes[ing] > int(compile.MaxHostSize):
 			over.together = append(over.together, ing)
 		default:
 			total += sizes[ing]
@@ -136,7 +122,7 @@ func (b *hostBuilder) measure() *oversize {
 func (b *hostBuilder) sizes(all []*ingress) map[*ingress]int {
 	meters := map[model.Source]*model.Meter{}
 	for _, ing := range all {
-		meters[ing.Source()] = &model.Meter{Limit: min(ing.partPerHost(), int(MaxHostSize))}
+		meters[ing.Source()] = &model.Meter{Limit: min(ing.partPerHost(), int(compile.MaxHostSize))}
 	}
 	meterOf := func(p *model.Policy) *model.Meter {
 		return cmp.Or(meters[p.Source], &model.Meter{})
@@ -169,11 +155,11 @@ func (b *hostBuilder) closeOversize() {
 	for _, ing := range b.over.alone {
 		b.closeHere(ing, 503)
 		b.report(ing, "spec.rules", diagnostic.Error, diagnostic.Forbidden,
-			"its paths and annotations, repeated for its %d host names, take more than %s; shorten them, or name fewer hosts. The Ingress is closed.", len(ing.claimed), MaxIngressSize).Closes = true
+			"its paths and annotations, repeated for its %d host names, take more than %s; shorten them, or name fewer hosts. The Ingress is closed.", len(ing.claimed), compile.MaxObjectSize).Closes = true
 	}
 	for _, ing := range b.over.together {
 		b.closeHere(ing, 503)
 		b.report(ing, "spec.rules", diagnostic.Error, diagnostic.Forbidden,
-			"the paths and annotations on %s take more than %s; shorten them, or spread them over more hosts. The Ingress is closed there.", b.label(), MaxHostSize).Closes = true
+			"the paths and annotations on %s take more than %s; shorten them, or spread them over more hosts. The Ingress is closed there.", b.label(), compile.MaxHostSize).Closes = true
 	}
 }

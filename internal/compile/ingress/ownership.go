@@ -3,23 +3,14 @@ package ingress
 import (
 	"slices"
 
-	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-var shareHostWith = annotation.New(annotation.OwnPrefix+"share-host-with", "namespaces", annotation.Low,
-	func(text string) ([]string, error) { return value.Each(value.Fields(text), parseNamespace) },
-	"With the ConfigMap's host-ownership, the other namespaces that may use this Ingress's hosts; * means all.")
-
-var parseNamespace = value.Matching(`\*|[a-z0-9-]{1,63}`, "a list of namespaces, or *")
-
 func readSharing(in *reader) {
-	if in.Config.HostOwnership {
-		if names := shareHostWith.Get(in.Reader); names != nil {
-			in.hostWide().sharedWith = names
-		}
+	if names := policy.SharedWith(in.Reader); names != nil {
+		in.hostWide().sharedWith = names
 	}
 }
 
@@ -47,7 +38,7 @@ func (b *hostBuilder) admitted(name string, claimants []*ingress) []*ingress {
 		}
 		d := b.report(ing, "spec.rules", diagnostic.Error, diagnostic.Forbidden,
 			"%s belongs to the namespace %s; ask for %s in the annotation %s of Ingress %s. Nothing of this Ingress is served on it.",
-			host, owner.Namespace, ing.Namespace, shareHostWith.Name, owner.Path())
+			host, owner.Namespace, ing.Namespace, policy.ShareHostWith.Name, owner.Path())
 		d.Closes, d.Other = true, owner.Key
 		b.note("Ingress " + ing.Path() + " is left out, as the owner has not named its namespace")
 		return true

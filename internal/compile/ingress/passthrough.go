@@ -8,7 +8,7 @@ import (
 )
 
 var sslPassthrough = annotation.Bool("ssl-passthrough", annotation.Low,
-	"Pass the host's TLS connections, still encrypted, to the backend of the path /. Needs --enable-ssl-passthrough.")
+	"Pass the host's TLS connections, still encrypted, to the backend of the path /. Needs --enable-ssl-passthrough.").NotOnRoutes("use a TLSRoute")
 
 func readPassthrough(in *reader) {
 	switch {

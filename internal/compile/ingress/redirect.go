@@ -14,18 +14,18 @@ import (
 
 // Redirects. The one to HTTPS is lua/genkan/filters/https_redirect.lua; the others are steps of the script.
 var (
-	sslRedirect      = annotation.Bool("ssl-redirect", annotation.Low, "Redirect HTTP to HTTPS if the host has TLS.").Inherits()
-	forceSSLRedirect = annotation.Bool("force-ssl-redirect", annotation.Medium, "Redirect HTTP to HTTPS even if the host has no TLS, as behind a load balancer that terminates TLS.").Inherits()
+	sslRedirect      = annotation.Bool("ssl-redirect", annotation.Low, "Redirect HTTP to HTTPS if the host has TLS.").Inherits().NotOnRoutes("use a RequestRedirect filter")
+	forceSSLRedirect = annotation.Bool("force-ssl-redirect", annotation.Medium, "Redirect HTTP to HTTPS even if the host has no TLS, as behind a load balancer that terminates TLS.").Inherits().NotOnRoutes("use a RequestRedirect filter")
 	keepSlash        = annotation.Bool("preserve-trailing-slash", annotation.Medium, "Keep the path's trailing slash in the redirect to HTTPS.").Inherits()
 	portInRedirects  = annotation.Bool("use-port-in-redirects", annotation.Low, "Include the port that NGINX listens on in redirects.").Inherits()
 	relativeRedirect = annotation.Bool("relative-redirects", annotation.Low, "Leave the scheme and host out of redirects to a path.").Inherits()
 
-	permanentRedirect = annotation.Scoped("permanent-redirect", "URL with variables", annotation.Medium, value.Scope.Line, "Answer every request with a permanent redirect to this URL.").Protects()
+	permanentRedirect = annotation.Scoped("permanent-redirect", "URL with variables", annotation.Medium, value.Scope.Line, "Answer every request with a permanent redirect to this URL.").Protects().NotOnRoutes("use a RequestRedirect filter")
 	permanentCode     = annotation.Int("permanent-redirect-code", annotation.Low, 300, 308, "The status code of permanent-redirect.").Default("301")
-	temporalRedirect  = annotation.Scoped("temporal-redirect", "URL with variables", annotation.Medium, value.Scope.Line, "Answer every request with a temporary redirect to this URL. Takes precedence over permanent-redirect.").Protects()
+	temporalRedirect  = annotation.Scoped("temporal-redirect", "URL with variables", annotation.Medium, value.Scope.Line, "Answer every request with a temporary redirect to this URL. Takes precedence over permanent-redirect.").Protects().NotOnRoutes("use a RequestRedirect filter")
 	temporalCode      = annotation.Int("temporal-redirect-code", annotation.Low, 300, 307, "The status code of temporal-redirect.").Default("302")
 
-	appRoot = annotation.Scoped("app-root", "path", annotation.Medium, parseAppRoot, "Redirect requests for the host's / to this path.")
+	appRoot = annotation.Scoped("app-root", "path", annotation.Medium, parseAppRoot, "Redirect requests for the host's / to this path.").NotOnRoutes("use a RequestRedirect filter")
 )
 
 func parseAppRoot(scope value.Scope, text string) (model.Template, error) {

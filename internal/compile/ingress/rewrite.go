@@ -14,10 +14,10 @@ import (
 
 // Regex paths and rewriting. lua/genkan/filters/script.lua runs the rewrite.
 var (
-	useRegex      = annotation.Bool("use-regex", annotation.Low, "Read the Ingress's paths as case-insensitive PCRE regexes.")
+	useRegex      = annotation.Bool("use-regex", annotation.Low, "Read the Ingress's paths as case-insensitive PCRE regexes.").NotOnRoutes("use a match of the type RegularExpression")
 	rewriteTarget = annotation.Scoped("rewrite-target", "path or URL with variables", annotation.Medium, parseRewriteTarget,
-		"Rewrite the request's path to this one, with $1 and so on from the Ingress's path. Also makes the Ingress's paths regexes.").Protects()
-	forwardedPrefix = annotation.Template("x-forwarded-prefix", annotation.Medium, "The X-Forwarded-Prefix header that the backend gets. Needs rewrite-target.")
+		"Rewrite the request's path to this one, with $1 and so on from the Ingress's path. Also makes the Ingress's paths regexes.").Protects().NotOnRoutes("use a URLRewrite filter")
+	forwardedPrefix = annotation.Template("x-forwarded-prefix", annotation.Medium, "The X-Forwarded-Prefix header that the backend gets. Needs rewrite-target.").NotOnRoutes("use a RequestHeaderModifier filter")
 	rewriteLog      = annotation.Bool("enable-rewrite-log", annotation.Low, "Write each rewrite to NGINX's error log.")
 )
 

@@ -106,18 +106,13 @@ func (b *hostBuilder) inheritServerSnippet(p *model.Policy, satisfy string) {
 	if access.External != nil { // in ingress-nginx the location then has an add_header of its own, for cookies
 		outer.Add = nil
 	}
-	inheritInto(p, &outer)
+	policy.InheritInto(p, &outer)
 	if access.Rules == nil {
 		access.Rules = server.Rules
 	}
 	access.Any = cmp.Or(satisfy, server.Satisfy) == "any"
 	p.Access, p.Quiet = policy.AccessOrNil(access), p.Quiet || server.Quiet
 	p.InputHeaders = slices.Concat(server.InputHeaders, p.InputHeaders)
-}
-
-func inheritInto(p *model.Policy, outer *model.Response) {
-	p.Response = snippet.Inherit(outer, p.Response)
-	p.Script = snippet.Within(p.Response, p.Script)
 }
 
 // addSnippetLocations comes before the paths, as NGINX reads a server-snippet first.
@@ -129,7 +124,7 @@ func (b *hostBuilder) addSnippetLocations() {
 		}
 		server := &model.Policy{Source: b.server.Source()}
 		b.inheritServerSnippet(server, "")
-		b.host.Routes = b.locationRoutes(b.serverBlock().Locations, server, "")
+		b.host.Routes = policy.LocationRoutes(b.serverBlock().Locations, server, "", b.ownPolicy)
 	}
 	if native = slices.Concat(native, b.all.defaults.Locations); native != nil {
 		number := b.ownPolicy(&model.Policy{})
@@ -146,31 +141,7 @@ func (b *hostBuilder) nestedRoutes(ing *ingress, number int) []model.Route {
 		if b.nested == nil {
 			b.nested = map[int][]model.Route{}
 		}
-		b.nested[number] = b.locationRoutes(ing.Snippets.Location().Locations, b.host.Policies[number-1], model.Nested)
+		b.nested[number] = policy.LocationRoutes(ing.Snippets.Location().Locations, b.host.Policies[number-1], model.Nested, b.ownPolicy)
 	}
 	return b.nested[number]
-}
-
-// locationRoutes makes routes of location blocks. They inherit their level's checks
-// and headers, but neither its script nor its backend.
-func (b *hostBuilder) locationRoutes(locations []snippet.LocationBlock, outer *model.Policy, action model.Action) (routes []model.Route) {
-	for _, location := range locations {
-		access := *cmp.Or(outer.Access, &model.Access{})
-		if location.Rules != nil {
-			access.Rules = location.Rules
-		}
-		if location.Satisfy != "" {
-			access.Any = location.Satisfy == "any"
-		}
-		p := &model.Policy{
-			Source: outer.Source, Limits: outer.Limits, CustomHeaders: outer.CustomHeaders,
-			Access: policy.AccessOrNil(access), Script: location.Script, Response: &location.Response, Quiet: outer.Quiet || location.Quiet,
-		}
-		inheritInto(p, outer.Response)
-		route := location.Match
-		route.Policy, route.Action = b.ownPolicy(p), action
-		route.Nested = b.locationRoutes(location.Locations, p, action)
-		routes = append(routes, route)
-	}
-	return routes
 }

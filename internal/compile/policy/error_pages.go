@@ -15,7 +15,7 @@ import (
 var (
 	customErrors   = annotation.New("custom-http-errors", "status codes", annotation.Low, value.ParseStatusCodes, "The status codes whose error pages come from the default backend.").Inherits().Reloads(annotation.NewProfile)
 	noInterception = annotation.Bool("disable-proxy-intercept-errors", annotation.Low, "Apply custom-http-errors only to NGINX's own errors, and pass the backend's errors on unchanged.").Inherits().Reloads(annotation.NewProfile)
-	defaultBackend = annotation.New("default-backend", "Service name", annotation.Low, value.Matching(`[a-z0-9-]{1,63}`, "the name of a Service in the Ingress's namespace"),
+	defaultBackend = annotation.New("default-backend", "Service name", annotation.Low, value.Matching(`[a-z0-9-]{1,63}`, "the name of a Service in the same namespace"),
 		"The Service that serves the error pages of custom-http-errors, and the requests for a backend that has no ready pods.")
 
 	_ = annotation.Inert("http2-push-preload", annotation.Low, settings.Unsupported, "NGINX and browsers have dropped HTTP/2 push, so it did nothing in ingress-nginx either.")

@@ -54,6 +54,8 @@ type Reader struct {
 	profile *model.Profile
 	// loading says that a Secret or ConfigMap that the object names has not been fetched yet.
 	loading bool
+	// HTTP2 says that the backend speaks HTTP/2, whatever the annotations say. Set it before ReadFeatures.
+	HTTP2 bool
 }
 
 // NewReader returns a reader that writes into out. Call ReadFeatures, and then Finish.
@@ -119,6 +121,11 @@ func (in *Reader) closePolicy() {
 		s.location, s.Stream = nil, nil
 	}
 	out.Policy = model.Policy{Source: in.object.Source(), Profile: BareProfile.ID, Closed: 503, GlobalErrors: true}
+}
+
+// closeForWantOf closes a route that has a guard which works only on an Ingress.
+func (in *Reader) closeForWantOf(field, why string) {
+	in.Close(field, diagnostic.Unsupported, "would turn clients away, but %s; guard the route in another way, and then remove it.", why).Severity = diagnostic.Warning
 }
 
 // data returns the Secret or ConfigMap that an annotation names. Without one, the

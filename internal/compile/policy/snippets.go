@@ -18,9 +18,9 @@ type snippetAnnotation = annotation.Annotation[[]nginxconf.Directive]
 // Snippets. What compiles becomes part of the policy; the rest, where allowed, part of nginx.conf.
 var (
 	ConfigurationSnippet = declareSnippet("configuration-snippet", "NGINX directives for each of the Ingress's paths.")
-	ServerSnippet        = declareSnippet("server-snippet", "NGINX directives for the whole host.")
+	ServerSnippet        = declareSnippet("server-snippet", "NGINX directives for the whole host.").NotOnRoutes("move its directives to configuration-snippet")
 	authSnippet          = declareSnippet("auth-snippet", "NGINX directives for the call to auth-url.")
-	streamSnippet        = declareSnippet("stream-snippet", "NGINX directives for the stream block. They always count as a raw snippet.")
+	streamSnippet        = declareSnippet("stream-snippet", "NGINX directives for the stream block. They always count as a raw snippet.").NotOnRoutes("use a TCPRoute or a UDPRoute")
 )
 
 func init() { register(first, readSnippets) }
@@ -78,6 +78,16 @@ func (in *Reader) refuseSnippet(name string, err error) {
 	}
 }
 
+// refuseOnRoute is for a configuration-snippet that does not compile. Raw directives may need a server block, which only an Ingress gets.
+func (in *Reader) refuseOnRoute(err error, own []nginxconf.Directive) {
+	if in.compiles(own) {
+		in.Close("metadata.annotations", diagnostic.Unsupported,
+			"the ConfigMap's location-snippet has a location that does not compile, and so cannot run on a route; have the administrator move it to server-snippet.")
+		return
+	}
+	in.Close(ConfigurationSnippet.Name, diagnostic.Unsupported, "%v, and a route can have only snippets that compile; remove it.", err)
+}
+
 func (in *Reader) noteRaw(name string, why error) {
 	in.Report(name, diagnostic.Note, diagnostic.Raw, "runs as raw NGINX configuration, so each change to it costs a reload: %v.", why)
 }
@@ -91,6 +101,9 @@ func (in *Reader) compiles(location []nginxconf.Directive) bool {
 
 func readSnippets(in *Reader) {
 	location, server, stream := in.snippet(ConfigurationSnippet), in.snippet(ServerSnippet), in.snippet(streamSnippet)
+	if in.OnRoute() && nginxconf.MayRefuse(in.Written(ServerSnippet.Name)) {
+		in.closeForWantOf(ServerSnippet.Name, "a route has no server block")
+	}
 	var auth []nginxconf.Directive
 	if authURL.Has(in.Reader) {
 		auth = in.snippet(authSnippet)
@@ -120,6 +133,10 @@ func readSnippets(in *Reader) {
 			ofServer := snippet.Variables(server)
 			in.out.Snippets.RawServer = newRawServer(in, server, slices.DeleteFunc(declared, func(name string) bool { return slices.Contains(ofServer, name) }))
 		}
+		return
+	}
+	if in.OnRoute() {
+		in.refuseOnRoute(locationErr, ownLocation)
 		return
 	}
 	if locationErr != nil && !mayBeRaw && in.compiles(ownLocation) && !in.compiles(in.defaults.locationSnippet) {

@@ -32,7 +32,11 @@ const maxTries = 100
 func init() { register(early, readProtocol, readTimeouts, readRetries) }
 
 func readProtocol(in *Reader) {
-	switch protocol := backendProtocol.Get(in.Reader); protocol {
+	protocol := backendProtocol.Get(in.Reader)
+	if in.HTTP2 {
+		protocol = cmp.Or(map[string]string{"GRPCS": "GRPCS", "HTTPS": "GRPCS"}[protocol], "GRPC")
+	}
+	switch protocol {
 	case "GRPC", "GRPCS":
 		in.profile.Protocol, in.policy.Upstream.Scheme = model.GRPC, strings.ToLower(protocol)
 	case "FCGI":

@@ -1,4 +1,4 @@
-// Package annotation declares annotations and reads them from an Ingress. The
+// Package annotation declares annotations and reads them from an Ingress or a route. The
 // parser, the validation and the reference page all come from one declaration,
 // which stands in the compiler beside the feature that uses it.
 package annotation
@@ -45,6 +45,9 @@ type Declaration struct {
 	Default, Key string
 	// Protects says that the route closes when the value cannot be applied.
 	Protects bool
+	// IngressOnly says that it has no meaning on an HTTPRoute or a GRPCRoute, and Instead what does the same there.
+	IngressOnly bool
+	Instead     string
 	// AliasOf is set on an older name of another annotation.
 	AliasOf string
 	// Reload says when a change of the value costs a reload.
@@ -78,7 +81,9 @@ func register(d Declaration) *Declaration {
 	if declared[d.Name] != nil {
 		panic("annotation declared twice: " + d.Name)
 	}
-	d.File, d.Line = declaringLine()
+	file, line := declaringLine()
+	// What the front end for Ingresses declares, nothing else reads.
+	d.File, d.Line, d.IngressOnly = path.Base(file), line, path.Base(path.Dir(file)) == "ingress"
 	declared[d.Name] = &d
 	return &d
 }
@@ -89,7 +94,7 @@ func declaringLine() (file string, line int) {
 	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers)])
 	for {
 		if frame, more := frames.Next(); strings.HasSuffix(frame.Function, ".init") || !more {
-			return path.Base(frame.File), frame.Line
+			return frame.File, frame.Line
 		}
 	}
 }
@@ -146,6 +151,12 @@ func (a *Annotation[T]) Protects() *Annotation[T] {
 // Reloads notes that the value can shape nginx.conf.
 func (a *Annotation[T]) Reloads(when Reload) *Annotation[T] {
 	a.Reload = when
+	return a
+}
+
+// NotOnRoutes notes that only an Ingress can have the annotation, and what a route has in its place.
+func (a *Annotation[T]) NotOnRoutes(instead string) *Annotation[T] {
+	a.IngressOnly, a.Instead = true, instead
 	return a
 }
 

@@ -64,6 +64,8 @@ func (in *Reader) accept(name, written string, permitted func(*Declaration) bool
 	case text == "" && in.mustListAddresses(d, written):
 		in.Close(name, diagnostic.BadValue, "is empty; list the addresses, or remove it.")
 	case text == "":
+	case d.IngressOnly && in.OnRoute():
+		in.Warn(name, diagnostic.NoEffect, "has no effect on a route; %s.", cmp.Or(d.Instead, "remove it"))
 	case len(text) > MaxLength:
 		in.Close(name, diagnostic.BadValue, "is %d bytes long; the limit is %d.", len(text), MaxLength)
 	case d.State == settings.NotNeeded:
@@ -78,6 +80,9 @@ func (in *Reader) accept(name, written string, permitted func(*Declaration) bool
 		in.askOriginal(d, written)
 	}
 }
+
+// OnRoute reports whether the object is a route of Gateway API.
+func (in *Reader) OnRoute() bool { return slices.Contains(store.RouteKinds, in.object.Kind) }
 
 // mustListAddresses reports whether a blank value closes the Ingress. As in ingress-nginx it does for an
 // address list, but for an empty whitelist-source-range, which charts write for "everyone", and an empty name beside it.
@@ -100,6 +105,9 @@ func Diagnostic(object *store.Metadata, prefix, field string, severity diagnosti
 // Report adds a diagnostic about an annotation or another field.
 func (in *Reader) Report(field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
 	d := Diagnostic(&in.object.Metadata, in.prefix, field, severity, reason, format, args...)
+	if in.OnRoute() { // the parsers of values do not know whose they read
+		d.Message = strings.Replace(d.Message, "that an Ingress may read", "that a route may read", 1)
+	}
 	if at := slices.Index(in.Diagnostics, d); at >= 0 {
 		return &in.Diagnostics[at]
 	}
@@ -141,7 +149,9 @@ func (in *Reader) Ignore(message string, names ...string) {
 
 // WarnOfUnread says what differs from ingress-nginx, warns of the annotations that no feature read, and says why.
 func (in *Reader) WarnOfUnread(why string) {
-	in.reportDisputes()
+	if !in.OnRoute() { // which ingress-nginx never served
+		in.reportDisputes()
+	}
 	if in.Closed {
 		return
 	}
