@@ -57,10 +57,10 @@ test-conformance: ## Run Gateway API's conformance suite, on the image's NGINX
 		go test -C test/conformance -tags conformance -vet=off -parallel 12 -timeout 15m $(TESTFLAGS)
 
 golden: ## Rewrite the compiler's golden files
-	go test ./internal/compile/ingress -run TestGolden -update
+	go test ./internal/compile -run TestGolden -update
 
 fuzz: ## Fuzz the snippet and annotation parsers
-	@for package in nginxconf compile/policy/snippet value compile/ingress; do \
+	@for package in nginxconf compile/policy/snippet value compile; do \
 		for target in $$(go test -list '^Fuzz' ./internal/$$package | grep '^Fuzz'); do \
 			go test ./internal/$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
 		done; \

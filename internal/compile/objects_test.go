@@ -1,4 +1,4 @@
-package ingress_test
+package compile_test
 
 import (
 	"cmp"
