@@ -23,7 +23,7 @@ type gateway struct {
 	unresolved         *problem
 	backendCertificate backendCertificate
 	// validation holds the checks of client certificates by port, and under 0 the default.
-	validation map[int]validation
+	validation map[int]clientCheck
 }
 
 // parent is what a route can name: a Gateway or a ListenerSet.

@@ -33,7 +33,7 @@ func (v *view) readTLS(p *parent, l *listener, spec gatewayv1.ListenerTLSConfig)
 		checks = p.gateway.validation[0]
 	}
 	switch {
-	case checks == validation{}:
+	case checks == clientCheck{}:
 	case !l.isHTTP():
 		p.warn(l.field, diagnostic.NoEffect, "asks for no client certificate: the Gateway's spec.tls.frontend applies to HTTPS listeners only.")
 	case checks.clientAuth == nil:
@@ -103,27 +103,27 @@ func (s *serving) certificateFor(hostname string) (first string, byName map[stri
 	return cmp.Or(s.byName[hostname], s.byName["*."+parent], s.certificate), nil
 }
 
-// validation is how the HTTPS listeners of a port check client certificates. Its zero value checks none.
-type validation struct {
+// clientCheck is how the HTTPS listeners of a port check client certificates. Its zero value checks none.
+type clientCheck struct {
 	// clientAuth is nil if none of the references leads to a CA.
 	clientAuth *model.ClientAuth
 	unresolved *problem
 	insecure   bool
 }
 
-func (v *view) readValidations(object *store.Gateway) map[int]validation {
+func (v *view) readValidations(object *store.Gateway) map[int]clientCheck {
 	if object.Spec.TLS == nil || object.Spec.TLS.Frontend == nil {
 		return nil
 	}
 	frontend := object.Spec.TLS.Frontend
-	all := map[int]validation{0: v.readValidation(object.Key, "spec.tls.frontend.default.validation", frontend.Default.Validation)}
+	all := map[int]clientCheck{0: v.readValidation(object.Key, "spec.tls.frontend.default.validation", frontend.Default.Validation)}
 	for i, entry := range frontend.PerPort {
 		all[int(entry.Port)] = v.readValidation(object.Key, fmt.Sprintf("spec.tls.frontend.perPort[%d].tls.validation", i), entry.TLS.Validation)
 	}
 	return all
 }
 
-func (v *view) readValidation(from store.Key, field string, spec *gatewayv1.FrontendTLSValidation) (checks validation) {
+func (v *view) readValidation(from store.Key, field string, spec *gatewayv1.FrontendTLSValidation) (checks clientCheck) {
 	if spec == nil {
 		return checks
 	}

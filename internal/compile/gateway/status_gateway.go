@@ -38,7 +38,7 @@ func (f *FrontEnd) gatewayStatus(key store.Key) *Status {
 		condition(s, gatewayv1.GatewayConditionProgrammed, pending, "NGINX has the Gateway's listeners."),
 		condition(s, gatewayv1.GatewayConditionResolvedRefs, cmp.Or(m.unresolved, own.unresolvedListener()), resolvedMessage),
 	}}
-	if slices.ContainsFunc(slices.Collect(maps.Values(m.validation)), func(checks validation) bool { return checks.insecure }) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(m.validation)), func(checks clientCheck) bool { return checks.insecure }) {
 		s.Gateway.Conditions = append(s.Gateway.Conditions, raised(s, gatewayv1.GatewayConditionInsecureFrontendValidationMode,
 			newProblem(gatewayv1.GatewayReasonConfigurationChanged, "spec.tls.frontend", "AllowInsecureFallback admits clients that have no valid certificate.")))
 	}
