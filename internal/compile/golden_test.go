@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/gateway"
 	"github.com/genkan-ingress/genkan/internal/manifest"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -33,6 +34,7 @@ type goldenCase struct {
 	Folder              bool
 	Config              pairs
 	Ingresses           []spec
+	GatewayAPI          []gatewaySpec
 	Secrets, ConfigMaps map[string]pairs
 	Certificates        map[string][]string
 	Manifests           []json.RawMessage
@@ -47,7 +49,13 @@ func TestGolden(t *testing.T) {
 		stem := strings.TrimSuffix(input, ".in.yaml")
 		t.Run(filepath.Base(stem), func(t *testing.T) {
 			options, objects := readCase(t, input)
-			got := describe(t, newCluster(options, objects...))
+			c, given := newCluster(options, objects...), map[model.Pool]int{}
+			c.givePorts(func(port gateway.ServicePort) int {
+				first, _ := options.GatewayPorts.Range(port.Pool)
+				given[port.Pool]++
+				return first + given[port.Pool]
+			})
+			got := describe(t, c)
 			if *update {
 				if err := os.WriteFile(stem+".golden", []byte(got), 0o644); err != nil {
 					t.Fatal(err)
@@ -77,12 +85,20 @@ func readCase(t *testing.T, path string) (compile.Options, []store.Object) {
 	}
 
 	objects := []store.Object{ourClass(), data(store.KindConfigMap, settingsPath, c.Config)}
-	for age, in := range c.Ingresses {
-		object := in.object(age)
+	add := func(object store.Object) {
 		objects = append(objects, object)
 		for _, name := range []string{"app", "api", "next", "errors"} {
-			objects = append(objects, service(object.Namespace+"/"+name))
+			objects = append(objects, service(object.Meta().Namespace+"/"+name))
 		}
+	}
+	for age, in := range c.Ingresses {
+		add(in.object(age))
+	}
+	if len(c.GatewayAPI) > 0 && !c.Folder {
+		objects = append(objects, gatewayClasses()...)
+	}
+	for age, in := range c.GatewayAPI {
+		add(in.object(len(c.Ingresses) + age))
 	}
 	for name, hosts := range c.Certificates {
 		objects = append(objects, data(store.KindSecret, name, certificateFor(hosts...)))
@@ -158,22 +174,39 @@ func describe(t *testing.T, c *cluster) string {
 	for _, raw := range c.Global.StreamSnippets {
 		line("stream snippet", raw, nil)
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(c.Diagnostics), func(a, b store.Key) int { return strings.Compare(a.String(), b.String()) }) {
-		fmt.Fprintf(&out, "\n%s\n", key)
+	describeObjects(&out, c)
+	return out.String()
+}
+
+// describeObjects writes each object's status and diagnostics. It leaves out the classes that are accepted.
+func describeObjects(out *strings.Builder, c *cluster) {
+	told := maps.Clone(c.Diagnostics)
+	for key, status := range c.Statuses {
+		if status.Class == nil {
+			told[key] = c.Diagnostics[key]
+		}
+	}
+	for _, key := range sortedKeys(told) {
+		fmt.Fprintf(out, "\n%s\n", key)
+		if status := c.Statuses[key]; status != nil {
+			for _, line := range describeStatus(status) {
+				fmt.Fprintf(out, "  %s\n", line)
+			}
+		}
 		for _, d := range c.Diagnostics[key] {
 			closes := ""
 			if d.Closes {
 				closes = ", closes"
 			}
-			fmt.Fprintf(&out, "  %s %s%s: %s\n", d.Severity, d.Reason, closes, d.Detail())
+			fmt.Fprintf(out, "  %s %s%s: %s\n", d.Severity, d.Reason, closes, d.Detail())
 		}
 	}
-	return out.String()
 }
 
 var (
 	pemBlock      = regexp.MustCompile(`-----BEGIN ([A-Z0-9 ]+)-----[^-]*-----END [A-Z0-9 ]+-----\\n`)
 	ingressSource = regexp.MustCompile(`\{"kind":"Ingress","namespace":"([^"]*)","name":"([^"]*)"\}`)
+	otherSource   = regexp.MustCompile(`\{"kind":"(\w+)","namespace":"([^"]*)","name":"([^"]*)"\}`)
 	digest        = regexp.MustCompile(`\b[0-9a-f]{24}\b`)
 )
 
@@ -198,7 +231,7 @@ func differences(t *testing.T, value, usual any) string {
 		}
 	}
 	text, _ := json.Marshal(differing)
-	text = ingressSource.ReplaceAll(text, []byte(`"$1/$2"`))
+	text = otherSource.ReplaceAll(ingressSource.ReplaceAll(text, []byte(`"$1/$2"`)), []byte(`"$1 $2/$3"`))
 	var node yamlnode.Node
 	if err := yamlnode.Unmarshal(digest.ReplaceAll(pemBlock.ReplaceAll(text, []byte("$1")), []byte("DIGEST")), &node); err != nil {
 		t.Fatal(err)

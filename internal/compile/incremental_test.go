@@ -139,7 +139,7 @@ func drawObject(t *rapid.T) store.Object {
 		c.Default = rapid.Bool().Draw(t, "default")
 		return c
 	case "namespace":
-		return &store.Namespace{Metadata: store.Metadata{Key: store.Key{Kind: store.KindNamespace, Name: pick(t, "name", "shop", "blog")}}}
+		return &store.Namespace{Metadata: store.Metadata{Key: store.Key{Kind: store.KindNamespace, Name: pick(t, "name", "shop", "blog")}}, Labels: pairs{"team": pick(t, "team", "a", "b")}}
 	}
 	return drawIngress(t)
 }
@@ -200,17 +200,51 @@ func (c *lazyCluster) finishLoading(t *rapid.T) {
 	t.Fatal("the compiler keeps asking for objects")
 }
 
+// mix is what a property is tried on.
+type mix struct {
+	name string
+	// first draws the objects to begin with, object any further one, and candidate one to preview.
+	first             func(*rapid.T) []store.Object
+	object, candidate func(*rapid.T) store.Object
+}
+
+var mixes = []mix{
+	{"Ingresses", func(*rapid.T) []store.Object { return nil }, drawObject, func(t *rapid.T) store.Object { return drawIngress(t) }},
+	{
+		"Ingresses beside Gateway API",
+		func(t *rapid.T) []store.Object { return append(gatewayClasses(), drawGateway(t), drawGateway(t)) },
+		func(t *rapid.T) store.Object {
+			return pick(t, "API", drawGatewayObject, drawGatewayObject, drawObject)(t)
+		},
+		func(t *rapid.T) store.Object {
+			if rapid.Bool().Draw(t, "route") {
+				return drawRoute(t)
+			}
+			return drawIngress(t)
+		},
+	},
+}
+
+func checkMixes(t *testing.T, property func(*rapid.T, mix)) {
+	for _, m := range mixes {
+		t.Run(m.name, func(t *testing.T) {
+			t.Parallel()
+			rapid.Check(t, func(t *rapid.T) { property(t, m) })
+		})
+	}
+}
+
 func TestDeltasAddUpToABuildFromScratch(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	checkMixes(t, func(t *rapid.T, m mix) {
 		options := drawOptions(t)
 		c := &lazyCluster{cluster: emptyCluster(options), objects: map[store.Key]store.Object{}}
 		shop := &store.Namespace{Metadata: store.Metadata{Key: store.Key{Kind: store.KindNamespace, Name: "shop"}}}
-		for _, object := range []store.Object{ourClass(), shop, service("app"), data(store.KindSecret, "one", someSecrets[0])} {
+		for _, object := range append(m.first(t), ourClass(), shop, service("app"), data(store.KindSecret, "one", someSecrets[0])) {
 			c.put(object)
 		}
 		c.put(data(store.KindConfigMap, settingsPath, pick(t, "first settings", nil, rawSnippets)))
 		put := func(t *rapid.T) {
-			for _, object := range rapid.SliceOfN(rapid.Custom(drawObject), 1, 4).Draw(t, "objects") {
+			for _, object := range rapid.SliceOfN(rapid.Custom(m.object), 1, 4).Draw(t, "objects") {
 				if secret, ok := object.(*store.Data); ok && secret.Kind == store.KindSecret && len(secret.Values["tls.crt"]) < 10 {
 					delete(c.objects, secret.Key) // or it would keep its last good certificate, as it is meant to
 					c.Delete(secret.Key)
@@ -232,7 +266,7 @@ func TestDeltasAddUpToABuildFromScratch(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"put": put,
 			"delete": func(t *rapid.T) {
-				key := drawObject(t).Meta().Key
+				key := m.object(t).Meta().Key
 				if key == keyOf(store.KindConfigMap, settingsPath) {
 					t.Skip("the last settings are meant to outlast their ConfigMap")
 				}
@@ -240,7 +274,7 @@ func TestDeltasAddUpToABuildFromScratch(t *testing.T) {
 				c.Delete(key)
 			},
 			"compile while objects load": func(*rapid.T) { c.step() },
-			"preview":                    func(t *rapid.T) { c.compiler.Preview(drawIngress(t)) },
+			"preview":                    func(t *rapid.T) { c.compiler.Preview(m.candidate(t)) },
 			"put and compare":            func(t *rapid.T) { put(t); compare(t) },
 			"compare":                    compare,
 		})
@@ -249,13 +283,13 @@ func TestDeltasAddUpToABuildFromScratch(t *testing.T) {
 }
 
 func TestPreviewSaysWhatStoringWould(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		objects := append([]store.Object{ourClass(), service("app")}, rapid.SliceOfN(rapid.Custom(drawObject), 5, 25).Draw(t, "objects")...)
-		c, candidate := newCluster(drawOptions(t), objects...), drawIngress(t)
+	checkMixes(t, func(t *rapid.T, m mix) {
+		objects := append(append(m.first(t), ourClass(), service("app")), rapid.SliceOfN(rapid.Custom(m.object), 5, 25).Draw(t, "objects")...)
+		c, candidate := newCluster(drawOptions(t), objects...), m.candidate(t)
 		previewed := c.compiler.Preview(candidate)
 		c.Put(candidate)
 		c.sync()
-		if diff := cmp.Diff(c.compiler.Result(candidate.Key), previewed, cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(c.compiler.Result(candidate.Meta().Key), previewed, cmpopts.EquateEmpty()); diff != "" {
 			t.Fatalf("(-stored +previewed):\n%s", diff)
 		}
 	})

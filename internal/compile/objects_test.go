@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/gateway"
 	"github.com/genkan-ingress/genkan/internal/compile/ingress"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -47,13 +48,7 @@ type spec struct {
 }
 
 func (i spec) object(created int) *store.Ingress {
-	object := &store.Ingress{Annotated: store.Annotated{Metadata: meta(store.KindIngress, i.Name), Created: time.Unix(int64(created), 0), Annotations: pairs{}}}
-	for name, text := range i.Annotations {
-		if !strings.Contains(name, "/") {
-			name = "nginx.ingress.kubernetes.io/" + name
-		}
-		object.Annotations[name] = text
-	}
+	object := &store.Ingress{Annotated: store.Annotated{Metadata: meta(store.KindIngress, i.Name), Created: time.Unix(int64(created), 0), Annotations: withPrefix(i.Annotations)}}
 	if class := cmp.Or(i.Class, new("nginx")); *class != "" {
 		object.Spec.IngressClassName = class
 	}
@@ -77,6 +72,17 @@ func (i spec) object(created int) *store.Ingress {
 	}
 	object.Spec.TLS = i.TLS
 	return object
+}
+
+func withPrefix(annotations pairs) pairs {
+	full := pairs{}
+	for name, text := range annotations {
+		if !strings.Contains(name, "/") {
+			name = "nginx.ingress.kubernetes.io/" + name
+		}
+		full[name] = text
+	}
+	return full
 }
 
 // backendOf reads SERVICE or SERVICE:PORT.
@@ -134,12 +140,14 @@ type served struct {
 	Global       *model.Global
 	Config       *settings.Config
 	Diagnostics  map[store.Key][]diagnostic.Diagnostic
+	Statuses     map[store.Key]*gateway.Status
 }
 
 // cluster is a store with a compiler that follows it.
 type cluster struct {
 	*store.Store
 	compiler *compile.Compiler
+	gateways *gateway.FrontEnd
 	served
 }
 
@@ -152,11 +160,11 @@ func newCluster(options compile.Options, objects ...store.Object) *cluster {
 }
 
 func emptyCluster(options compile.Options) *cluster {
-	c := &cluster{Store: store.New(), served: served{
+	c := &cluster{Store: store.New(), gateways: gateway.New(), served: served{
 		Hosts: map[string]*model.Host{}, Backends: map[string]*model.Backend{},
-		Certificates: map[string]*model.Certificate{}, Diagnostics: map[store.Key][]diagnostic.Diagnostic{},
+		Certificates: map[string]*model.Certificate{}, Diagnostics: map[store.Key][]diagnostic.Diagnostic{}, Statuses: map[store.Key]*gateway.Status{},
 	}}
-	c.compiler = compile.New(c.Store, options, ingress.New())
+	c.compiler = compile.New(c.Store, options, ingress.New(), c.gateways)
 	return c
 }
 
@@ -170,6 +178,11 @@ func (c *cluster) sync() *compile.Delta {
 	for key := range delta.Diagnosed {
 		if c.Diagnostics[key] = c.compiler.Diagnostics(key); len(c.Diagnostics[key]) == 0 {
 			delete(c.Diagnostics, key)
+		}
+	}
+	for key := range delta.Touched {
+		if c.Statuses[key] = c.gateways.Status(c.compiler, key); c.Statuses[key] == nil {
+			delete(c.Statuses, key)
 		}
 	}
 	return delta

@@ -117,7 +117,7 @@ func (v *view) attachTo(r *route, field string, p *parent, ref *gatewayv1.Parent
 		result.refused = newProblem(gatewayv1.RouteReasonNoMatchingParent, field, "%s has no listener with this sectionName and port; name one of its listeners.", p.Key)
 	case !allowed:
 		result.refused = newProblem(gatewayv1.RouteReasonNotAllowedByListeners, field,
-			"no listener of %s takes a %s from the namespace %s; check its protocol and its allowedRoutes.", p.Key, r.Kind, r.Namespace)
+			"no listener of %s takes the kind %s from the namespace %s; check its protocol and its allowedRoutes.", p.Key, r.Kind, r.Namespace)
 	default:
 		result.refused = newProblem(gatewayv1.RouteReasonNoMatchingListenerHostname, field,
 			"no listener of %s has a hostname that matches one of the route's; change spec.hostnames.", p.Key)

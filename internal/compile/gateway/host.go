@@ -83,6 +83,9 @@ func (b *hostBuilder) begin(at place, l *listener, vacant bool) {
 	}
 	if l.isHTTP() && (policy.ClientAuth != nil || policy.Closed != 0) && (!vacant || !at.isShared()) {
 		b.host.Policy = &policy
+		if l.clientAuth != nil && l.clientAuth.Authority.Value != nil {
+			b.host.Values = []*model.Value{l.clientAuth.Authority.Value}
+		}
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// ConditionPartlyServed is raised on an accepted route of which some rule or hostname gets no traffic.
-const ConditionPartlyServed = "genkan.io/PartlyServed"
+// ConditionNotFullyServed is raised on an accepted route of which some rule or hostname gets no traffic.
+const ConditionNotFullyServed = "genkan.io/NotFullyServed"
 
 func (f *FrontEnd) routeStatus(key store.Key) *Status {
 	r := f.routes[key]
@@ -29,7 +29,7 @@ func (f *FrontEnd) routeStatus(key store.Key) *Status {
 			conditions = append(conditions, raised(s, gatewayv1.RouteConditionPartiallyInvalid, newProblem(r.dropped.reason, "Dropped Rule", "%s", r.dropped)))
 		}
 		if first, _ := f.verdictsOf(r, i); refused == nil && cmp.Or(p.idle, first) != nil {
-			conditions = append(conditions, raised(s, ConditionPartlyServed, cmp.Or(p.idle, first)))
+			conditions = append(conditions, raised(s, ConditionNotFullyServed, cmp.Or(p.idle, first)))
 		}
 		s.Route.Parents = append(s.Route.Parents, gatewayv1.RouteParentStatus{ParentRef: *p.ref, ControllerName: gatewayv1.GatewayController(f.controller), Conditions: conditions})
 	}

@@ -28,7 +28,7 @@ func (v *view) readStream(r *route) []diagnostic.Diagnostic {
 	in := v.ignoreAnnotations(&r.Annotated)
 	found := in.Diagnostics
 	for _, d := range annotation.All() {
-		if d.Protects && r.closed == nil && in.Written(d.Name) != "" {
+		if d.IsGuard() && r.closed == nil && in.Written(d.Name) != "" {
 			r.closed = newProblem(gatewayv1.RouteReasonUnsupportedValue, d.Name, "cannot guard a %s; remove it. The route is closed.", r.Kind)
 			found = slices.DeleteFunc(found, func(other diagnostic.Diagnostic) bool { return other.Field == d.Name })
 			found = append(found, *in.Close(d.Name, diagnostic.Unsupported, "cannot guard a %s; remove it.", r.Kind))

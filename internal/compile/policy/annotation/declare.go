@@ -59,6 +59,9 @@ type Declaration struct {
 	alias string
 }
 
+// IsGuard reports whether the annotation protects its routes, under this name or under its newer one.
+func (d *Declaration) IsGuard() bool { return cmp.Or(declared[d.AliasOf], d).Protects }
+
 // Reload is a condition under which a value reaches nginx.conf.
 type Reload string
 

@@ -87,7 +87,7 @@ func (in *Reader) OnRoute() bool { return slices.Contains(store.RouteKinds, in.o
 // mustListAddresses reports whether a blank value closes the Ingress. As in ingress-nginx it does for an
 // address list, but for an empty whitelist-source-range, which charts write for "everyone", and an empty name beside it.
 func (in *Reader) mustListAddresses(d *Declaration, written string) bool {
-	if d.Type != rangesType || !cmp.Or(declared[d.AliasOf], d).Protects {
+	if d.Type != rangesType || !d.IsGuard() {
 		return false
 	}
 	return written != "" || d.AliasOf == "" && (d.alias == "" || in.object.Annotations[in.prefix+d.alias] == "")
