@@ -14,13 +14,15 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/manifest"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// Path is where the API server sends its reviews.
+// Path is where the API server sends its reviews, of any kind.
 const Path = "/networking/v1/ingresses"
 
 const (
@@ -38,7 +40,7 @@ var ingressKind = metav1.GroupVersionKind(networkingv1.SchemeGroupVersion.WithKi
 
 // Review describes one that was answered.
 type Review struct {
-	Ingress store.Key
+	Object  store.Key
 	Allowed bool
 	Bytes   int
 	// Total includes the wait for a turn.
@@ -81,14 +83,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		found, err = h.review(review.Request)
 	}
 	if err != nil {
-		http.Error(w, "this is not an AdmissionReview of an Ingress: "+err.Error(), http.StatusBadRequest)
+		http.Error(w, "this is not an AdmissionReview of an Ingress or a route: "+err.Error(), http.StatusBadRequest)
 		return
 	}
 	request := review.Request
 	review.Request, review.Response = nil, respond(request, found)
 	for _, observe := range h.observers {
 		observe(Review{
-			Ingress: store.Key{Kind: store.KindIngress, Namespace: request.Namespace, Name: request.Name},
+			Object:  store.Key{Kind: store.Kind(request.Kind.Kind), Namespace: request.Namespace, Name: request.Name},
 			Allowed: review.Response.Allowed, Bytes: len(request.Object.Raw), Judging: time.Since(read), Total: time.Since(arrived),
 		})
 	}
@@ -114,31 +116,29 @@ func (h *handler) review(request *admissionv1.AdmissionRequest) ([]diagnostic.Di
 	switch {
 	case request == nil:
 		return nil, errors.New("it has no request")
-	case request.Kind != ingressKind:
+	case !isJudged(request.Kind):
 		return nil, fmt.Errorf("its kind is %s", request.Kind.String())
 	case request.Operation != admissionv1.Create && request.Operation != admissionv1.Update:
 		return nil, nil
 	}
-	ingress, deleted, err := decode(request.Object.Raw)
-	if err != nil || deleted {
+	kind := store.Kind(request.Kind.Kind)
+	object := manifest.New(kind)
+	if err := json.Unmarshal(request.Object.Raw, object); err != nil || object.GetDeletionTimestamp() != nil {
 		return nil, err
 	}
-	var old *store.Ingress
+	var old manifest.Object
 	if request.Operation == admissionv1.Update {
-		if old, _, err = decode(request.OldObject.Raw); err != nil {
+		old = manifest.New(kind)
+		if err := json.Unmarshal(request.OldObject.Raw, old); err != nil {
 			return nil, err
 		}
 	}
-	return judge(h.compiler, ingress, old), nil
+	return judge(h.compiler, object, old), nil
 }
 
-func decode(raw []byte) (ingress *store.Ingress, deleted bool, err error) {
-	var object networkingv1.Ingress
-	if err := json.Unmarshal(raw, &object); err != nil {
-		return nil, false, err
-	}
-	ingress, _ = store.Convert(&object).(*store.Ingress)
-	return ingress, object.DeletionTimestamp != nil, nil
+// isJudged takes any version of Gateway API's kinds, as they differ only in what their schemas allow.
+func isJudged(kind metav1.GroupVersionKind) bool {
+	return kind == ingressKind || kind.Group == gatewayv1.GroupName && manifest.IsGatewayAPI(store.Kind(kind.Kind))
 }
 
 func respond(request *admissionv1.AdmissionRequest, found []diagnostic.Diagnostic) *admissionv1.AdmissionResponse {
@@ -154,7 +154,11 @@ func respond(request *admissionv1.AdmissionRequest, found []diagnostic.Diagnosti
 	}
 	response := &admissionv1.AdmissionResponse{UID: request.UID, Allowed: len(refusals) == 0, Warnings: shorten(warnings)}
 	if !response.Allowed {
-		slog.Info("admission refused an Ingress", "user", request.UserInfo.Username, "reason", refusals[0])
+		what := "an object of Gateway API"
+		if request.Kind == ingressKind {
+			what = "an Ingress"
+		}
+		slog.Info("admission refused "+what, "user", request.UserInfo.Username, "reason", refusals[0])
 		response.Result = &metav1.Status{
 			Status: metav1.StatusFailure, Code: http.StatusBadRequest, Reason: metav1.StatusReasonBadRequest,
 			Message: strings.Join(shorten(refusals), "\n"),

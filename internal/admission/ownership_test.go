@@ -11,16 +11,16 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/compile/ingress"
+	"github.com/genkan-ingress/genkan/internal/manifest"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
 // claimOn is a namespace's only Ingress, made in the given year. Its one path is the namespace's name.
-func claimOn(host, namespace string, year int, shareWith string) *store.Ingress {
-	object := &store.Ingress{Annotated: store.Annotated{
-		Metadata:    store.Metadata{Key: store.Key{Kind: store.KindIngress, Namespace: namespace, Name: "web"}},
-		Created:     time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC),
+func claimOn(host, namespace string, year int, shareWith string) *networkingv1.Ingress {
+	object := &networkingv1.Ingress{ObjectMeta: metav1.ObjectMeta{
+		Namespace: namespace, Name: "web", CreationTimestamp: metav1.Date(year, 1, 1, 0, 0, 0, 0, time.UTC),
 		Annotations: map[string]string{"kubernetes.io/ingress.class": "nginx", "genkan.io/share-host-with": shareWith},
 	}}
 	service := &networkingv1.IngressServiceBackend{Name: "app", Port: networkingv1.ServiceBackendPort{Number: 80}}
@@ -34,7 +34,7 @@ func TestAnOlderIngressCannotTakeAnOwnedHost(t *testing.T) {
 	t.Parallel()
 	elder, owner, guest := claimOn("elder.test", "elder", 2001, ""), claimOn("shop.test", "shop", 2002, "blog"), claimOn("shop.test", "blog", 2003, "")
 	objects := store.New()
-	objects.Apply([]store.Object{elder, owner, guest, store.Convert(&corev1.ConfigMap{
+	objects.Apply([]store.Object{store.Convert(elder), store.Convert(owner), store.Convert(guest), store.Convert(&corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "ingress", Name: "genkan"}, Data: map[string]string{"host-ownership": "true"},
 	})}, nil)
 	options := compile.Options{Scope: settings.DefaultOptions().Scope}
@@ -43,7 +43,7 @@ func TestAnOlderIngressCannotTakeAnOwnedHost(t *testing.T) {
 	compiler.Update(objects.TakeChanges())
 
 	for name, c := range map[string]struct {
-		ingress, old *store.Ingress
+		ingress, old manifest.Object
 		refused      bool
 	}{
 		"a stranger's new Ingress":        {claimOn("shop.test", "stranger", 2004, ""), nil, true},

@@ -35,13 +35,13 @@ func (w *walker) toJSON(node *yaml.Node) []byte {
 }
 
 // unmarshal reads JSON as an API server does.
-func unmarshal(text []byte, object apiObject) (unknownFields []error, err error) {
+func unmarshal(text []byte, object Object) (unknownFields []error, err error) {
 	return strictjson.UnmarshalStrict(text, object, strictjson.DisallowUnknownFields)
 }
 
 var unknownField = regexp.MustCompile(`^unknown field "(.*)"$`)
 
-func (w *walker) decode(text []byte, object apiObject) {
+func (w *walker) decode(text []byte, object Object) {
 	unknown, err := unmarshal(text, object)
 	if err != nil {
 		w.explainMismatch(text)

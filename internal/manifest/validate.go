@@ -19,7 +19,7 @@ type report func(field, message string)
 
 // validate makes the API server's checks that matter here: those that tell a
 // half-saved object, and those that the compiler relies on.
-func validate(object apiObject, fault report) {
+func validate(object Object, fault report) {
 	checkName := func(field, name string, problems []string) {
 		if name == "" {
 			fault(field, "is missing.")

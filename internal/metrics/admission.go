@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,8 +11,13 @@ import (
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// maxReviewed bounds the Ingresses whose reviews are counted. A refused one is never stored, so it is never deleted either.
+// maxReviewed bounds the objects whose reviews are counted. A refused one is never stored, so it is never deleted either.
 const maxReviewed = 1000
+
+var (
+	admitted = describeByKind(prefix+"check_success", "Reviews that admitted an Ingress.", "namespace", "ingress")
+	refused  = describeByKind(prefix+"check_errors", "Reviews that refused an Ingress.", "namespace", "ingress")
+)
 
 // ingress-nginx renders all Ingresses and then tests them. Here one step, on one Ingress, does both.
 var (
@@ -25,35 +31,33 @@ var (
 
 // reviews holds the metrics of the admission webhook.
 type reviews struct {
-	admitted, refused *prometheus.CounterVec
-
-	mu       sync.Mutex
+	mu     sync.Mutex
+	counts map[store.Key]verdicts
+	// reviewed has the keys of counts.
 	reviewed *lru.Cache
 	last     *admission.Review
 }
 
+type verdicts struct{ admitted, refused float64 }
+
 func newReviews() *reviews {
-	byIngress := func(name, help string) *prometheus.CounterVec {
-		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, []string{"namespace", "ingress"})
-	}
-	r := &reviews{admitted: byIngress("check_success", "Reviews that admitted an Ingress."), refused: byIngress("check_errors", "Reviews that refused an Ingress.")}
+	r := &reviews{counts: map[store.Key]verdicts{}}
 	r.reviewed = lru.NewWithEvictionFunc(maxReviewed, func(evicted lru.Key, _ any) {
 		key, _ := evicted.(store.Key)
-		r.admitted.DeleteLabelValues(key.Namespace, key.Name)
-		r.refused.DeleteLabelValues(key.Namespace, key.Name)
+		delete(r.counts, key)
 	})
 	return r
 }
 
 // Reviewed notes an answer of the admission webhook.
 func (m *Watcher) Reviewed(review admission.Review) {
-	r, key := m.reviews, review.Ingress
+	r, key := m.reviews, review.Object
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.last = &review
 	r.reviewed.Add(key, nil)
-	r.admitted.WithLabelValues(key.Namespace, key.Name).Add(number(review.Allowed))
-	r.refused.WithLabelValues(key.Namespace, key.Name).Add(number(!review.Allowed))
+	old := r.counts[key]
+	r.counts[key] = verdicts{old.admitted + number(review.Allowed), old.refused + number(!review.Allowed)}
 }
 
 func (r *reviews) forget(key store.Key) {
@@ -63,11 +67,15 @@ func (r *reviews) forget(key store.Key) {
 }
 
 func (r *reviews) collect(out chan<- prometheus.Metric) {
-	r.admitted.Collect(out)
-	r.refused.Collect(out)
 	r.mu.Lock()
-	last := r.last
+	last, counts := r.last, maps.Clone(r.counts)
 	r.mu.Unlock()
+	for key, count := range counts {
+		desc, labels := admitted.of(kindLabel(key.Kind), key.Namespace, key.Name)
+		out <- counter(desc, count.admitted, labels...)
+		desc, labels = refused.of(kindLabel(key.Kind), key.Namespace, key.Name)
+		out <- counter(desc, count.refused, labels...)
+	}
 	if last == nil {
 		return
 	}

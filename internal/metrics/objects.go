@@ -1,10 +1,7 @@
 package metrics
 
 import (
-	"crypto/x509"
-	"encoding/pem"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -17,20 +14,19 @@ import (
 )
 
 var (
-	certificateLabels = []string{"namespace", "class", "host", "secret_name", "identifier"}
-
-	expiry          = describe(prefix+"ssl_expire_time_seconds", "When a host's certificate expires, in Unix time.", certificateLabels...)
-	certificateInfo = describe(prefix+"ssl_certificate_info", "Always 1; the labels describe a host's certificate.",
-		slices.Concat(certificateLabels, []string{"issuer_organization", "issuer_common_name", "serial_number", "public_key_algorithm"})...)
-	orphan = describe(prefix+"orphan_ingress", "1 if a path of the Ingress has no Service, or one with no endpoints.", "namespace", "ingress", "type")
+	orphan = describeByKind(prefix+"orphan_ingress", "1 if a path of the Ingress has no Service, or one with no endpoints.", "namespace", "ingress", "type")
 
 	ingressCount = describe("genkan_ingresses", "Ingresses of this controller's class.")
 	hostCount    = describe("genkan_hosts", "Hosts that are served, besides the default one.")
 	refusedCount = describe("genkan_ingresses_refused", "Ingresses with routes that are closed because of a fault.")
 	refusedInfo  = describe("genkan_ingress_refused", "1 for each such Ingress, with the reason of its Event.", "namespace", "ingress", "reason")
+
+	gatewayCount        = describe("genkan_gateway_api_objects", "Objects of Gateway API that are this controller's.", "kind")
+	gatewayRefusedCount = describe("genkan_gateway_api_objects_refused", "Those of them that are closed, wholly or in part, because of a fault.", "kind")
+	gatewayRefusedInfo  = describe("genkan_gateway_api_object_refused", "1 for each such object, with the reason of its Event.", "kind", "namespace", "name", "reason")
 )
 
-// objects follows the compiler's deltas, and keeps the little that metrics say of hosts, backends and Ingresses.
+// objects follows the compiler's deltas, and keeps the little that metrics say of hosts, backends and objects.
 type objects struct {
 	compiler *compile.Compiler
 	store    *store.Store
@@ -45,40 +41,15 @@ type objects struct {
 }
 
 type host struct {
-	certificate string
-	uses        []use
+	certificates []string
+	uses         []use
+	vacant       bool
 }
 
-// use is an Ingress's need of a backend.
-type use struct{ namespace, ingress, backend string }
-
-type certificate struct {
-	chain string
-	// leaf is parsed by the first scrape, so that no change waits for it.
-	leaf func() *leaf
-}
-
-type leaf struct {
-	notAfter                                                float64
-	identifier, organization, commonName, serial, algorithm string
-}
-
-func newCertificate(chain string) *certificate {
-	return &certificate{chain, sync.OnceValue(func() *leaf {
-		block, _ := pem.Decode([]byte(chain))
-		if block == nil {
-			return nil
-		}
-		parsed, err := x509.ParseCertificate(block.Bytes)
-		if err != nil {
-			return nil
-		}
-		issuer, serial := parsed.Issuer, parsed.SerialNumber.String()
-		return &leaf{
-			float64(parsed.NotAfter.Unix()), issuer.SerialNumber + "-" + serial,
-			append(issuer.Organization, "")[0], issuer.CommonName, serial, parsed.PublicKeyAlgorithm.String(),
-		}
-	})}
+// use is an object's need of a backend.
+type use struct {
+	source  model.Source
+	backend string
 }
 
 // absorb notes a delta.
@@ -101,7 +72,7 @@ func (o *objects) absorb(delta *compile.Delta) {
 	for name, h := range delta.Hosts {
 		delete(o.hosts, name)
 		if h != nil && name != model.PatternHost {
-			o.hosts[name] = host{h.Certificate, usesOf(h)}
+			o.hosts[name] = host{certificatesOf(h), usesOf(h), h.Vacant}
 		}
 	}
 	for key := range delta.Diagnosed {
@@ -117,12 +88,19 @@ func (o *objects) absorb(delta *compile.Delta) {
 func usesOf(h *model.Host) (uses []use) {
 	eachRoute(h, h.Routes, func(route *model.Route, to model.WeightedBackend, source model.Source) {
 		if to.Service != "" && to.Name != "" {
-			uses = append(uses, use{source.Namespace, source.Name, to.Name})
+			uses = append(uses, use{source, to.Name})
 		}
 		for _, canary := range route.Canaries {
-			uses = append(uses, use{canary.Source.Namespace, canary.Source.Name, canary.Backend})
+			uses = append(uses, use{canary.Source, canary.Backend})
 		}
 	})
+	if h.Stream != nil {
+		for _, to := range h.Stream.Backends {
+			if to.Name != "" {
+				uses = append(uses, use{h.Stream.Source, to.Name})
+			}
+		}
+	}
 	return uses
 }
 
@@ -137,31 +115,35 @@ func eachRoute(h *model.Host, routes []model.Route, visit func(*model.Route, mod
 }
 
 func (o *objects) collect(out chan<- prometheus.Metric) {
+	hostnames := map[string]struct{}{}
 	o.mu.Lock()
-	hosts, refused := len(o.hosts), maps.Clone(o.refused)
-	o.mu.Unlock()
-
-	out <- gauge(ingressCount, float64(len(o.compiler.Served())))
-	out <- gauge(hostCount, float64(max(0, hosts-1)))
-	out <- gauge(refusedCount, float64(len(refused)))
-	for key, reason := range refused {
-		out <- gauge(refusedInfo, 1, key.Namespace, key.Name, string(reason))
+	for name, h := range o.hosts {
+		if _, hostname := model.SplitHostName(name); hostname != model.DefaultHost && !h.vacant {
+			hostnames[hostname] = struct{}{}
+		}
 	}
-}
-
-func (o *objects) collectCertificates(out chan<- prometheus.Metric, withExpiry bool) {
-	o.mu.Lock()
-	hosts, certificates := maps.Clone(o.hosts), maps.Clone(o.certificates)
+	reasons := maps.Clone(o.refused)
 	o.mu.Unlock()
+	out <- gauge(hostCount, float64(len(hostnames)))
 
-	for name, h := range hosts {
-		if c := certificates[h.certificate]; c != nil && c.leaf() != nil {
-			namespace, secret, _ := strings.Cut(h.certificate, "/")
-			l := c.leaf()
-			out <- gauge(certificateInfo, 1, namespace, o.class, name, secret, l.identifier, l.organization, l.commonName, l.serial, l.algorithm)
-			if withExpiry {
-				out <- gauge(expiry, l.notAfter, namespace, o.class, name, secret, l.identifier)
-			}
+	served, closed := map[store.Kind]float64{}, map[store.Kind]float64{}
+	for _, key := range o.compiler.Served() {
+		served[key.Kind]++
+	}
+	for key, reason := range reasons {
+		closed[key.Kind]++
+		if key.Kind == store.KindIngress {
+			out <- gauge(refusedInfo, 1, key.Namespace, key.Name, string(reason))
+		} else {
+			out <- gauge(gatewayRefusedInfo, 1, string(key.Kind), key.Namespace, key.Name, string(reason))
+		}
+	}
+	out <- gauge(ingressCount, served[store.KindIngress])
+	out <- gauge(refusedCount, closed[store.KindIngress])
+	for _, kind := range store.GatewayKinds {
+		if served[kind] > 0 {
+			out <- gauge(gatewayCount, served[kind], string(kind))
+			out <- gauge(gatewayRefusedCount, closed[kind], string(kind))
 		}
 	}
 }
@@ -172,21 +154,23 @@ func (o *objects) collectOrphans(out chan<- prometheus.Metric) {
 	o.mu.Unlock()
 
 	type lacks struct{ service, endpoints bool }
-	ingresses := map[use]lacks{}
+	all := map[model.Source]lacks{}
 	for _, h := range hosts {
 		for _, u := range h.uses {
-			ingress := use{namespace: u.namespace, ingress: u.ingress}
-			l := ingresses[ingress]
+			l := all[u.source]
 			if empty[u.backend] {
-				service, _, _ := strings.Cut(strings.TrimPrefix(u.backend, u.namespace+"/"), ":") // as in shop/web:80
-				exists := store.Get[*store.Service](o.store, store.Key{Kind: store.KindService, Namespace: u.namespace, Name: service}) != nil
+				path, _, _ := strings.Cut(u.backend, ":") // as in shop/web:80
+				namespace, service, _ := strings.Cut(path, "/")
+				exists := store.Get[*store.Service](o.store, store.Key{Kind: store.KindService, Namespace: namespace, Name: service}) != nil
 				l = lacks{l.service || !exists, l.endpoints || exists}
 			}
-			ingresses[ingress] = l
+			all[u.source] = l
 		}
 	}
-	for u, l := range ingresses {
-		out <- gauge(orphan, number(l.service), u.namespace, u.ingress, "no-service")
-		out <- gauge(orphan, number(l.endpoints), u.namespace, u.ingress, "no-endpoint")
+	for source, l := range all {
+		for lack, has := range map[string]bool{"no-service": l.service, "no-endpoint": l.endpoints} {
+			desc, labels := orphan.of(kindLabel(source.Kind), source.Namespace, source.Name, lack)
+			out <- gauge(desc, number(has), labels...)
+		}
 	}
 }

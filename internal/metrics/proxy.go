@@ -53,7 +53,7 @@ func (m *Proxy) Absorbed(delta *model.Delta) {
 func (m *Proxy) labelsOf(host *model.Host) []routeLabels {
 	all := []routeLabels{{Host: host.Name}} // a request may end before it has a route
 	eachRoute(host, host.Routes, func(route *model.Route, to model.WeightedBackend, source model.Source) {
-		labels := routeLabels{Host: host.Name, Namespace: source.Namespace, Ingress: source.Name, Service: to.Service, Path: route.Path}
+		labels := routeLabels{Host: host.Name, Kind: source.Kind, Namespace: source.Namespace, Ingress: source.Name, Service: to.Service, Path: route.Path}
 		all = append(all, labels)
 		for _, canary := range route.Canaries {
 			labels.Canary = m.labels[canary.Backend]

@@ -9,6 +9,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/utils/lru"
+
+	"github.com/genkan-ingress/genkan/internal/model"
 )
 
 const (
@@ -20,8 +22,8 @@ const (
 	overflow = "(overflow)"
 )
 
-// routeLabels are the labels that an Ingress decides.
-type routeLabels struct{ Host, Namespace, Ingress, Service, Path, Canary string }
+// routeLabels are the labels that an Ingress or a route decides.
+type routeLabels struct{ Host, Kind, Namespace, Ingress, Service, Path, Canary string }
 
 type seriesLabels struct {
 	routeLabels
@@ -57,11 +59,12 @@ type reportedLabels struct {
 
 // requests adds up the workers' reports.
 type requests struct {
-	layout              *Layout
-	counter, seriesDesc *prometheus.Desc
-	histograms          []*prometheus.Desc
-	folded              prometheus.Counter
-	warn                sync.Once
+	layout     *Layout
+	counter    byKind
+	histograms []byKind
+	seriesDesc *prometheus.Desc
+	folded     prometheus.Counter
+	warn       sync.Once
 
 	mu        sync.Mutex
 	byHost    map[string][]*route
@@ -80,14 +83,14 @@ func newRequests(layout *Layout) *requests {
 	}
 	r := &requests{
 		layout: layout, byHost: map[string][]*route{}, routes: map[routeLabels]*route{}, series: map[seriesLabels]*series{}, seen: lru.New(rememberedReports),
-		counter:    describe(prefix+requestsName, "Requests that have ended.", labels...),
+		counter:    describeByKind(prefix+requestsName, "Requests that have ended.", labels...),
 		seriesDesc: describe("genkan_metric_series", "Sets of labels that the request metrics have, which --max-metric-series bounds."),
 		folded: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "genkan_metric_overflow_requests_total", Help: "Requests that were counted under fewer labels, for lack of room.",
 		}),
 	}
 	for _, h := range layout.histograms {
-		r.histograms = append(r.histograms, describe(prefix+h.name, h.help, labels...))
+		r.histograms = append(r.histograms, describeByKind(prefix+h.name, h.help, labels...))
 	}
 	return r
 }
@@ -117,7 +120,10 @@ func (r *requests) setHost(name string, routes []routeLabels) {
 	}
 }
 
+// visible turns the model's names into labels.
 func (r *requests) visible(labels routeLabels) routeLabels {
+	_, labels.Host = model.SplitHostName(labels.Host)
+	labels.Kind = kindLabel(labels.Kind)
 	if !r.layout.options.MetricsPerHost {
 		labels.Host = ""
 	}
@@ -241,11 +247,13 @@ func (r *requests) collect(out chan<- prometheus.Metric) {
 		if r.layout.options.MetricsPerHost {
 			values = append(values, l.Host)
 		}
+		desc, values := r.counter.of(l.Kind, values...)
 		if r.layout.countsRequests {
-			out <- counter(r.counter, s.cells[0], values...)
+			out <- counter(desc, s.cells[0], values...)
 		}
-		pairs := prometheus.MakeLabelPairs(r.counter, values)
-		for i, desc := range r.histograms {
+		pairs := prometheus.MakeLabelPairs(desc, values)
+		for i, family := range r.histograms {
+			desc, _ := family.of(l.Kind)
 			if h := (histogramMetric{desc, &r.layout.histograms[i], s, pairs, values}); h.count() > 0 {
 				out <- h
 			}

@@ -49,7 +49,7 @@ func NewWatcher(registry prometheus.Registerer, sources Sources) *Watcher {
 func (m *Watcher) Compiled(delta *compile.Delta) {
 	m.objects.absorb(delta)
 	for key := range delta.Diagnosed {
-		if key.Kind == store.KindIngress && store.Get[*store.Ingress](m.sources.Store, key) == nil {
+		if store.Get[store.Object](m.sources.Store, key) == nil {
 			m.reviews.forget(key)
 		}
 	}

@@ -67,7 +67,7 @@ func idsOf(profiles []*model.Profile) map[string]bool {
 
 // costlyVariables, like routeVariables, are set by Lua only if nginx.conf reads them.
 var costlyVariables = strings.Fields(`request_id server_name escaped_request_uri auth_cookie subdomain balancer_ewma_score
-	genkan_challenge_2 genkan_in_phases`)
+	genkan_challenge_2 genkan_in_phases genkan_route_kind`)
 
 var (
 	confirmCall = regexp.MustCompile(`genkan\.confirm_location\("(\w+)"\)`)

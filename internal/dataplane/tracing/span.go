@@ -24,7 +24,7 @@ type Span struct {
 
 	Method, Scheme, Protocol, Host, Path string
 	Client, UserAgent, RequestID         string
-	Namespace, Ingress, Route            string
+	Kind, Namespace, Object, Route       string
 	Backend, Upstream                    string
 	Status                               int
 }
@@ -47,6 +47,10 @@ func (s *Span) replay(ctx context.Context, tracer trace.Tracer) {
 
 func (s *Span) attributes() []attribute.KeyValue {
 	all := []attribute.KeyValue{semconv.HTTPResponseStatusCode(s.Status)}
+	object, kind := "genkan.route", s.Kind
+	if kind == "Ingress" {
+		object, kind = "genkan.ingress", ""
+	}
 	for _, text := range []attribute.KeyValue{
 		semconv.HTTPRequestMethodKey.String(s.Method),
 		semconv.HTTPRoute(s.Route),
@@ -58,7 +62,8 @@ func (s *Span) attributes() []attribute.KeyValue {
 		semconv.NetworkProtocolVersion(strings.Replace(strings.TrimPrefix(s.Protocol, "HTTP/"), "2.0", "2", 1)),
 		attribute.String("genkan.request_id", s.RequestID),
 		attribute.String("genkan.namespace", s.Namespace),
-		attribute.String("genkan.ingress", s.Ingress),
+		attribute.String(object, s.Object),
+		attribute.String("genkan.route_kind", kind),
 		attribute.String("genkan.backend", s.Backend),
 		attribute.String("genkan.upstream", s.Upstream),
 	} {

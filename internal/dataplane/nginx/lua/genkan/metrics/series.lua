@@ -8,6 +8,7 @@ local var = ngx.var
 
 local FORGET_SECONDS = 60
 local MAX_HOST_LENGTH = 253
+local SPACE = (" "):byte()
 
 -- The methods that NGINX knows, numbered for the keys of series. All others count as OTHER.
 local METHODS = {}
@@ -56,10 +57,16 @@ local function create(state, key, method, status, canary, requested)
   end
   local source = route.policy and route.policy.source or {}
   return add(state.route or state.host, key, {
-    host = state.host.name, requested = requested, namespace = source.namespace, ingress = source.name,
+    host = state.host.name, requested = requested, kind = source.kind, namespace = source.namespace, ingress = source.name,
     service = route.service, path = route.path, canary = canary, status = status,
     method = METHODS[method] and method or "OTHER",
   })
+end
+
+-- The stored name of a Gateway's host starts with its listener and a space.
+local function is_named(host, hostname)
+  local name, start = host.name, -#hostname
+  return name == hostname or name:byte(start - 1) == SPACE and name:sub(start) == hostname
 end
 
 -- For the requests whose canary or host does not follow from their route.
@@ -68,7 +75,7 @@ local function find_by_text(state, number, method, status)
   local canary = owner.canaries and var.proxy_alternative_upstream_name or ""
   local key = number .. " " .. canary
   local requested = names_undefined and var.host
-  if requested and requested ~= state.host.name and #requested <= MAX_HOST_LENGTH then
+  if requested and not is_named(state.host, requested) and #requested <= MAX_HOST_LENGTH then
     local series = lookup(owner, key .. " " .. requested)
     if series then
       return series

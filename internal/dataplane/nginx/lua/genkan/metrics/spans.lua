@@ -71,7 +71,8 @@ function _M.begin(state, span)
   span.method, span.scheme, span.protocol = cut(ngx.req.get_method()), var.scheme, var.server_protocol
   span.host, span.path, span.route = cut(var.host), cut(var.request_uri:match("^[^?]*")), cut(state.route.path)
   span.client, span.userAgent, span.requestID = var.remote_addr, cut(var.http_user_agent), cut(var.req_id)
-  span.namespace, span.ingress = state.policy.source.namespace, state.policy.source.name
+  local source = state.policy.source
+  span.kind, span.namespace, span.object = source.kind, source.namespace, source.name
   return span
 end
 

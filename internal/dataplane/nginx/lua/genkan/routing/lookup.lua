@@ -59,6 +59,9 @@ local function set_route_variables(state, route, policy, backend)
     var.namespace, var.ingress_name = policy.source.namespace or "", policy.source.name or ""
     var.service_name, var.service_port, var.location_path = route.service or "", route.port or "", route.path or ""
   end
+  if reads.genkan_route_kind then
+    var.genkan_route_kind = policy.source.kind or ""
+  end
   if reads.escaped_request_uri then
     var.escaped_request_uri = ngx.escape_uri(var.request_uri)
   end
