@@ -13,9 +13,11 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime"
 	strictjson "sigs.k8s.io/json"
 	kubeyaml "sigs.k8s.io/yaml"
 
+	"github.com/genkan-ingress/genkan/internal/manifest/schema"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -46,11 +48,37 @@ func (w *walker) decode(text []byte, object Object) {
 	if err != nil {
 		w.explainMismatch(text)
 	}
-	// A misspelt field of an Ingress could drop a protection. Other kinds gain fields with each Kubernetes.
+	// A misspelt field of an Ingress or a route could drop a protection. Other kinds gain fields with each Kubernetes.
+	if w.key.Kind != store.KindIngress && !IsGatewayAPI(w.key.Kind) {
+		return
+	}
 	for _, err := range unknown {
-		if m := unknownField.FindStringSubmatch(err.Error()); m != nil && w.key.Kind == store.KindIngress && !strings.HasPrefix(m[1], "status") {
-			w.file.fault(w.key, lineOf(w.origin, m[1]), m[1], "is not a field of an Ingress; check its spelling and its indentation.")
+		if m := unknownField.FindStringSubmatch(err.Error()); m != nil && !strings.HasPrefix(m[1], "status") {
+			w.file.fault(w.key, lineOf(w.origin, m[1]), m[1], "is not a field of %s; check its spelling and its indentation.", withArticle(w.key.Kind))
 		}
+	}
+}
+
+func withArticle(kind store.Kind) string {
+	if kind == store.KindIngress || kind == store.KindHTTPRoute {
+		return "an " + string(kind)
+	}
+	return "a " + string(kind)
+}
+
+// applySchema holds an object that has been decoded to its CRD, and gives it the defaults.
+func (w *walker) applySchema(crd *schema.Schema, text []byte, object Object) {
+	var plain map[string]any
+	_ = strictjson.UnmarshalCaseSensitivePreserveInts(text, &plain) // the decoder wrote this JSON, from a map
+	faults := crd.Apply(plain)
+	for _, fault := range faults {
+		w.file.fault(w.key, lineOf(w.origin, fault.Field), fault.Field, "%s", fault.Message)
+	}
+	if len(faults) > 0 {
+		return
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(plain, object); err != nil {
+		w.file.fault(w.key, w.origin.Line, "", "cannot be read: %v.", err)
 	}
 }
 
@@ -136,7 +164,7 @@ func describeMismatch(content any, err error, secret bool) string {
 		return fmt.Sprintf("%s cannot be read: %v", subject, err)
 	}
 	return fmt.Sprintf("%s is written where %s is expected", subject, cmp.Or(map[reflect.Kind]string{
-		reflect.Int32: "a whole number with no quotes", reflect.Int64: "a whole number with no quotes", reflect.Bool: "true or false",
+		reflect.Int: "a whole number with no quotes", reflect.Int32: "a whole number with no quotes", reflect.Int64: "a whole number with no quotes", reflect.Bool: "true or false",
 		reflect.Slice: "a list", reflect.String: "text in quotes",
 	}[mismatch.Type.Kind()], "a map"))
 }

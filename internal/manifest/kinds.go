@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/genkan-ingress/genkan/internal/manifest/schema"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
@@ -24,36 +24,37 @@ type kind struct {
 	apiVersion string
 	global     bool
 	make       func() Object
-	// older lists the other versions that are read. They have no field that the newest lacks.
-	older []string
 }
 
 const gatewayVersion = gatewayv1.GroupName + "/v1"
 
 var kinds = map[store.Kind]kind{
-	store.KindIngress:   {"networking.k8s.io/v1", false, func() Object { return &networkingv1.Ingress{} }, nil},
-	store.KindClass:     {"networking.k8s.io/v1", true, func() Object { return &networkingv1.IngressClass{} }, nil},
-	store.KindService:   {"v1", false, func() Object { return &corev1.Service{} }, nil},
-	store.KindSlice:     {"discovery.k8s.io/v1", false, func() Object { return &discoveryv1.EndpointSlice{} }, nil},
-	store.KindSecret:    {"v1", false, func() Object { return &corev1.Secret{} }, nil},
-	store.KindConfigMap: {"v1", false, func() Object { return &corev1.ConfigMap{} }, nil},
-	store.KindNamespace: {"v1", true, func() Object { return &corev1.Namespace{} }, nil},
+	store.KindIngress:   {"networking.k8s.io/v1", false, func() Object { return &networkingv1.Ingress{} }},
+	store.KindClass:     {"networking.k8s.io/v1", true, func() Object { return &networkingv1.IngressClass{} }},
+	store.KindService:   {"v1", false, func() Object { return &corev1.Service{} }},
+	store.KindSlice:     {"discovery.k8s.io/v1", false, func() Object { return &discoveryv1.EndpointSlice{} }},
+	store.KindSecret:    {"v1", false, func() Object { return &corev1.Secret{} }},
+	store.KindConfigMap: {"v1", false, func() Object { return &corev1.ConfigMap{} }},
+	store.KindNamespace: {"v1", true, func() Object { return &corev1.Namespace{} }},
 
-	store.KindGatewayClass:     {gatewayVersion, true, func() Object { return &gatewayv1.GatewayClass{} }, []string{"v1beta1"}},
-	store.KindGateway:          {gatewayVersion, false, func() Object { return &gatewayv1.Gateway{} }, []string{"v1beta1"}},
-	store.KindListenerSet:      {gatewayVersion, false, func() Object { return &gatewayv1.ListenerSet{} }, nil},
-	store.KindHTTPRoute:        {gatewayVersion, false, func() Object { return &gatewayv1.HTTPRoute{} }, []string{"v1beta1"}},
-	store.KindGRPCRoute:        {gatewayVersion, false, func() Object { return &gatewayv1.GRPCRoute{} }, nil},
-	store.KindTLSRoute:         {gatewayVersion, false, func() Object { return &gatewayv1.TLSRoute{} }, []string{"v1alpha2", "v1alpha3"}},
-	store.KindTCPRoute:         {gatewayVersion, false, func() Object { return &gatewayv1.TCPRoute{} }, []string{"v1alpha2"}},
-	store.KindUDPRoute:         {gatewayVersion, false, func() Object { return &gatewayv1.UDPRoute{} }, []string{"v1alpha2"}},
-	store.KindReferenceGrant:   {gatewayVersion, false, func() Object { return &gatewayv1.ReferenceGrant{} }, []string{"v1beta1"}},
-	store.KindBackendTLSPolicy: {gatewayVersion, false, func() Object { return &gatewayv1.BackendTLSPolicy{} }, []string{"v1alpha3"}},
+	store.KindGatewayClass:     {gatewayVersion, true, func() Object { return &gatewayv1.GatewayClass{} }},
+	store.KindGateway:          {gatewayVersion, false, func() Object { return &gatewayv1.Gateway{} }},
+	store.KindListenerSet:      {gatewayVersion, false, func() Object { return &gatewayv1.ListenerSet{} }},
+	store.KindHTTPRoute:        {gatewayVersion, false, func() Object { return &gatewayv1.HTTPRoute{} }},
+	store.KindGRPCRoute:        {gatewayVersion, false, func() Object { return &gatewayv1.GRPCRoute{} }},
+	store.KindTLSRoute:         {gatewayVersion, false, func() Object { return &gatewayv1.TLSRoute{} }},
+	store.KindTCPRoute:         {gatewayVersion, false, func() Object { return &gatewayv1.TCPRoute{} }},
+	store.KindUDPRoute:         {gatewayVersion, false, func() Object { return &gatewayv1.UDPRoute{} }},
+	store.KindReferenceGrant:   {gatewayVersion, false, func() Object { return &gatewayv1.ReferenceGrant{} }},
+	store.KindBackendTLSPolicy: {gatewayVersion, false, func() Object { return &gatewayv1.BackendTLSPolicy{} }},
 }
 
-func (k kind) reads(apiVersion string) bool {
-	older, inGroup := strings.CutPrefix(apiVersion, gatewayv1.GroupName+"/")
-	return apiVersion == k.apiVersion || inGroup && slices.Contains(k.older, older)
+// schemaOf returns the schema of a kind of Gateway API, or nil. The older versions have no field that v1 lacks.
+func schemaOf(meta metav1.TypeMeta) *schema.Schema {
+	if version, inGroup := strings.CutPrefix(meta.APIVersion, gatewayv1.GroupName+"/"); inGroup {
+		return schema.Of(meta.Kind, version)
+	}
+	return nil
 }
 
 // New returns an empty object of a kind that is read, or nil.

@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -15,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -111,7 +114,8 @@ func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 		key.Namespace = cmp.Or(scalar(child(node, "metadata"), "namespace"), f.namespace)
 	}
 	group, _, _ := strings.Cut(meta.APIVersion, "/")
-	if !kind.reads(meta.APIVersion) {
+	crd := schemaOf(meta)
+	if meta.APIVersion != kind.apiVersion && crd == nil {
 		if group == "" || group == "extensions" || !strings.Contains(group, ".") || strings.HasPrefix(kind.apiVersion, group) {
 			f.fault(key, node.Line, "apiVersion", "%q is not served by Kubernetes; write %s, and the fields of that version.", meta.APIVersion, kind.apiVersion)
 		}
@@ -124,12 +128,15 @@ func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 	}
 	object, origin := kind.make(), tree.origin
 	tree.decode(text, object)
+	if crd != nil && len(f.Faults) == faults {
+		tree.applySchema(crd, text, object)
+	}
 	object.SetNamespace(key.Namespace)
 	if namespace, is := object.(*corev1.Namespace); is { // an API server adds this label, and selectors rely on it
 		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
 	}
 	if len(f.Faults) == faults {
-		validate(object, func(field, message string) { f.fault(key, lineOf(origin, field), field, "%s", message) })
+		validate(key.Kind, object, func(field, message string) { f.fault(key, lineOf(origin, field), field, "%s", message) })
 	}
 	if len(f.Faults) == faults {
 		converted := store.Convert(object)
@@ -147,12 +154,26 @@ func (f *File) readWorkload(node *yaml.Node, key store.Key) {
 	}
 }
 
+// skipUnlessNearGatewayKind lets the kinds pass that another release of Gateway API may have, but not one of ours with a wrong letter.
+func (f *File) skipUnlessNearGatewayKind(node *yaml.Node, written string) {
+	distance := func(kind store.Kind) int {
+		return levenshtein.ComputeDistance(strings.ToLower(written), strings.ToLower(string(kind)))
+	}
+	nearest := slices.MinFunc(store.GatewayKinds, func(a, b store.Kind) int { return distance(a) - distance(b) })
+	if distance(nearest) <= 1 {
+		f.fault(store.Key{Kind: nearest}, node.Line, "kind", "%q is not a kind; write %s.", written, nearest)
+	}
+}
+
 // skipUnlessMistaken lets other kinds and other YAML pass, but not one of ours that is misspelt or cut short.
 func (f *File) skipUnlessMistaken(node *yaml.Node, meta metav1.TypeMeta) {
 	hasMetadata := child(node, "metadata") != nil
 	if meta.Kind == "" && meta.APIVersion != "" && (hasMetadata || len(node.Content) <= 4 || child(node, "items") != nil) || meta.Kind == "" && hasMetadata && child(node, "spec") != nil {
 		f.fault(store.Key{}, node.Line, "kind", "is missing.")
 		return
+	}
+	if strings.HasPrefix(meta.APIVersion, gatewayv1.GroupName+"/") {
+		f.skipUnlessNearGatewayKind(node, meta.Kind)
 	}
 	// Kubernetes adds kinds to the group of Ingress, so there it takes an Ingress's fields to tell.
 	unheardOf := (meta.APIVersion == "v1" || meta.APIVersion == kinds[store.KindIngress].apiVersion && child(child(node, "spec"), "rules") != nil) &&

@@ -12,6 +12,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -19,7 +20,7 @@ type report func(field, message string)
 
 // validate makes the API server's checks that matter here: those that tell a
 // half-saved object, and those that the compiler relies on.
-func validate(object Object, fault report) {
+func validate(kind store.Kind, object Object, fault report) {
 	checkName := func(field, name string, problems []string) {
 		if name == "" {
 			fault(field, "is missing.")
@@ -31,13 +32,15 @@ func validate(object Object, fault report) {
 	if namespace := object.GetNamespace(); namespace != "" {
 		checkName("metadata.namespace", namespace, validation.IsDNS1123Label(namespace))
 	}
-	switch o := object.(type) {
-	case *networkingv1.Ingress:
-		for _, name := range slices.Sorted(maps.Keys(o.Annotations)) {
+	if kind == store.KindIngress || IsGatewayAPI(kind) {
+		for _, name := range slices.Sorted(maps.Keys(object.GetAnnotations())) {
 			if len(validation.IsQualifiedName(strings.ToLower(name))) > 0 {
 				fault("metadata.annotations", value.Quote(name)+" is not a name such as example.com/some-name, so Kubernetes refuses it.")
 			}
 		}
+	}
+	switch o := object.(type) {
+	case *networkingv1.Ingress:
 		validateIngress(&o.Spec, fault)
 	case *corev1.Service:
 		validateService(&o.Spec, fault)

@@ -16,8 +16,10 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
 
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/filewatch"
 	"github.com/genkan-ingress/genkan/internal/manifest"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -95,7 +97,8 @@ func (f *Folder) scan() (dirs []string) {
 		slog.Error("cannot list the manifests; the last good ones keep serving", "err", err)
 		return dirs
 	}
-	maps.DeleteFunc(f.files, func(path string, _ *file) bool { return !slices.Contains(paths, path) })
+	listed := sets.New(paths...)
+	maps.DeleteFunc(f.files, func(path string, _ *file) bool { return !listed.Has(path) })
 	current, duplicates := map[store.Key]store.Object{}, map[string]bool{}
 	var changed []store.Object
 	for _, path := range paths {
@@ -148,14 +151,37 @@ func (f *Folder) read(path string) []store.Object {
 		slog.Error(err.Error() + "." + outcome)
 	case len(bytes.TrimSpace(content)) == 0 && len(known.objects) > 0:
 		slog.Error(path + ":1: is empty, as a file is while it is being saved; to drop its objects, delete it." + outcome)
+	case slices.ContainsFunc(parsed.Faults, func(fault diagnostic.Diagnostic) bool { return !manifest.IsGatewayAPI(fault.Object.Kind) }):
+		logFaults(parsed.Faults, outcome)
 	case len(parsed.Faults) > 0:
-		for _, fault := range parsed.Faults {
-			klog.Error(fault.String() + outcome) // slog would escape its quotes
-		}
+		logFaults(parsed.Faults, " The file's Gateway API objects stay as they last were.")
+		known.objects = withLastGatewayAPI(parsed.Objects, known.objects)
 	default:
 		known.objects = parsed.Objects
 	}
 	return known.objects
+}
+
+func logFaults(faults []diagnostic.Diagnostic, outcome string) {
+	for _, fault := range faults {
+		klog.Error(fault.String() + outcome) // slog would escape its quotes
+	}
+}
+
+// withLastGatewayAPI is for a file whose only faults are in objects of Gateway API. Those may be another controller's,
+// and must not hold its Ingresses back. The sound ones wait too, or a broken route's requests could fall to them.
+func withLastGatewayAPI(sound, last []store.Object) []store.Object {
+	isGatewayAPI := func(object store.Object) bool { return manifest.IsGatewayAPI(object.Meta().Kind) }
+	objects := slices.DeleteFunc(sound, isGatewayAPI)
+	if !slices.ContainsFunc(last, isGatewayAPI) {
+		return objects
+	}
+	// What was good has broken, so the file may be half saved, and nothing that it had is dropped.
+	replaced := sets.New[store.Key]()
+	for _, object := range objects {
+		replaced.Insert(object.Meta().Key)
+	}
+	return append(objects, slices.DeleteFunc(slices.Clone(last), func(object store.Object) bool { return replaced.Has(object.Meta().Key) })...)
 }
 
 // digestOf copies a file, and returns the digest of its content and of any error.
