@@ -138,7 +138,7 @@ func (h *handler) review(request *admissionv1.AdmissionRequest) ([]diagnostic.Di
 
 // isJudged takes any version of Gateway API's kinds, as they differ only in what their schemas allow.
 func isJudged(kind metav1.GroupVersionKind) bool {
-	return kind == ingressKind || kind.Group == gatewayv1.GroupName && manifest.IsGatewayAPI(store.Kind(kind.Kind))
+	return kind == ingressKind || kind.Group == gatewayv1.GroupName && store.Kind(kind.Kind).IsGatewayAPI()
 }
 
 func respond(request *admissionv1.AdmissionRequest, found []diagnostic.Diagnostic) *admissionv1.AdmissionResponse {

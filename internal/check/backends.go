@@ -93,7 +93,7 @@ func findBackendUsers(run *run) backendUsers {
 	users := backendUsers{map[backend]use{}, map[backend]use{}, map[[2]string]*subject{}, ways{}, ways{}}
 	var ordinary []use
 	canaries := map[[2]string]use{}
-	for _, key := range slices.SortedFunc(slices.Values(run.compiler.Served()), func(a, b store.Key) int { return cmp.Compare(b.Path(), a.Path()) }) {
+	for _, key := range slices.SortedFunc(slices.Values(run.ingresses()), func(a, b store.Key) int { return cmp.Compare(b.Path(), a.Path()) }) {
 		s := &subject{Ingress: store.Get[*store.Ingress](run.objects, key), prefix: run.AnnotationsPrefix + "/"}
 		if !s.enabled("canary") {
 			ordinary = append(ordinary, s.backendUses()...)

@@ -6,16 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/compile/gateway"
 	"github.com/genkan-ingress/genkan/internal/compile/ingress"
-	"github.com/genkan-ingress/genkan/internal/diagnostic"
-	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/source"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
@@ -39,6 +35,13 @@ type run struct {
 	model *compile.Delta
 	// trial is what Verify has found out.
 	trial trial
+	// standIns holds the objects that were made up, as the input could not have shown them.
+	standIns []store.Key
+}
+
+// ingresses lists the Ingresses that the controller serves, in no order.
+func (run *run) ingresses() []store.Key {
+	return slices.DeleteFunc(run.compiler.Served(), func(key store.Key) bool { return key.Kind != store.KindIngress })
 }
 
 // setKeys names the ConfigMap that holds Options.Keys when there is no other.
@@ -50,6 +53,11 @@ func (in *Input) Compile(ctx context.Context, options Options) (*Result, error) 
 	if err != nil {
 		return nil, err
 	}
+	// Of several controllers, the routes are of those that have the switch.
+	anyHasSwitch := slices.ContainsFunc(setups, func(s *setup) bool { return s.EnableGatewayAPI })
+	for i, s := range setups {
+		s.gateways = s.EnableGatewayAPI || i == 0 && !anyHasSwitch
+	}
 	result := &Result{Input: in, options: options}
 	if err := result.add(ctx, setups); err != nil || options.namesClass() || !in.guessesClasses() {
 		return result, err
@@ -60,8 +68,8 @@ func (in *Input) Compile(ctx context.Context, options Options) (*Result, error) 
 // guessesClasses reports whether an IngressClass that the input lacks may exist all the same.
 func (in *Input) guessesClasses() bool { return in.fromFiles() || in.unseen[store.KindClass] != "" }
 
-func (r *Result) runOf(ingress store.Key) *run {
-	if at := slices.IndexFunc(r.runs, func(run *run) bool { return run.compiler.Serves(ingress) }); at >= 0 {
+func (r *Result) runOf(object store.Key) *run {
+	if at := slices.IndexFunc(r.runs, func(run *run) bool { return run.compiler.Serves(object) }); at >= 0 {
 		return r.runs[at]
 	}
 	return nil
@@ -117,7 +125,8 @@ func (r *Result) compile(s *setup) *run {
 	}
 	objects := store.New()
 	for _, object := range r.objects {
-		if ingress, is := object.(*store.Ingress); is && s.guessed != "" && classOf(ingress) != s.guessed || !source.Selects(selector, object) {
+		if ingress, is := object.(*store.Ingress); is && s.guessed != "" && classOf(ingress) != s.guessed || !source.Selects(selector, object) ||
+			!s.gateways && object.Meta().Kind.IsGatewayAPI() {
 			continue
 		}
 		objects.Put(object)
@@ -131,8 +140,17 @@ func (r *Result) compile(s *setup) *run {
 		options.ConfigMap = cmp.Or(options.ConfigMap, setKeys)
 		objects.Put(withKeys(configMapKey(options.ConfigMap), objects, r.options.Keys))
 	}
-	compiler := compile.New(objects, options, ingress.New(), gateway.New())
-	return &run{setup: s, compiler: compiler, objects: objects, configMap: configMapKey(options.ConfigMap), model: compiler.Update(objects.TakeChanges())}
+	run := &run{setup: s, objects: objects, configMap: configMapKey(options.ConfigMap)}
+	if s.gateways {
+		r.addParents(run, options.WatchNamespaceSelector == "")
+	}
+	// Each round compiles it all, with the stand-ins that the last one has called for.
+	for changed := objects.TakeChanges(); ; changed = append(changed, objects.TakeChanges()...) {
+		run.compiler = compile.New(objects, options, ingress.New(), gateway.New())
+		if run.model = run.compiler.Update(changed); !r.addReferenced(run) {
+			return run
+		}
+	}
 }
 
 func withKeys(key store.Key, objects *store.Store, keys map[string]string) *store.Data {
@@ -143,35 +161,4 @@ func withKeys(key store.Key, objects *store.Store, keys map[string]string) *stor
 	}
 	maps.Copy(data.Values, keys)
 	return data
-}
-
-// Model returns all that NGINX would hold for the controller that serves a host. If the input
-// lists no pods at all, each backend gets the stand-in as its endpoint.
-func (r *Result) Model(host string, standIn model.Endpoint) *compile.Delta {
-	_, parent, _ := strings.Cut(host, ".")
-	at := slices.IndexFunc(r.runs, func(run *run) bool { return run.model.Hosts[host] != nil || run.model.Hosts["*."+parent] != nil })
-	compiled, listsPods := r.runs[max(at, 0)].model, r.has(store.KindSlice)
-	for _, backend := range compiled.Backends {
-		if backend != nil && !listsPods && len(backend.Endpoints) == 0 && backend.External == nil {
-			backend.Endpoints = []model.Endpoint{standIn}
-		}
-	}
-	return compiled
-}
-
-// Concerning returns what affects a request: why its Ingress is closed, and which Ingresses of its host no controller serves.
-func (r *Result) Concerning(host, ingress string) (found []diagnostic.Diagnostic) {
-	for key, object := range r.objects {
-		object, is := object.(*store.Ingress)
-		if !is {
-			continue
-		}
-		if run := r.runOf(key); run != nil && key.Path() == ingress {
-			found = append(found, slices.DeleteFunc(run.compiler.Diagnostics(key), func(d diagnostic.Diagnostic) bool { return !d.Closes })...)
-		} else if run == nil && slices.ContainsFunc(object.Spec.Rules, func(rule networkingv1.IngressRule) bool { return rule.Host == host }) {
-			found = append(found, r.whySkipped(object))
-		}
-	}
-	slices.SortStableFunc(found, byPlace)
-	return found
 }

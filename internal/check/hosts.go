@@ -27,7 +27,7 @@ func hostsOf(ingress *store.Ingress) (hosts []string) {
 // surveyHosts looks at every namespace, as the report on one must not overlook another's hold on a shared host.
 func (w *reporter) surveyHosts(run *run) hostWide {
 	found := hostWide{}
-	for _, key := range slices.SortedFunc(slices.Values(run.compiler.Served()), func(a, b store.Key) int { return cmp.Compare(a.Path(), b.Path()) }) {
+	for _, key := range slices.SortedFunc(slices.Values(run.ingresses()), func(a, b store.Key) int { return cmp.Compare(a.Path(), b.Path()) }) {
 		ingress := store.Get[*store.Ingress](run.objects, key)
 		hasAny := false
 		for name := range ingress.Annotations {

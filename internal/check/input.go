@@ -81,7 +81,7 @@ func ReadFiles(paths []string, stdin io.Reader, namespace string) (*Input, error
 		}
 		done = append(done, files...)
 	}
-	for _, kind := range []store.Kind{store.KindService, store.KindSecret, store.KindConfigMap} {
+	for _, kind := range []store.Kind{store.KindService, store.KindSecret, store.KindConfigMap, store.KindGateway} {
 		if !in.has(kind) {
 			in.unseen[kind] = fmt.Sprintf("The input has no %s", kind)
 		}

@@ -17,13 +17,15 @@ import (
 // ExpiryWarning is how long before its end a certificate gets a warning. ACME clients have renewed it by then.
 const ExpiryWarning = 21 * 24 * time.Hour
 
-// Verdict sums an Ingress up.
+// Verdict sums an object up.
 type Verdict string
 
 // The verdicts.
 const (
 	Works   Verdict = "works"
 	Differs Verdict = "differs"
+	// Incomplete is an object of Gateway API of which some part, or all, is not served as it is written.
+	Incomplete Verdict = "incomplete"
 	// Unverified has no fault that could be found, but holds something that could not be tried.
 	Unverified Verdict = "unverified"
 	// Closed is sound in itself, but answers 503 until something that it needs is there.
@@ -36,16 +38,19 @@ const (
 // Report is what there is to say about the input.
 type Report struct {
 	// Assumptions says what the verdicts rest on, and what could not be looked at.
-	Assumptions []string  `json:"assumptions"`
-	Ingresses   []Ingress `json:"ingresses"`
-	// Findings holds those about files, and about objects other than Ingresses.
+	Assumptions []string `json:"assumptions"`
+	Ingresses   []Object `json:"ingresses"`
+	GatewayAPI  []Object `json:"gatewayAPI,omitempty"`
+	// Findings holds those about files, and about the objects that get no verdict.
 	Findings []diagnostic.Diagnostic `json:"findings"`
 	Errors   int                     `json:"errors"`
 	Warnings int                     `json:"warnings"`
 }
 
-// Ingress is the verdict on one Ingress, with its grounds.
-type Ingress struct {
+// Object is the verdict on one object, with its grounds.
+type Object struct {
+	// Kind is empty for an Ingress.
+	Kind      store.Kind              `json:"kind,omitempty"`
 	Namespace string                  `json:"namespace"`
 	Name      string                  `json:"name"`
 	File      string                  `json:"file,omitempty"`
@@ -67,14 +72,22 @@ type reporter struct {
 
 // Report gives the verdicts. now is for the certificates.
 func (r *Result) Report(now time.Time) *Report {
-	w := &reporter{r, &Report{Assumptions: []string{}, Ingresses: []Ingress{}, Findings: []diagnostic.Diagnostic{}}, now, map[store.Kind][]string{}, map[*run]*surroundings{}}
+	w := &reporter{r, &Report{Assumptions: []string{}, Ingresses: []Object{}, Findings: []diagnostic.Diagnostic{}}, now, map[store.Kind][]string{}, map[*run]*surroundings{}}
 	for _, run := range r.runs {
 		w.surroundings[run] = w.survey(run)
 		w.surroundings[run].hosts = w.surveyHosts(run)
+		for _, key := range run.standIns {
+			w.taken[key.Kind] = append(w.taken[key.Kind], key.Path())
+		}
 	}
-	for _, object := range r.objects {
-		if ingress, is := object.(*store.Ingress); is && cmp.Or(r.namespace, ingress.Namespace) == ingress.Namespace {
+	for key, object := range r.objects {
+		if cmp.Or(r.namespace, key.Namespace) != key.Namespace {
+			continue
+		}
+		if ingress, is := object.(*store.Ingress); is {
 			w.addIngress(ingress)
+		} else if key.Kind.IsGatewayAPI() {
+			w.addGatewayAPI(object)
 		}
 	}
 	w.addRepeats()
@@ -89,9 +102,12 @@ func (r *Result) Report(now time.Time) *Report {
 	if why := r.unseen[kindEvent]; why != "" {
 		w.assume("%s, so what a running Genkan has closed is not known.", why)
 	}
-	slices.SortFunc(w.Ingresses, func(a, b Ingress) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
+	w.assumeForGatewayAPI()
+	for _, objects := range [][]Object{w.Ingresses, w.GatewayAPI} {
+		slices.SortFunc(objects, func(a, b Object) int {
+			return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+		})
+	}
 	return w.Report
 }
 
@@ -150,13 +166,18 @@ func verdictOf(findings []diagnostic.Diagnostic) Verdict {
 	return Works
 }
 
-func (w *reporter) judge(object *store.Metadata, findings []diagnostic.Diagnostic) *Ingress {
-	ingress := Ingress{Namespace: object.Namespace, Name: object.Name, Findings: w.tally(findings)}
-	if ingress.Verdict = verdictOf(ingress.Findings); object.Origin != nil {
-		ingress.File, ingress.Line = object.Origin.File, object.Origin.Line
+func (w *reporter) judge(object *store.Metadata, findings []diagnostic.Diagnostic) *Object {
+	judged, list := Object{Namespace: object.Namespace, Name: object.Name, Findings: w.tally(findings)}, &w.Ingresses
+	if object.Origin != nil {
+		judged.File, judged.Line = object.Origin.File, object.Origin.Line
 	}
-	w.Ingresses = append(w.Ingresses, ingress)
-	return &w.Ingresses[len(w.Ingresses)-1]
+	if object.Kind == store.KindIngress {
+		judged.Verdict = verdictOf(judged.Findings)
+	} else {
+		judged.Kind, judged.Verdict, list = object.Kind, gatewayVerdictOf(judged.Findings), &w.GatewayAPI
+	}
+	*list = append(*list, judged)
+	return &(*list)[len(*list)-1]
 }
 
 func (w *reporter) addIngress(ingress *store.Ingress) {
@@ -170,7 +191,7 @@ func (w *reporter) addIngress(ingress *store.Ingress) {
 	for i, entry := range ingress.Spec.TLS {
 		findings = append(findings, w.expiry(&ingress.Metadata, fmt.Sprintf("spec.tls[%d]", i), run.model.Certificates[ingress.Namespace+"/"+entry.SecretName])...)
 	}
-	w.judge(&ingress.Metadata, append(findings, w.closedByController(run, ingress, findings)...))
+	w.judge(&ingress.Metadata, append(findings, w.closedByController(run, &ingress.Metadata, findings)...))
 }
 
 // complete adds to the compiler's findings about an Ingress those that only a check looks for.
@@ -185,17 +206,17 @@ func (w *reporter) complete(run *run, ingress *store.Ingress, findings []diagnos
 	return s.findings
 }
 
-// closedByController lets no Ingress pass that the running controller has closed, for a reason that cannot be seen from here.
-func (w *reporter) closedByController(run *run, ingress *store.Ingress, findings []diagnostic.Diagnostic) []diagnostic.Diagnostic {
+// closedByController lets no object pass that the running controller has closed, for a reason that cannot be seen from here.
+func (w *reporter) closedByController(run *run, judged *store.Metadata, findings []diagnostic.Diagnostic) []diagnostic.Diagnostic {
 	if slices.ContainsFunc(findings, func(d diagnostic.Diagnostic) bool { return d.Closes && w.unseen[d.Absent.Kind] == "" }) {
 		return nil
 	}
-	for _, key := range []store.Key{ingress.Key, run.configMap} {
+	for _, key := range []store.Key{judged.Key, run.configMap} {
 		closing, object := w.closings[key], w.objects[key]
 		if object == nil || !closing.Holds(object.Meta().UID, w.now) {
 			continue
 		}
-		d := diagnostic.New(&ingress.Metadata, "", closing.Severity, closing.Reason, "the running controller has closed it, and says of %s: %s", key, closing.Message)
+		d := diagnostic.New(judged, "", closing.Severity, closing.Reason, "the running controller has closed it, and says of %s: %s", key, closing.Message)
 		if d.Closes = len(w.options.Keys) == 0; !d.Closes { // the question is what other settings would do
 			d.Severity, d.Reason, d.Message = diagnostic.Note, diagnostic.Unverified, d.Message+" That is without the keys of --set."
 		}
@@ -216,7 +237,7 @@ func (r *Result) whySkipped(ingress *store.Ingress) diagnostic.Diagnostic {
 		why = "has no class; set spec.ingressClassName, or check it with --watch-ingress-without-class."
 	case class != nil && slices.ContainsFunc(r.runs, func(run *run) bool { return run.ControllerClass == class.Controller }),
 		class == nil && name == r.runs[0].IngressClass && r.guessesClasses():
-		why = "is in a namespace that the controller does not watch."
+		why = unwatched
 	case class != nil:
 		why = fmt.Sprintf("has the class %q of another controller; check it with --controller-class=%s.", name, class.Controller)
 	case ingress.Spec.IngressClassName != nil && !r.guessesClasses():
@@ -265,14 +286,14 @@ func (r *Result) preview(ingress *store.Ingress) (*run, []diagnostic.Diagnostic)
 	return nil, nil
 }
 
-// addFaults refuses the Ingresses that could not be read. An object's faults come one after another.
+// addFaults refuses the objects that could not be read. An object's faults come one after another.
 func (w *reporter) addFaults() {
 	for rest := w.faults; len(rest) > 0; {
 		first, count := rest[0], 1
 		for count < len(rest) && rest[count].Object == first.Object && rest[count].File == first.File {
 			count++
 		}
-		if first.Object.Kind == store.KindIngress && first.Object.Name != "" {
+		if (first.Object.Kind == store.KindIngress || first.Object.Kind.IsGatewayAPI()) && first.Object.Name != "" {
 			w.judge(&store.Metadata{Key: first.Object, Origin: &store.Origin{File: first.File, Line: first.Line}}, rest[:count])
 		} else {
 			w.Findings = append(w.Findings, rest[:count]...)
@@ -302,7 +323,7 @@ func (w *reporter) addController(run *run) {
 	}
 	w.Findings = slices.Concat(w.Findings, run.faults, w.surroundings[run].configMap, w.surroundings[run].remarks)
 	for key := range run.model.Diagnosed {
-		if key.Kind != store.KindIngress && key != run.configMap {
+		if key.Kind != store.KindIngress && !key.Kind.IsGatewayAPI() && key != run.configMap {
 			w.Findings = append(w.Findings, w.compiled(run, key)...)
 		}
 	}

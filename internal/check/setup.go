@@ -50,6 +50,8 @@ type setup struct {
 	unvalidated bool
 	// guessed is the one class that it serves, if no IngressClass and no flag has named that.
 	guessed string
+	// gateways says that it gets the objects of Gateway API.
+	gateways bool
 }
 
 const validationFlag = "enable-annotation-validation"

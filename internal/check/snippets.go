@@ -50,7 +50,7 @@ func declareSnippets(run *run) {
 		}
 	}
 	declare(snippetKeys, "", run.model.Config.Data)
-	for _, key := range run.compiler.Served() {
+	for _, key := range run.ingresses() {
 		declare(snippetAnnotations, run.AnnotationsPrefix+"/", store.Get[*store.Ingress](run.objects, key).Annotations)
 	}
 }
@@ -117,12 +117,16 @@ func (s *subject) inspectSnippets(t trial) {
 			s.findings = append(s.findings, t.inspect(s.Annotations[s.prefix+field.name], field.place, s.finding(field.name, "", "", ""), s.findings)...)
 		}
 	}
+	s.inspectRules(t)
+	if s.uses("ssl-ciphers") && t.whyNot != "" {
+		s.unverified("ssl-ciphers", "%s", t.untried())
+	}
+}
+
+func (s *subject) inspectRules(t trial) {
 	if s.uses(wafSnippet) {
 		if why := t.doubtRules(s.annotation(wafSnippet)); why != "" {
 			s.unverified(wafSnippet, "%s", why)
 		}
-	}
-	if s.uses("ssl-ciphers") && t.whyNot != "" {
-		s.unverified("ssl-ciphers", "%s", t.untried())
 	}
 }

@@ -74,10 +74,7 @@ func (around *surroundings) bearOn(s *subject) {
 	if s.uses("from-to-www-redirect") && s.enabled("from-to-www-redirect") && (around.HTTPPort != 80 || around.HTTPSPort != 443) {
 		s.differs("from-to-www-redirect", "ingress-nginx redirects to the pod's own port, %d or %d. Genkan names no port.", around.HTTPPort, around.HTTPSPort)
 	}
-	if key := s.config.BrokenGuard; key != "" {
-		d := s.finding("", diagnostic.Warning, diagnostic.BadValue, "is closed until the ConfigMap's %s has a good value.", key)
-		d.Closes = true
-		s.findings = append(s.findings, d)
+	if s.closeUnderBrokenGuard() {
 		return
 	}
 	differing, doubtful := map[string]bool{}, map[string]bool{}
@@ -106,6 +103,16 @@ func (around *surroundings) bearOn(s *subject) {
 	} else if around.Template != "" && slices.ContainsFunc(s.findings, func(d diagnostic.Diagnostic) bool { return d.Reason == diagnostic.Raw }) {
 		s.unverified("", "its raw snippets were tried under the built-in template, not under that of --template.")
 	}
+}
+
+func (s *subject) closeUnderBrokenGuard() (closed bool) {
+	if s.config.BrokenGuard == "" {
+		return false
+	}
+	d := s.finding("", diagnostic.Warning, diagnostic.BadValue, "is closed until the ConfigMap's %s has a good value.", s.config.BrokenGuard)
+	d.Closes = true
+	s.findings = append(s.findings, d)
+	return true
 }
 
 func (s *subject) underGlobalAuth() bool {

@@ -1,15 +1,18 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/store"
 )
 
 var verdictWords = map[Verdict]string{
 	Works: "works as is", Differs: "differs from ingress-nginx", Closed: "closed until what it needs is there",
-	Unverified: "unverified", Refused: "refused", Skipped: "skipped",
+	Incomplete: "not served as it is written", Unverified: "unverified", Refused: "refused", Skipped: "skipped",
 }
 
 // String is the report for people. A line that is about a file starts with its name and line, as editors expect.
@@ -20,13 +23,14 @@ func (r *Report) String() string {
 		d.File, d.Line = "", 0
 		fmt.Fprintf(&text, "%s%s: %s\n", place, label(d), d)
 	}
-	for _, ingress := range r.Ingresses {
-		text.WriteString(ingress.String())
+	judged := slices.Concat(r.Ingresses, r.GatewayAPI)
+	for _, object := range judged {
+		text.WriteString(object.String())
 	}
 	if text.Len() > 0 {
 		text.WriteString("\n")
 	}
-	if len(r.Ingresses) > 0 {
+	if len(judged) > 0 {
 		for _, assumption := range r.Assumptions {
 			fmt.Fprintln(&text, assumption)
 		}
@@ -35,13 +39,14 @@ func (r *Report) String() string {
 	return text.String()
 }
 
-func (i Ingress) String() string {
-	head := fmt.Sprintf("%sIngress %s/%s: %s", diagnostic.Place(i.File, i.Line), i.Namespace, i.Name, verdictWords[i.Verdict])
-	if i.Verdict == Skipped {
-		return head + ", as it " + i.Findings[0].Message + "\n"
+func (o Object) String() string {
+	key := store.Key{Kind: cmp.Or(o.Kind, store.KindIngress), Namespace: o.Namespace, Name: o.Name}
+	head := fmt.Sprintf("%s%s: %s", diagnostic.Place(o.File, o.Line), key, verdictWords[o.Verdict])
+	if o.Verdict == Skipped {
+		return head + ", as it " + o.Findings[0].Message + "\n"
 	}
 	lines := []string{head}
-	for _, d := range i.Findings {
+	for _, d := range o.Findings {
 		lines = append(lines, fmt.Sprintf("  %s%s: %s", diagnostic.Place(d.File, d.Line), label(d), d.Detail()))
 	}
 	return strings.Join(lines, "\n") + "\n"
@@ -58,26 +63,49 @@ func label(d diagnostic.Diagnostic) string {
 }
 
 func (r *Report) verdicts() string {
-	if len(r.Ingresses) == 0 {
-		return "No Ingress was read"
+	var sentences []string
+	if len(r.Ingresses) > 0 {
+		sentences = append(sentences, count(len(r.Ingresses), "Ingress", "Ingresses")+": "+countVerdicts(r.Ingresses))
 	}
+	if len(r.GatewayAPI) > 0 {
+		sentences = append(sentences, countKinds(r.GatewayAPI)+": "+countVerdicts(r.GatewayAPI))
+	}
+	return cmp.Or(strings.Join(sentences, ". "), "No Ingress was read")
+}
+
+func countKinds(objects []Object) string {
+	counts := map[store.Kind]int{}
+	for _, object := range objects {
+		counts[object.Kind]++
+	}
+	var parts []string
+	for _, kind := range store.GatewayKinds {
+		if counts[kind] > 0 {
+			plural := strings.NewReplacer("Classs", "Classes", "Policys", "Policies").Replace(string(kind) + "s")
+			parts = append(parts, count(counts[kind], string(kind), plural))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func countVerdicts(objects []Object) string {
 	counts := map[Verdict]int{}
-	for _, ingress := range r.Ingresses {
-		counts[ingress.Verdict]++
+	for _, object := range objects {
+		counts[object.Verdict]++
 	}
 	var parts []string
 	for _, kind := range []struct {
 		verdict   Verdict
 		one, many string
 	}{
-		{Works, "works as is", "work as they are"}, {Differs, "differs", "differ"}, {Unverified, "unverified", "unverified"},
-		{Closed, "closed", "closed"}, {Refused, "refused", "refused"}, {Skipped, "skipped", "skipped"},
+		{Works, "works as is", "work as they are"}, {Differs, "differs", "differ"}, {Incomplete, "incomplete", "incomplete"},
+		{Unverified, "unverified", "unverified"}, {Closed, "closed", "closed"}, {Refused, "refused", "refused"}, {Skipped, "skipped", "skipped"},
 	} {
 		if n := counts[kind.verdict]; n > 0 {
 			parts = append(parts, count(n, kind.one, kind.many))
 		}
 	}
-	return count(len(r.Ingresses), "Ingress", "Ingresses") + ": " + strings.Join(parts, ", ")
+	return strings.Join(parts, ", ")
 }
 
 func count(n int, one, many string) string {

@@ -40,8 +40,6 @@ type trial struct {
 	whyNot string
 	// unfinished says that the search for faults did not end.
 	unfinished bool
-	// standIns holds the objects that were made up for the trial.
-	standIns []store.Key
 }
 
 // Verify renders each controller's nginx.conf and has it judged, by the NGINX of this name or the installed one,
@@ -221,7 +219,7 @@ func (in *Input) resolves(host string) bool {
 
 // addStandIns makes up the Secrets and ConfigMaps that are taken to exist, where their lack would keep a snippet from NGINX.
 func (r *Result) addStandIns(run *run) (changed []store.Key) {
-	for _, key := range run.compiler.Served() {
+	for _, key := range run.ingresses() {
 		if !hasSnippet(store.Get[*store.Ingress](run.objects, key), run.AnnotationsPrefix+"/") {
 			continue
 		}
@@ -229,12 +227,11 @@ func (r *Result) addStandIns(run *run) (changed []store.Key) {
 			if !d.Closes || r.unseen[d.Absent.Kind] == "" || d.Absent.Kind == store.KindService {
 				continue
 			}
-			standIn := &store.Data{Metadata: store.Metadata{Key: d.Absent}, Version: "stand-in", Loaded: "stand-in"}
+			standIn := emptyData(d.Absent)
 			if d.Absent.Kind == store.KindSecret {
 				standIn.Values = map[string]string{"auth": "user:{PLAIN}password", "ca.crt": preflight.Certificate()}
 			}
-			run.objects.Put(standIn)
-			run.trial.standIns = append(run.trial.standIns, d.Absent)
+			run.standIn(standIn)
 		}
 	}
 	return run.objects.TakeChanges()
@@ -245,8 +242,8 @@ func (r *Result) compiled(run *run, key store.Key) []diagnostic.Diagnostic {
 	found := run.compiler.Diagnostics(key)
 	for i, d := range found {
 		about := func(standIn store.Key) bool { return strings.Contains(d.Message, standIn.String()+" ") }
-		if at := slices.IndexFunc(run.trial.standIns, about); at >= 0 && d.Severity == diagnostic.Warning {
-			found[i].Absent = run.trial.standIns[at]
+		if at := slices.IndexFunc(run.standIns, about); at >= 0 && d.Severity == diagnostic.Warning && run.standIns[at].Kind != store.KindGateway {
+			found[i].Absent = run.standIns[at]
 		}
 	}
 	return found

@@ -96,9 +96,10 @@ func (k *kubeFlags) read(command *cobra.Command, paths []string) (*check.Input, 
 func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [FILE|DIR|-]...",
-		Short: "Report how Genkan would serve the Ingresses in files or in a cluster",
+		Short: "Report how Genkan would serve the Ingresses and routes in files or in a cluster",
 		Long: "Reports for each Ingress whether it works as is, differs from ingress-nginx, is refused or cannot be verified,\n" +
-			"and why. If NGINX is installed, raw snippets are tested with nginx -t, on a copy that can reach no file or host.\n" +
+			"and why. It does the same for Gateways and their routes, which must also meet the schemas of Gateway API.\n" +
+			"If NGINX is installed, raw snippets are tested with nginx -t, on a copy that can reach no file or host.\n" +
 			"With no FILE, check reads the cluster of your kubeconfig, and changes nothing. If the input includes the\n" +
 			"controller's Deployment or DaemonSet, check uses that controller's flags and ConfigMap.\n\n" +
 			"The exit status is 1 if there are errors, and 2 if the check could not be made. An unverified Ingress is not an error.",

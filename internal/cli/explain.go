@@ -14,6 +14,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/check"
 	"github.com/genkan-ingress/genkan/internal/inspect"
 	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
 )
 
 // explainer holds the command line of explain.
@@ -97,16 +98,21 @@ func (e *explainer) explainManifests(command *cobra.Command, host string, option
 	}
 	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM) // so that NGINX and its folder go too
 	defer stop()
-	err = inspect.WithPrivate(ctx, e.nginx, result.Model(host, inspect.Unlisted), func(client *inspect.Client) (err error) {
+	err = inspect.WithPrivate(ctx, e.nginx, result.Model(host, false, inspect.Unlisted), func(client *inspect.Client) (err error) {
 		explanation, err = client.Explain(ctx, e.request)
 		return err
 	})
 	if err == nil {
-		for _, d := range result.Concerning(host, explanation.Ingress()) {
+		for _, d := range result.Concerning(host, ingressKey(explanation.Ingress())) {
 			fmt.Fprintln(command.ErrOrStderr(), d)
 		}
 	}
 	return explanation, err
+}
+
+func ingressKey(path string) store.Key {
+	namespace, name, _ := strings.Cut(path, "/")
+	return store.Key{Kind: store.KindIngress, Namespace: namespace, Name: name}
 }
 
 func describeExplanation(e *inspect.Explanation) string {

@@ -49,7 +49,7 @@ func (w *walker) decode(text []byte, object Object) {
 		w.explainMismatch(text)
 	}
 	// A misspelt field of an Ingress or a route could drop a protection. Other kinds gain fields with each Kubernetes.
-	if w.key.Kind != store.KindIngress && !IsGatewayAPI(w.key.Kind) {
+	if w.key.Kind != store.KindIngress && !w.key.Kind.IsGatewayAPI() {
 		return
 	}
 	for _, err := range unknown {
@@ -71,6 +71,7 @@ func (w *walker) applySchema(crd *schema.Schema, text []byte, object Object) {
 	var plain map[string]any
 	_ = strictjson.UnmarshalCaseSensitivePreserveInts(text, &plain) // the decoder wrote this JSON, from a map
 	faults := crd.Apply(plain)
+	slices.SortStableFunc(faults, func(a, b schema.Fault) int { return lineOf(w.origin, a.Field) - lineOf(w.origin, b.Field) })
 	for _, fault := range faults {
 		w.file.fault(w.key, lineOf(w.origin, fault.Field), fault.Field, "%s", fault.Message)
 	}

@@ -107,7 +107,7 @@ func TestSchemaFaultsNameTheirLineAndCause(t *testing.T) {
 		"annotation":    {editedRoute("  name: web\n", "  name: web\n  annotations: {a/b/c: d}\n"), "f:5: HTTPRoute default/web: metadata.annotations"},
 	} {
 		file := read(c.text)
-		if len(file.Faults) == 0 || len(file.Objects) > 0 || !strings.Contains(file.Faults[0].String(), c.want) || !IsGatewayAPI(file.Faults[0].Object.Kind) {
+		if len(file.Faults) == 0 || len(file.Objects) > 0 || !strings.Contains(file.Faults[0].String(), c.want) || !file.Faults[0].Object.Kind.IsGatewayAPI() {
 			t.Errorf("%s: got %d objects and the faults %v\nwant %s", name, len(file.Objects), file.Faults, c.want)
 		}
 	}
@@ -135,7 +135,7 @@ func TestExamplesOfGatewayAPI(t *testing.T) {
 			seen++
 			var faults []string
 			for _, fault := range read(string(must(os.ReadFile(path)))).Faults {
-				if IsGatewayAPI(fault.Object.Kind) {
+				if fault.Object.Kind.IsGatewayAPI() {
 					faults = append(faults, fault.String())
 				}
 			}

@@ -64,6 +64,3 @@ func New(kind store.Kind) Object {
 	}
 	return nil
 }
-
-// IsGatewayAPI reports whether a kind is one of Gateway API.
-func IsGatewayAPI(kind store.Kind) bool { return kinds[kind].apiVersion == gatewayVersion }

@@ -179,7 +179,7 @@ func (f *File) skipUnlessMistaken(node *yaml.Node, meta metav1.TypeMeta) {
 	unheardOf := (meta.APIVersion == "v1" || meta.APIVersion == kinds[store.KindIngress].apiVersion && child(child(node, "spec"), "rules") != nil) &&
 		hasMetadata && !scheme.Scheme.Recognizes(meta.GroupVersionKind())
 	for kind := range kinds {
-		if meta.Kind != "" && !IsGatewayAPI(kind) && (unheardOf || strings.EqualFold(string(kind), meta.Kind) || !hasMetadata && strings.HasPrefix(string(kind), meta.Kind)) {
+		if meta.Kind != "" && !kind.IsGatewayAPI() && (unheardOf || strings.EqualFold(string(kind), meta.Kind) || !hasMetadata && strings.HasPrefix(string(kind), meta.Kind)) {
 			f.fault(store.Key{}, node.Line, "kind", "%q is not a kind; write it in full, with its capitals, as in Ingress.", meta.Kind)
 			return
 		}

@@ -32,7 +32,7 @@ func validate(kind store.Kind, object Object, fault report) {
 	if namespace := object.GetNamespace(); namespace != "" {
 		checkName("metadata.namespace", namespace, validation.IsDNS1123Label(namespace))
 	}
-	if kind == store.KindIngress || IsGatewayAPI(kind) {
+	if kind == store.KindIngress || kind.IsGatewayAPI() {
 		for _, name := range slices.Sorted(maps.Keys(object.GetAnnotations())) {
 			if len(validation.IsQualifiedName(strings.ToLower(name))) > 0 {
 				fault("metadata.annotations", value.Quote(name)+" is not a name such as example.com/some-name, so Kubernetes refuses it.")

@@ -151,7 +151,7 @@ func (f *Folder) read(path string) []store.Object {
 		slog.Error(err.Error() + "." + outcome)
 	case len(bytes.TrimSpace(content)) == 0 && len(known.objects) > 0:
 		slog.Error(path + ":1: is empty, as a file is while it is being saved; to drop its objects, delete it." + outcome)
-	case slices.ContainsFunc(parsed.Faults, func(fault diagnostic.Diagnostic) bool { return !manifest.IsGatewayAPI(fault.Object.Kind) }):
+	case slices.ContainsFunc(parsed.Faults, func(fault diagnostic.Diagnostic) bool { return !fault.Object.Kind.IsGatewayAPI() }):
 		logFaults(parsed.Faults, outcome)
 	case len(parsed.Faults) > 0:
 		logFaults(parsed.Faults, " The file's Gateway API objects stay as they last were.")
@@ -171,7 +171,7 @@ func logFaults(faults []diagnostic.Diagnostic, outcome string) {
 // withLastGatewayAPI is for a file whose only faults are in objects of Gateway API. Those may be another controller's,
 // and must not hold its Ingresses back. The sound ones wait too, or a broken route's requests could fall to them.
 func withLastGatewayAPI(sound, last []store.Object) []store.Object {
-	isGatewayAPI := func(object store.Object) bool { return manifest.IsGatewayAPI(object.Meta().Kind) }
+	isGatewayAPI := func(object store.Object) bool { return object.Meta().Kind.IsGatewayAPI() }
 	objects := slices.DeleteFunc(sound, isGatewayAPI)
 	if !slices.ContainsFunc(last, isGatewayAPI) {
 		return objects
