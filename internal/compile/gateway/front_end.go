@@ -140,24 +140,6 @@ func (f *FrontEnd) CompileHosts(pass *compile.Pass) {
 	f.countRoutes(pass)
 }
 
-// Preview implements compile.FrontEnd. It judges routes only.
-func (f *FrontEnd) Preview(object store.Object, viewOf func(unit store.Key) *compile.View) *compile.Result {
-	stored, isRoute := object.(*store.Route)
-	if !isRoute {
-		return nil
-	}
-	candidate, result := parseRoute(&view{View: viewOf(stored.Key), all: f}, stored)
-	if candidate == nil {
-		return nil
-	}
-	for _, name := range candidate.hosts {
-		port, hostname := model.SplitHostName(name)
-		b := buildHost(&view{viewOf(compile.HostUnit(name)), f, candidate}, place{port, hostname})
-		result.Diagnostics = append(result.Diagnostics, b.record.Diagnostics[stored.Key]...)
-	}
-	return result
-}
-
 // Search implements compile.FrontEnd.
 func (f *FrontEnd) Search(host string, matches func(string) bool) bool {
 	port, hostname := model.SplitHostName(host)

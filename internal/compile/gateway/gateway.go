@@ -49,10 +49,8 @@ func mergeUnit(gateway store.Key) store.Key {
 func (f *FrontEnd) updateGateway(pass *compile.Pass, key store.Key) {
 	v := f.view(pass, key)
 	var current *parent
-	if object := compile.Own[*store.Gateway](v.View); object != nil && v.Watches(key.Namespace) {
-		if c := v.classNamed(string(object.Spec.GatewayClassName)); c != nil {
-			current = v.parseGateway(object, c)
-		}
+	if object := compile.Own[*store.Gateway](v.View); object != nil {
+		current = v.parseGateway(object)
 	}
 	if !f.finishParent(pass, v, key, current) {
 		return
@@ -90,7 +88,12 @@ func (f *FrontEnd) finishParent(pass *compile.Pass, v *view, key store.Key, curr
 	return true
 }
 
-func (v *view) parseGateway(object *store.Gateway, c *class) *parent {
+// parseGateway returns nil for a Gateway that is not ours.
+func (v *view) parseGateway(object *store.Gateway) *parent {
+	c := v.classNamed(string(object.Spec.GatewayClassName))
+	if c == nil || !v.Watches(object.Namespace) {
+		return nil
+	}
 	g := &gateway{Gateway: object, class: c, refused: checkGateway(object, c), validation: v.readValidations(object)}
 	g.backendCertificate, g.unresolved = v.readBackendCertificate(object)
 	p := &parent{Versioned: &object.Versioned, gateway: g, diagnostics: aboutAll(&object.Metadata, g.refused, g.unresolved)}
@@ -124,7 +127,7 @@ func checkGateway(object *store.Gateway, c *class) *problem {
 func (f *FrontEnd) updateListenerSet(pass *compile.Pass, key store.Key) {
 	v := f.view(pass, key)
 	var current *parent
-	if object := compile.Own[*store.ListenerSet](v.View); object != nil && v.Watches(key.Namespace) {
+	if object := compile.Own[*store.ListenerSet](v.View); object != nil {
 		current = v.parseListenerSet(object)
 	}
 	f.finishParent(pass, v, key, current)
@@ -136,7 +139,7 @@ func (v *view) parseListenerSet(object *store.ListenerSet) *parent {
 	key, _ := parentKey(object.Namespace, gatewayv1.ParentReference{Group: ref.Group, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})
 	v.Depend(compiled(key))
 	g := v.all.gateways[key]
-	if g == nil {
+	if g == nil || !v.Watches(object.Namespace) {
 		return nil
 	}
 	p := &parent{Versioned: &object.Versioned, gateway: g}
