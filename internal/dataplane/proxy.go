@@ -12,6 +12,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
 	"github.com/genkan-ingress/genkan/internal/dataplane/tracing"
+	"github.com/genkan-ingress/genkan/internal/dataplane/tunnel"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
@@ -93,6 +94,7 @@ func New(ctx context.Context, options *settings.Options, counting *model.Countin
 		return nil, err
 	}
 	p.guardLogs(ctx)
+	agent.Handle(p.Agent, "/tunnels", tunnel.Start(ctx, p.NGINX.Paths().Work).Lease)
 	p.publisher = publish.New(p.NGINX, targets, template, publish.Options{
 		Scope: options.Scope, ReloadsPerSecond: options.SyncRateLimit, OnLoad: p.onLoad, OnBadTemplate: p.refuseTemplate,
 	})

@@ -67,7 +67,9 @@ func (r *Request) Describe() string {
 
 // Describe implements Describer.
 func (t *BackendTLS) Describe() string {
-	return join(when(t.Name != nil, "asks for the name "+t.Name.asWritten()), when(t.KeyPair.Value != nil, "shows a client certificate"))
+	verify := t.Verify.Content
+	return join(when(t.Verifies(), "verifies the backend"+when(verify.Policy != "", " by BackendTLSPolicy "+verify.Policy)),
+		when(t.Name != nil, "asks for the name "+t.Name.asWritten()), when(t.KeyPair.Value != nil, "shows a client certificate"))
 }
 
 // Describe implements Describer.

@@ -221,6 +221,26 @@ type BackendTLS struct {
 	ID      string          `json:"id"`
 	Name    Template        `json:"name,omitempty"`
 	KeyPair Shared[KeyPair] `json:"keyPair,omitzero"`
+	// Verify has the proxy open the connections in place of NGINX, whose scheme is then one without TLS.
+	Verify Shared[Verification] `json:"verify,omitzero"`
+}
+
+// Verifies reports whether there is a Verification.
+func (t *BackendTLS) Verifies() bool {
+	return t != nil && (t.Verify.Value != nil || t.Verify.Content.Hostname != "")
+}
+
+// Verification is what a backend's certificate must be like.
+type Verification struct {
+	// Policy is the NAMESPACE/NAME of the BackendTLSPolicy.
+	Policy string `json:"policy"`
+	// CA is PEM. SystemCA takes the machine's in its place.
+	CA       string `json:"ca,omitempty"`
+	SystemCA bool   `json:"systemCA,omitempty"`
+	// Hostname is sent as SNI. The certificate needs one of DNSNames and URIs, or Hostname if there are none.
+	Hostname string   `json:"hostname"`
+	DNSNames []string `json:"dnsNames,omitempty"`
+	URIs     []string `json:"uris,omitempty"`
 }
 
 // KeyPair is a client certificate, in PEM.

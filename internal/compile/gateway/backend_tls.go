@@ -1,38 +1,191 @@
 package gateway
 
 import (
+	"cmp"
+
+	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// backendPolicies is what is remembered of BackendTLSPolicies. Its zero value is ready.
-type backendPolicies struct{}
+// kindBackendPolicies is what a unit depends on if it asks for the BackendTLSPolicy of a Service.
+const kindBackendPolicies store.Kind = "backend policies"
 
-// compilePolicies compiles the BackendTLSPolicies that are dirty or among the changed objects. It runs before routes are compiled.
-func (f *FrontEnd) compilePolicies(_ *compile.Pass, _ []store.Key) {}
+// reasonInvalidPolicy is a route's, as Gateway API has none for this.
+const reasonInvalidPolicy = "InvalidBackendTLSPolicy"
 
-// ancestorsChanged hears that the result of gatewaysUsing has changed for a Service.
-func (f *FrontEnd) ancestorsChanged(_ *compile.Pass, _ store.Key) {}
+// backendPolicies is what is remembered of BackendTLSPolicies.
+type backendPolicies struct {
+	byKey map[store.Key]*backendPolicy
+	// byPort holds the policies of each target, oldest first, and byService those of all a Service's ports.
+	byPort    map[servicePort][]*backendPolicy
+	byService map[store.Key][]*backendPolicy
+	// stale holds the policies whose results are to be worked out anew.
+	stale map[store.Key]struct{}
+}
 
-// policyStatus returns nil for a policy that is gone.
-func (f *FrontEnd) policyStatus(_ store.Key, _ gatewayv1.GatewayController) *Status { return nil }
+func newBackendPolicies() backendPolicies {
+	return backendPolicies{
+		byKey: map[store.Key]*backendPolicy{}, byPort: map[servicePort][]*backendPolicy{},
+		byService: map[store.Key][]*backendPolicy{}, stale: map[store.Key]struct{}{},
+	}
+}
+
+func policiesByAge(a, b *backendPolicy) int { return byAge(&a.Annotated, &b.Annotated) }
+
+func policiesOf(service store.Key) store.Key {
+	service.Kind = kindBackendPolicies
+	return service
+}
+
+func (f *FrontEnd) updateBackendPolicy(pass *compile.Pass, key store.Key) {
+	v := f.view(pass, key)
+	var current *backendPolicy
+	if object := compile.Own[*store.BackendTLSPolicy](v.View); object != nil && v.Watches(key.Namespace) {
+		current = v.parseBackendPolicy(object)
+	}
+	pass.Finish(v.View)
+	f.tls.stale[key] = struct{}{}
+	if old := replace(f.tls.byKey, key, current); old != nil {
+		for _, target := range old.targets {
+			f.tls.beforeChange(pass, target.servicePort, old)
+			remove(f.tls.byPort, target.servicePort, old)
+			remove(f.tls.byService, target.service, old)
+		}
+	}
+	if current != nil {
+		for _, target := range current.targets {
+			f.tls.beforeChange(pass, target.servicePort, current)
+			insert(f.tls.byPort, target.servicePort, current, policiesByAge)
+			insert(f.tls.byService, target.service, current, policiesByAge)
+		}
+	}
+}
+
+// beforeChange marks what rests on the oldest policy of a target, if the one that comes or goes is that.
+func (all *backendPolicies) beforeChange(pass *compile.Pass, target servicePort, p *backendPolicy) {
+	rivals := all.byPort[target]
+	if len(rivals) > 0 && policiesByAge(rivals[0], p) < 0 {
+		return
+	}
+	pass.MarkReaders(policiesOf(target.service))
+	for _, rival := range rivals {
+		all.stale[rival.Key] = struct{}{}
+	}
+}
+
+// backendTLS returns what the BackendTLSPolicy of a Service's port asks for, or nil if there is none.
+// With a problem, the backend must get no request.
+func (v *view) backendTLS(field string, service store.Key, port store.ServicePort) (*model.BackendTLS, *problem) {
+	v.Depend(policiesOf(service))
+	policies := v.all.tls.byPort[servicePort{service, port.Name}]
+	if len(policies) == 0 {
+		policies = v.all.tls.byPort[servicePort{service: service}]
+	}
+	if len(policies) == 0 || port.UDP {
+		return nil, nil
+	}
+	oldest := policies[0]
+	if oldest.loading {
+		v.Wait()
+	}
+	if oldest.tls != nil {
+		return oldest.tls, nil
+	}
+	p := newProblem(reasonInvalidPolicy, field, "%s has %s, which is invalid; its status says why.", service, oldest.Key)
+	if oldest.invalid != nil {
+		p.absent = oldest.invalid.absent
+	}
+	return nil, p
+}
 
 // secureBackend applies the BackendTLSPolicy of a Service's port to a backend's own policy and profile, whose protocol is
 // already set. It reports whether there is one. With a problem, the backend must get no request.
-func (v *view) secureBackend(_ string, _ store.Key, _ store.ServicePort, _ *model.Policy, _ *model.Profile) (applies bool, p *problem) {
-	return false, nil
+func (v *view) secureBackend(field string, service store.Key, port store.ServicePort, p *model.Policy, profile *model.Profile) (applies bool, failure *problem) {
+	tls, failure := v.backendTLS(field, service, port)
+	if tls == nil {
+		return failure != nil, failure
+	}
+	// NGINX itself speaks plain text, to the tunnel.
+	p.BackendTLS, p.Upstream.Scheme, profile.TLS = tls, "http", nil
+	if profile.Protocol == model.GRPC {
+		p.Upstream.Scheme = "grpc"
+	}
+	return true, nil
 }
 
 // backendCertificate is a Gateway's spec.tls.backend.clientCertificateRef. It is comparable, and its zero value is none.
-type backendCertificate struct{}
+type backendCertificate struct {
+	keyPair *model.Shared[model.KeyPair]
+	broken  bool
+}
+
+// clientKeyPair is a Secret with a client certificate, parsed.
+type clientKeyPair struct {
+	model.Shared[model.KeyPair]
+	err error
+}
+
+func parseClientKeyPair(secret *store.Data) *clientKeyPair {
+	pair := compile.ParseKeyPair(secret)
+	if pair.Err != nil {
+		return &clientKeyPair{err: pair.Err}
+	}
+	return &clientKeyPair{Shared: model.Share(model.KeyPair{Chain: pair.Certificate.Chain, Key: pair.Certificate.Key})}
+}
 
 // readBackendCertificate returns, with a problem, a certificate that closes the backends which would need it.
-func (v *view) readBackendCertificate(_ *store.Gateway) (backendCertificate, *problem) {
-	return backendCertificate{}, nil
+func (v *view) readBackendCertificate(g *store.Gateway) (backendCertificate, *problem) {
+	if g.Spec.TLS == nil || g.Spec.TLS.Backend == nil || g.Spec.TLS.Backend.ClientCertificateRef == nil {
+		return backendCertificate{}, nil
+	}
+	keyPair, p := v.readClientKeyPair(g.Key, *g.Spec.TLS.Backend.ClientCertificateRef)
+	if p != nil {
+		p.message += " No request is sent to a Service with a BackendTLSPolicy."
+	}
+	return backendCertificate{keyPair, p != nil}, p
+}
+
+func (v *view) readClientKeyPair(from store.Key, ref gatewayv1.SecretObjectReference) (*model.Shared[model.KeyPair], *problem) {
+	const field, reason = "spec.tls.backend.clientCertificateRef", gatewayv1.GatewayReasonInvalidClientCertificateRef
+	if group, kind := ptr.Deref(ref.Group, ""), ptr.Deref(ref.Kind, "Secret"); group != "" || kind != "Secret" {
+		return nil, newProblem(reason, field, "the kind %q of the group %q holds no certificate for Genkan; name a Secret.", kind, group)
+	}
+	name := value.Ref{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), from.Namespace), Name: string(ref.Name)}
+	key := store.KeyOf(store.KindSecret, name)
+	if p := v.checkGrant(from, field, key); p != nil {
+		return nil, p
+	}
+	secret, _ := v.Data(store.KindSecret, name)
+	if secret == nil {
+		return nil, missing(reason, field, key)
+	}
+	pair := compile.Cached(v.Cache(secret), secret, parseClientKeyPair)
+	if pair.err != nil {
+		return nil, newProblem(reason, field, "%s %v; replace it.", key, pair.err)
+	}
+	return &pair.Shared, nil
 }
 
 // presentedBy returns a policy as it is under a Gateway with this certificate. It does not change its argument.
-func (backendCertificate) presentedBy(p *model.Policy) *model.Policy { return p }
+func (c backendCertificate) presentedBy(p *model.Policy) *model.Policy {
+	if c == (backendCertificate{}) || !p.BackendTLS.Verifies() {
+		return p
+	}
+	presented := *p
+	if c.broken {
+		presented.NoBackend = 500
+	} else {
+		presented.BackendTLS = c.addTo(*p.BackendTLS)
+	}
+	return &presented
+}
+
+func (c backendCertificate) addTo(tls model.BackendTLS) *model.BackendTLS {
+	tls.ID, tls.KeyPair = model.Digest(tls.ID, c.keyPair.Content.Chain), *c.keyPair
+	return &tls
+}

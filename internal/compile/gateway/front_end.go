@@ -63,6 +63,7 @@ type FrontEnd struct {
 // New returns the front end for Gateway API.
 func New() *FrontEnd {
 	return &FrontEnd{
+		tls:    newBackendPolicies(),
 		grants: map[store.Key]*store.ReferenceGrant{}, grantsIn: map[string][]*store.ReferenceGrant{},
 		classes: map[string]*class{}, gateways: map[store.Key]*gateway{},
 		declared: map[store.Key]*parent{}, sets: map[store.Key][]*parent{},
@@ -118,8 +119,9 @@ func (f *FrontEnd) Compile(pass *compile.Pass, changed []store.Key) {
 	compileAll(f.updateListenerSet, store.KindListenerSet)
 	compileAll(f.updateMerge, kindMerge)
 	compileAll(f.updatePorts, kindPorts)
-	f.compilePolicies(pass, changed)
+	compileAll(f.updateBackendPolicy, store.KindBackendTLSPolicy)
 	compileAll(f.updateRoute, store.RouteKinds...)
+	f.reportBackendPolicies(pass)
 }
 
 // CompileHosts implements compile.FrontEnd.

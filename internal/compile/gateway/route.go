@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
@@ -60,14 +58,14 @@ func (f *FrontEnd) updateRoute(pass *compile.Pass, key store.Key) {
 	old := replace(f.routes, key, current)
 	if current != nil {
 		f.changeClaims(pass, current, func(c claim) { insert(f.claims, c, current, routesByAge) })
-		f.countUses(pass, current, 1)
+		f.countUses(current, 1)
 		f.uncounted[key] = struct{}{}
 	}
 	if old == nil {
 		return
 	}
 	f.changeClaims(pass, old, func(c claim) { remove(f.claims, c, old) })
-	f.countUses(pass, old, -1)
+	f.countUses(old, -1)
 	if current != nil {
 		current.counted = old.counted
 	} else {
@@ -98,7 +96,7 @@ func (f *FrontEnd) changeClaims(pass *compile.Pass, r *route, change func(claim)
 	}
 }
 
-func (f *FrontEnd) countUses(pass *compile.Pass, r *route, change int) {
+func (f *FrontEnd) countUses(r *route, change int) {
 	for _, p := range r.parents {
 		if len(p.listeners) == 0 {
 			continue
@@ -112,15 +110,10 @@ func (f *FrontEnd) countUses(pass *compile.Pass, r *route, change int) {
 				delete(f.users, service)
 			}
 			if sum == max(change, 0) { // the first has come, or the last has gone
-				f.ancestorsChanged(pass, service)
+				f.ancestorsChanged(service)
 			}
 		}
 	}
-}
-
-// gatewaysUsing lists in order the Gateways with an attached route that sends requests to a Service.
-func (f *FrontEnd) gatewaysUsing(service store.Key) []store.Key {
-	return slices.SortedFunc(maps.Keys(f.users[service]), func(a, b store.Key) int { return cmp.Compare(a.Path(), b.Path()) })
 }
 
 // countRoutes brings attachedRoutes up to date, once the hosts have decided which routes are accepted.

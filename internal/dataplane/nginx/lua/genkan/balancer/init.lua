@@ -6,6 +6,7 @@ local request = require("genkan.request")
 local round_robin = require("genkan.balancer.round_robin")
 local store = require("genkan.store")
 local template = require("genkan.request.template")
+local tunnels = require("genkan.balancer.tunnels")
 
 local set_current_peer, set_more_tries, set_timeouts =
   balancer.set_current_peer, balancer.set_more_tries, balancer.set_timeouts
@@ -134,6 +135,24 @@ local function follow_snippet(state)
   end
 end
 
+local function tunnel_of(state)
+  local tls = state.policy and state.policy.backendTLS
+  return tls and not state.to_error_page and tls.tunnel
+end
+
+-- With a tunnel, the endpoint's own address would get plain text.
+local function set_peer(state, backend, endpoint, tunnel)
+  if not tunnel then
+    return set_current_peer(endpoint.host, endpoint.port)
+  end
+  local socket = tunnels.socket(tunnel, backend, endpoint)
+  if not socket then
+    return ngx.exit(ngx.ERROR)
+  end
+  tunnels.show_endpoint(state, socket, endpoint)
+  set_current_peer(socket)
+end
+
 local function balance_otherwise(state)
   if state and (state.raw_server or not state.backend) then
     follow_snippet(state)
@@ -142,7 +161,10 @@ local function balance_otherwise(state)
   if not backend or not backend.endpoints[1] then
     return ngx.exit(ngx.ERROR)
   end
-  backend = newest(backend)
+  local tunnel, current = tunnel_of(state), newest(backend)
+  if not tunnel or tunnels.is_open(tunnel, current) then -- this phase cannot wait for sockets
+    backend = current
+  end
   if state.attempt then
     attempt_ended(state, true)
   end
@@ -160,13 +182,13 @@ local function balance_otherwise(state)
     request.defer(state, request_ended)
   end
   state.endpoint = endpoint
-  set_current_peer(endpoint.host, endpoint.port)
+  set_peer(state, backend, endpoint, tunnel)
 end
 
 --- The balancer phase of every pool.
 function _M.balance()
   local state = request.current()
-  if not state or state.endpoint or state.balancing or state.raw_server or not state.backend then
+  if not state or state.endpoint or state.balancing or state.raw_server or not state.backend or tunnel_of(state) then
     return balance_otherwise(state)
   end
   local backend = newest(state.backend)

@@ -4,6 +4,7 @@ local boot = require("genkan.boot")
 local excess = require("genkan.quotas.excess")
 local request = require("genkan.request")
 local template = require("genkan.request.template")
+local tunnels = require("genkan.balancer.tunnels")
 local values = require("genkan.store.values")
 
 local var = ngx.var
@@ -70,12 +71,16 @@ end
 
 --- Prepares a policy's identity in place.
 ---@param tls table
-function _M.prepare(tls)
+---@param policy table
+---@param http2 boolean? whether the backend is spoken to in HTTP/2
+function _M.prepare(tls, policy, http2)
   tls.varies, tls.name, tls.keyPair = tls.name and tls.name[2], template.line(tls.name), _M.key_pair(tls.keyPair)
+  tls.tunnel = tls.verify and tunnels.prepare(tls, policy, http2)
 end
 
 --- Sets the scheme and the block to pass the request to, and the identity to connect under.
 ---@param state State
+---@return integer? status
 function _M.choose(state)
   local policy = state.policy
   local scheme = policy.upstream.scheme == "auto" and var.scheme or policy.upstream.scheme
@@ -92,6 +97,11 @@ function _M.choose(state)
   end
   if block then
     var.genkan_target = scheme .. "://" .. block
+  end
+  local tunnel = policy.backendTLS and policy.backendTLS.tunnel
+  if tunnel and not state.explanation then
+    state.to_error_page = nil
+    return not tunnels.open(tunnel, state.backend, state) and 503 or nil
   end
 end
 

@@ -37,7 +37,7 @@ function _M.request(state, config)
     apply(state, config)
   end
   if state.policy.upstream.scheme then
-    pools.choose(state)
+    return pools.choose(state)
   end
 end
 

@@ -38,6 +38,7 @@ function _M.fetch(status)
   headers.restore(state)
   local route = state.route or {}
   state.backend, state.balancing, state.endpoint, state.cookie = backend, nil, nil, nil
+  state.to_error_page = true
   var.namespace, var.ingress_name = policy.source.namespace or "", policy.source.name or ""
   var.service_name, var.service_port = route.service or "", route.port or ""
   var.proxy_upstream_name, state.label = backend.label, backend.label

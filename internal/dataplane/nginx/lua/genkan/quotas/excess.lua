@@ -11,6 +11,7 @@ local EFFECTS = {
   mirrors = "has too many mirrored requests under way; further copies are not sent",
   regex_time = "has regexes that take too long; the request is refused",
   tls_pools = "has too many TLS identities; further ones keep no connections to their backends",
+  tls_sockets = "has too many endpoints under BackendTLSPolicies; requests to further Services are refused",
   variables = "has variables that expand to more than 256 KiB; the request is refused",
   waiting_requests = "has too many requests that wait for an auth service, a password check, Redis or DNS; further ones are refused",
 }

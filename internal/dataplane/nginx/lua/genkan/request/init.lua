@@ -30,6 +30,7 @@ local var = ngx.var
 ---@field label string? the text of $proxy_upstream_name, which must stay alive
 ---@field balancing table?
 ---@field endpoint table? that of the last attempt
+---@field to_error_page boolean? set once the backend is that of an error page, to which the route's TLS does not apply
 ---@field received table<string, string>? the $http_* values of headers that were since replaced
 ---@field replaced table<string, string>? the names of those headers, by their lower-case forms
 ---
@@ -154,14 +155,15 @@ end
 --- Calls a function once the request has ended.
 ---@param state State
 ---@param callback fun(state: State)
-function _M.defer(state, callback)
+---@param first boolean? before those that are there already
+function _M.defer(state, callback, first)
   if state.parent then -- a subrequest has no log phase
     return _M.defer(state.parent, function()
       callback(state)
     end)
   end
   local list = state.at_end or {}
-  list[#list + 1] = callback
+  table.insert(list, first and 1 or #list + 1, callback)
   state.at_end = list
 end
 

@@ -78,7 +78,7 @@ local _M = {}
 function _M.prepare_for_route(policy)
   prepare(policy, ROUTE_FILTERS)
   if policy.backendTLS then
-    pools.prepare(policy.backendTLS)
+    pools.prepare(policy.backendTLS, policy, policy.upstream.scheme == "grpc")
   end
   -- The entry location serves the usual route by itself, with no ngx.exec.
   policy.inline = policy.profile == boot.entry and not policy.upstream.scheme and not needs_location(policy)
