@@ -22,6 +22,7 @@ if ! cmp -s hack/packages.txt "$root/packages.txt"; then
 	rm -rf "$root"
 	mmdebstrap --quiet --mode=chrootless --variant=extract --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
 		--include="$(xargs <hack/packages.txt)" trixie "$root"
+	rm -rf "${root:?}"/{dev,etc,tmp,var} # their links lead out of the folder, and luacheck would follow them for ever
 	cp hack/packages.txt "$root"
 fi
 cmp -s hack/run-nginx.sh "$root/run" || cp hack/run-nginx.sh "$root/run"
