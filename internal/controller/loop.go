@@ -61,7 +61,7 @@ func (w *watcher) loop(ctx context.Context, plane dataplane.Plane, beat func()) 
 		case <-plane.Changed():
 		case <-tell.C:
 		case <-retryPorts:
-			l.retryRefused(func(_ model.Subject, reason string) bool { return reason == publish.PortInUse })
+			l.retryRefused(func(_ model.Subject, reason string) bool { return publish.PortMayOpen(reason) })
 		case <-beats:
 			beat()
 			continue

@@ -79,7 +79,8 @@ type ClientAuth struct {
 	ID        string            `json:"id"`
 	Authority Shared[Authority] `json:"authority"`
 	// Revokes says that the authority has a revocation list.
-	Revokes   bool     `json:"revokes,omitempty"`
+	Revokes bool `json:"revokes,omitempty"`
+	// Mode is a value of ssl_verify_client, or "any", which asks for a certificate and admits every client.
 	Mode      string   `json:"mode"`
 	Depth     int      `json:"depth"`
 	Subject   string   `json:"subject,omitempty"`

@@ -7,10 +7,12 @@ type Settings struct {
 	// Shared says that SharedHTTP and SharedHTTPS may have hosts.
 	Shared bool `json:"shared,omitempty"`
 
-	HSTS                string     `json:"hsts,omitempty"`
-	DefaultBackend      string     `json:"defaultBackend,omitempty"`
-	RedirectCode        int        `json:"redirectCode"`
-	Forwarded           *Forwarded `json:"forwarded,omitempty"`
+	HSTS           string     `json:"hsts,omitempty"`
+	DefaultBackend string     `json:"defaultBackend,omitempty"`
+	RedirectCode   int        `json:"redirectCode"`
+	Forwarded      *Forwarded `json:"forwarded,omitempty"`
+	// ForwardedBehindHop replaces Forwarded for HTTPS on the TLSPool. The data plane sets it.
+	ForwardedBehindHop  *Forwarded `json:"forwardedBehindHop,omitempty"`
 	BlockAddresses      []string   `json:"blockAddresses,omitempty"`
 	BlockAgents         []Pattern  `json:"blockAgents,omitempty"`
 	BlockReferers       []Pattern  `json:"blockReferers,omitempty"`

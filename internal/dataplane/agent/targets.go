@@ -2,15 +2,12 @@ package agent
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"net"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -26,7 +23,7 @@ import (
 const maxRecords = 100
 
 // Targets tells NGINX's stream module where connections go, with no reload. Each
-// port and passthrough host has a file, which stream.js reads for each connection.
+// port and host has a file, which stream.js reads for each connection.
 // NGINX tries another pod only among the addresses of one name, so a backend with
 // several is written as a name, which a small DNS server on loopback resolves.
 // A TCP backend with several ports is written as the socket of a [forwarder].
@@ -38,8 +35,8 @@ type Targets struct {
 	// groups holds what each name's second label stands for, and labels the labels of each file.
 	groups map[string]group
 	labels map[string][]string
-	// forwarders is by file. One stays as long as its file, for the connections that have just read it.
-	forwarders map[string]*forwarder
+	// forwarders is by file and backend. One stays as long as its file, for the connections that have just read it.
+	forwarders map[string]map[int]*forwarder
 	sockets    int
 }
 
@@ -56,7 +53,7 @@ func (a *Agent) ListenForTargets(ctx context.Context) (*Targets, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Targets{agent: a, socket: socket, groups: map[string]group{}, labels: map[string][]string{}, forwarders: map[string]*forwarder{}}
+	t := &Targets{agent: a, socket: socket, groups: map[string]group{}, labels: map[string][]string{}, forwarders: map[string]map[int]*forwarder{}}
 	context.AfterFunc(ctx, t.close)
 	go func() {
 		for {
@@ -75,76 +72,64 @@ func (t *Targets) close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	_ = t.socket.Close()
-	for _, f := range t.forwarders {
+	for file := range t.forwarders {
+		t.closeForwarders(file)
+	}
+}
+
+func (t *Targets) closeForwarders(file string) {
+	for _, f := range t.forwarders[file] {
 		_ = f.listener.Close()
 	}
+	delete(t.forwarders, file)
 }
 
 // Address is that of the DNS server.
 func (t *Targets) Address() string { return t.socket.LocalAddr().String() }
 
-// PortFile names the file of a TCP or UDP service.
-func PortFile(stream model.Stream) string { return strings.Replace(stream.Address(), "/", ".", 1) }
-
-// HostFile names the file of a passthrough host.
-func HostFile(host string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(host))) }
-
-// Set points a file in dir at a backend, or removes it if that is nil.
-func (t *Targets) Set(dir, file string, backend *model.Backend) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// release drops the names that a file's targets resolve by.
+func (t *Targets) release(file string) {
 	for _, label := range t.labels[file] {
 		delete(t.groups, label)
 	}
 	delete(t.labels, file)
-	path := filepath.Join(dir, file)
-	if backend == nil {
-		if f := t.forwarders[file]; f != nil {
-			delete(t.forwarders, file)
-			_ = f.listener.Close()
-		}
-		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	}
-	lines, err := t.targets(dir, file, backend)
-	if err != nil {
-		return err
-	}
-	text := strings.Join(append([]string{strings.Join(strings.Fields(backend.Label), " ")}, lines...), "\n")
-	if err := errors.Join(os.WriteFile(path+".new", []byte(text), 0o644), os.Chmod(path+".new", 0o644)); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
 }
 
-// targets returns the lines of a file, of which stream.js takes one at random.
-func (t *Targets) targets(dir, file string, backend *model.Backend) ([]string, error) {
-	forwards := !strings.HasSuffix(file, ".udp") &&
-		slices.ContainsFunc(backend.Endpoints, func(e model.Endpoint) bool { return e.Port != backend.Endpoints[0].Port })
-	if forwards && t.forwarders[file] == nil {
+// share names one backend of a file by its place there.
+type share struct {
+	file  string
+	index int
+}
+
+// targets returns the addresses of a backend, of which stream.js takes one at random.
+func (t *Targets) targets(dir string, of share, backend *model.Backend, udp bool) ([]string, error) {
+	forwards := !udp && slices.ContainsFunc(backend.Endpoints, func(e model.Endpoint) bool { return e.Port != backend.Endpoints[0].Port })
+	f := t.forwarders[of.file][of.index]
+	if forwards && f == nil {
+		var err error
 		t.sockets++ // a number keeps the path short enough for a socket
-		f, err := newForwarder(filepath.Join(dir, strconv.Itoa(t.sockets)), &t.agent.config)
-		if err != nil {
+		if f, err = newForwarder(filepath.Join(dir, strconv.Itoa(t.sockets)), &t.agent.config); err != nil {
 			return nil, err
 		}
-		t.forwarders[file] = f
+		if t.forwarders[of.file] == nil {
+			t.forwarders[of.file] = map[int]*forwarder{}
+		}
+		t.forwarders[of.file][of.index] = f
 	}
-	if f := t.forwarders[file]; f != nil {
+	if f != nil {
 		f.setEndpoints(backend.Endpoints)
 	}
 	if forwards {
-		return []string{"unix:" + t.forwarders[file].socket}, nil
+		return []string{"unix:" + f.socket}, nil
 	}
-	return t.byPort(file, backend), nil
+	return t.byPort(of, backend), nil
 }
 
 func hostPort(address string, port int32) string {
 	return net.JoinHostPort(address, strconv.Itoa(int(port)))
 }
 
-func (t *Targets) byPort(file string, backend *model.Backend) (lines []string) {
+func (t *Targets) byPort(of share, backend *model.Backend) (lines []string) {
 	groups := map[int32]group{}
 	if external := backend.External; external != nil {
 		groups[external.Port] = group{external: external.Address, trusted: backend.Trusted}
@@ -155,8 +140,8 @@ func (t *Targets) byPort(file string, backend *model.Backend) (lines []string) {
 		}
 	}
 	for _, port := range slices.Sorted(maps.Keys(groups)) {
-		g, label := groups[port], model.Digest(file, fmt.Sprint(port))
-		t.groups[label], t.labels[file] = g, append(t.labels[file], label)
+		g, label := groups[port], model.Digest(of.file, fmt.Sprint(of.index, " ", port))
+		t.groups[label], t.labels[of.file] = g, append(t.labels[of.file], label)
 		// The first label changes with the addresses, so NGINX never uses a cached answer for old ones.
 		line := fmt.Sprintf("%s.%s.genkan:%d", model.Digest(fmt.Sprint(g)), label, port)
 		if len(g.addresses) == 1 {

@@ -19,6 +19,10 @@ type boot struct {
 	// Profiles holds the named locations, and Servers those of each host with a server block of its own.
 	Profiles map[string]bool            `json:"profiles"`
 	Servers  map[string]map[string]bool `json:"servers"`
+	// Claimed holds the names that the default server takes from a wildcard's own.
+	Claimed map[string]bool `json:"claimed"`
+	// Pools holds the ports of Gateways that can have HTTP or HTTPS, or is nil.
+	Pools *model.Pools `json:"pools,omitempty"`
 	// Locations holds the routes' own locations, and whether the template has written each.
 	Locations         map[string]bool `json:"locations"`
 	HasServerSnippets bool            `json:"hasServerSnippets"`
@@ -100,6 +104,14 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 	}
 	for _, code := range plan.Config.CustomHTTPErrors {
 		b.ErrorPages[code] = true
+	}
+	b.Claimed = map[string]bool{}
+	for _, name := range plan.claimedNames() {
+		b.Claimed[name] = true
+	}
+	if g := data.GatewayPorts; g != nil {
+		_, last := plan.Pools.Range(model.TLSPool)
+		b.Pools, b.Connections = &model.Pools{First: plan.Pools.First, Last: last}, b.Connections-g.listened
 	}
 	for _, own := range plan.Servers {
 		b.Servers[own.Host] = idsOf(own.Profiles)

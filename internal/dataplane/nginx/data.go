@@ -34,6 +34,19 @@ type Plan struct {
 	Locations      []*model.Location
 	Streams        []model.Stream
 	StreamSnippets []model.Raw
+	Pools          model.Pools
+	// Claims holds, in order, the stored names of the routes' hosts that are under a wildcard with its own server.
+	Claims []string
+}
+
+// claimedNames returns the hostnames of the Claims.
+func (p *Plan) claimedNames() (names []string) {
+	for _, host := range p.Claims {
+		_, name := model.SplitHostName(host)
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // OwnServer is a host's own server block, with the profiles that the host uses.
@@ -53,6 +66,8 @@ type Data struct {
 	StreamSnippets []model.Raw
 	// Passthrough holds the addresses of the TLS listener, when it comes before HTTP's.
 	Passthrough []string
+	// GatewayPorts is nil while no GatewayClass gives Gateways addresses of their own.
+	GatewayPorts *GatewayPorts
 
 	User                            string
 	Workers, OpenFiles, Connections int
@@ -142,6 +157,7 @@ func (n *NGINX) data(plan *Plan) *Data {
 		}
 	}
 	d.Servers = []Server{n.server(d, plan, OwnServer{&model.Server{Host: "_"}, plan.Profiles}, nil)}
+	d.Servers[0].OtherNames = plan.claimedNames()
 	routes := map[string][]*model.Location{}
 	for _, location := range plan.Locations {
 		routes[location.Host] = append(routes[location.Host], location)
@@ -155,6 +171,9 @@ func (n *NGINX) data(plan *Plan) *Data {
 	}
 	if n.options.Passthrough {
 		d.Passthrough = n.listen(config, d.HTTPSPort, when(config.UseProxyProtocol, " proxy_protocol")+n.socketOptions(config))
+	}
+	if plan.Pools != (model.Pools{}) {
+		n.addGatewayPorts(d, plan)
 	}
 	return d
 }
@@ -177,14 +196,18 @@ func (n *NGINX) socketOptions(config *settings.Config) string {
 	return when(config.ReusePort, " reuseport") + fmt.Sprint(" backlog=", n.machine.backlog)
 }
 
-func (n *NGINX) listen(config *settings.Config, port int, parameters string) (lines []string) {
+func (n *NGINX) listen(config *settings.Config, port int, parameters string) []string {
+	return n.listenOn(config, strconv.Itoa(port), parameters)
+}
+
+func (n *NGINX) listenOn(config *settings.Config, ports, parameters string) (lines []string) {
 	addresses := config.BindAddress
 	if addresses == nil {
 		addresses = []string{"0.0.0.0", "::"}
 	}
 	for _, address := range addresses {
 		if !strings.Contains(address, ":") || n.machine.ipv6 && !config.DisableIPv6 {
-			lines = append(lines, net.JoinHostPort(address, strconv.Itoa(port))+parameters)
+			lines = append(lines, net.JoinHostPort(address, ports)+parameters)
 		}
 	}
 	return lines
@@ -198,7 +221,7 @@ func (d *Data) AddsHeadersInServer() bool { return d.addsHeaders && !d.HasServer
 
 // HasStreams reports whether there is a stream block.
 func (d *Data) HasStreams() bool {
-	return len(d.Streams)+len(d.StreamSnippets)+len(d.Passthrough) > 0 || d.Config.StreamSnippet != ""
+	return len(d.Streams)+len(d.StreamSnippets)+len(d.Passthrough) > 0 || d.Config.StreamSnippet != "" || d.GatewayPorts != nil
 }
 
 // ClientAddress says how clients' addresses are found.

@@ -23,8 +23,8 @@ type Paths struct {
 	// Dir is the runtime folder. What holds keys in it is for Genkan's user alone.
 	Dir, Conf, PID, Control, Lua, StreamScript, Certificate string
 	// Work is for what the workers reach too.
-	Work, Agent, Relay, Terminate, Passthrough, Targets string
-	DocumentRoot, MIMETypes                             string
+	Work, Agent, Relay, Terminate, TerminateStream, Passthrough, Targets string
+	DocumentRoot, MIMETypes                                              string
 }
 
 // maxSocketPath is the kernel's limit for a Unix socket.
@@ -120,6 +120,7 @@ func (f *folder) fill() (err error) {
 	}
 	work := func(name string) string { return filepath.Join(f.Work, name) }
 	f.Agent, f.Relay, f.Terminate, f.Passthrough, f.Targets = work("agent.sock"), work("relay.sock"), work("tls.sock"), work("passthrough.sock"), work("targets")
+	f.TerminateStream = work("stream-tls.sock")
 	if err := errors.Join(os.MkdirAll(f.Targets, 0o755), os.Chmod(f.Targets, 0o755), os.Mkdir(f.filesDir(), 0o700), os.CopyFS(in("genkan-scripts"), scripts)); err != nil {
 		return err
 	}

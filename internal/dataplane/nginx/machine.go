@@ -27,6 +27,8 @@ func inspectMachine() machine {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
 		m.openFiles = int(min(limit.Max, 1<<20))
+		// Unless this is called, Go gives NGINX's master the soft limit that we started with, which may not hold the ports of Gateways.
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
 	}
 	if fields := readFields("/proc/sys/net/core/somaxconn"); len(fields) == 1 {
 		most, _ := strconv.Atoi(fields[0])

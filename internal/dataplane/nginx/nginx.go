@@ -104,6 +104,9 @@ func (n *NGINX) openStdout() error {
 // Stdout returns what NGINX writes its standard output to.
 func (n *NGINX) Stdout() *os.File { return n.stdout }
 
+// OwnPorts lists the ports of HTTP and HTTPS.
+func (n *NGINX) OwnPorts() []int { return []int{n.options.HTTPPort, n.options.HTTPSPort} }
+
 // Paths names NGINX's files.
 func (n *NGINX) Paths() Paths { return n.folder.Paths }
 
@@ -134,6 +137,9 @@ func (n *NGINX) render(part string, plan *Plan) (*Conf, error) {
 		return nil, &Refusal{Reason: "there is no address to listen on"}
 	case !strings.Contains(conf.Text, n.folder.Control) || !strings.Contains(conf.Text, "genkan.init("):
 		return nil, &Refusal{Origin: plan.Template.Name, Reason: `the template must call {{ template "lua" . }} and {{ template "control" . }} in its http block`}
+	}
+	if refusal := n.checkGatewayPorts(data, plan, conf.Text); refusal != nil {
+		return nil, refusal
 	}
 	conf.boot = newBoot(plan, data, conf.Text)
 	conf.boot.Counting, conf.boot.FailedProbes = n.options.Counting, n.failedProbes
@@ -226,7 +232,8 @@ func (n *NGINX) removeUnusedFiles() {
 }
 
 func (n *NGINX) start(ctx context.Context, conf *Conf) error {
-	for _, socket := range []string{n.folder.Control, n.folder.Relay, n.folder.Terminate, n.folder.Passthrough} {
+	hops, _ := filepath.Glob(n.folder.hopSocket("*"))
+	for _, socket := range append(hops, n.folder.Control, n.folder.Relay, n.folder.Terminate, n.folder.TerminateStream, n.folder.Passthrough) {
 		_ = os.Remove(socket) // a killed NGINX leaves them behind
 	}
 	control, err := listenPrivately(n.folder.Control)
@@ -269,7 +276,7 @@ func (n *NGINX) Drain(ctx context.Context, plan *Plan) <-chan struct{} {
 	old, done := n.workers(), make(chan struct{})
 	builtin, _ := ParseTemplate("", "")
 	draining := *plan
-	draining.Template = builtin
+	draining.Template, draining.Pools = builtin, model.Pools{}
 	conf, err := n.render("draining", &draining)
 	if err == nil {
 		err = n.Load(ctx, conf, nil)

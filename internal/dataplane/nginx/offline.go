@@ -21,7 +21,7 @@ func Offline(options Options) *NGINX {
 	paths := Paths{
 		Dir: OfflineDir, Conf: ConfFile(OfflineDir), PID: in("nginx.pid"), Control: ControlSocket(OfflineDir), Lua: in("lua"),
 		StreamScript: in("stream.js"), Certificate: in("default.pem"), Work: in("work"), Agent: in("agent.sock"), Relay: in("relay.sock"),
-		Terminate: in("tls.sock"), Passthrough: in("passthrough.sock"), Targets: in("targets"),
+		Terminate: in("tls.sock"), TerminateStream: in("stream-tls.sock"), Passthrough: in("passthrough.sock"), Targets: in("targets"),
 		DocumentRoot: in("html"), MIMETypes: "/etc/nginx/mime.types",
 	}
 	return &NGINX{Install: &Install{Version: imageVersion}, options: options, machine: inspectMachine(), folder: &folder{Paths: paths}}

@@ -35,5 +35,5 @@ func (d *Data) declare(p preset) {
 }
 
 // HasOnlyOwnPorts reports whether TLS alone tells which port a request came to. A template or
-// a snippet may add one; so would a further `listen` in the built-in template.
+// a snippet may add one. The ports of Gateways do not count, as Lua sets the variables for them.
 func (d *Data) HasOnlyOwnPorts() bool { return d.templateIsBuiltin && !d.HasSnippets() }

@@ -41,7 +41,7 @@ var probes = []probe{
 	{name: "variables", fallback: "variables are set through ngx.var, which takes more CPU time"},
 	{name: "body_length", fallback: "every HTTP/2 request without a length is read as if it had a body, which takes more CPU time"},
 	{name: "regex_cache", fallback: "regexes that are no longer used stay compiled until their cache is full"},
-	{name: "client_socket", fallback: "a call to an auth service may go on after its client has left"},
+	{name: "client_socket", fallback: "a call to an auth service may go on after its client has left, and a refused HTTP/2 client keeps its connection"},
 	{name: "request_times", fallback: "request metrics are read through ngx.var, which takes more CPU time"},
 }
 

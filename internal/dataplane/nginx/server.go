@@ -13,9 +13,13 @@ type Server struct {
 	Root *Data
 	// Host is empty in the default server. Name is for server_name.
 	Host, Name string
+	// OtherNames are the hosts of routes that a wildcard's own server would otherwise take from the default one.
+	OtherNames []string
 	Listen     []string
-	Snippet    string
-	Entry      *Location
+	// BehindHop is set in the copy of the default server that takes HTTPS from the TLS pool.
+	BehindHop bool
+	Snippet   string
+	Entry     *Location
 	// Locations are the profiles' named locations, and Routes the locations that single routes have to themselves.
 	Locations, Routes []Location
 
@@ -33,7 +37,7 @@ func (n *NGINX) server(d *Data, plan *Plan, own OwnServer, routes []*model.Locat
 	isDefault := own.ID == ""
 	s.Host = when(!isDefault, own.Host)
 	common := when(config.UseProxyProtocol, " proxy_protocol") + when(isDefault, " default_server"+n.socketOptions(config))
-	secure := " ssl" + when(config.UseHTTP2 && !d.HTTP2Directive, " http2")
+	secure := d.secure()
 	s.Listen = n.listen(config, d.HTTPPort, common)
 	if n.options.Passthrough {
 		s.Listen = append(s.Listen, nginxconf.Quote("unix:"+d.Paths.Terminate)+secure+" proxy_protocol"+when(isDefault, " default_server"))
@@ -57,6 +61,11 @@ func (n *NGINX) server(d *Data, plan *Plan, own OwnServer, routes []*model.Locat
 		s.Entry = new(s.entryLocation(d.entry))
 	}
 	return s
+}
+
+// secure returns the parameters of `listen` for HTTPS.
+func (d *Data) secure() string {
+	return " ssl" + when(d.Config.UseHTTP2 && !d.HTTP2Directive, " http2")
 }
 
 // withHeadersRestored has each named location of a server's snippet call genkan.restore_headers first.

@@ -5,11 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"slices"
-	"strconv"
-	"syscall"
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -19,7 +15,7 @@ import (
 // barePlan returns the plan without the parts that can be left out one by one.
 func (a *attempt) barePlan() *nginx.Plan {
 	bare := *a.plan
-	bare.Profiles, bare.DHParam = a.global.Profiles, ""
+	bare.Profiles, bare.DHParam, bare.Pools = a.global.Profiles, "", model.Pools{}
 	bare.Servers, bare.Locations, bare.Streams, bare.StreamSnippets = nil, nil, nil, nil
 	return &bare
 }
@@ -158,8 +154,10 @@ func (a *attempt) parts(bare, plan *nginx.Plan) (groups [][]part) {
 	}
 	single := profileParts(plan.Profiles)
 	for _, stream := range plan.Streams {
-		subject := model.Subject{Kind: model.PortSubject, Text: stream.Address()}
-		single = append(single, part{subject, func(to *nginx.Plan) { to.Streams = append(to.Streams, stream) }, true})
+		single = append(single, part{portSubject(stream), func(to *nginx.Plan) { to.Streams = append(to.Streams, stream) }, true})
+	}
+	if plan.Pools != (model.Pools{}) {
+		single = append(single, part{poolsSubject, func(to *nginx.Plan) { to.Pools = plan.Pools }, a.loaded != nil && a.loaded.Pools == plan.Pools})
 	}
 	for _, raw := range plan.StreamSnippets {
 		old := a.loaded != nil && slices.Contains(a.loaded.StreamSnippets, raw)
@@ -169,38 +167,4 @@ func (a *attempt) parts(bare, plan *nginx.Plan) (groups [][]part) {
 		single = append(single, part{block(model.Digest(plan.DHParam)), func(to *nginx.Plan) { to.DHParam = plan.DHParam }, true})
 	}
 	return slices.AppendSeq(groups, slices.Chunk(single, 1))
-}
-
-// PortInUse is the reason for refusing a port that another process has. It may pass, so try again from time to time.
-const PortInUse = "another process has it"
-
-// busyPorts finds what `nginx -t` lets pass and a reload would fail on.
-func (p *Publisher) busyPorts(ctx context.Context, plan *nginx.Plan) map[model.Subject]string {
-	refusals := map[model.Subject]string{}
-	for _, stream := range plan.Streams {
-		if !p.isOpen(stream) && isBusy(ctx, plan.Config.BindAddress, stream.Port, stream.UDP) {
-			refusals[model.Subject{Kind: model.PortSubject, Text: stream.Address()}] = PortInUse
-		}
-	}
-	return refusals
-}
-
-func isBusy(ctx context.Context, addresses []string, port int, udp bool) bool {
-	if addresses == nil {
-		addresses = []string{""}
-	}
-	return slices.ContainsFunc(addresses, func(address string) bool {
-		var socket io.Closer
-		var err error
-		address = net.JoinHostPort(address, strconv.Itoa(port))
-		if udp {
-			socket, err = (&net.ListenConfig{}).ListenPacket(ctx, "udp", address)
-		} else {
-			socket, err = (&net.ListenConfig{}).Listen(ctx, "tcp", address)
-		}
-		if err == nil {
-			_ = socket.Close()
-		}
-		return errors.Is(err, syscall.EADDRINUSE)
-	})
 }

@@ -1,7 +1,9 @@
 package publish
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -28,7 +30,7 @@ func (w Wait) Known() bool {
 // Lagging is what was absorbed, and what NGINX does not have yet.
 type Lagging struct {
 	Hosts []string
-	// Sources holds the objects whose stream snippets lag.
+	// Sources holds the objects whose stream snippets or listeners lag.
 	Sources []model.Source
 }
 
@@ -42,6 +44,15 @@ func (p *Publisher) Lagging(limit int) (lagging Lagging, known bool) {
 	lagging.Hosts = p.streams.laggingHosts()
 	for name := range t.hosts.dirty {
 		lagging.Hosts = append(lagging.Hosts, name)
+		if p.shared && !p.serves(name) { // until it is gone, it may keep the name from a rival
+			lagging.Hosts = append(lagging.Hosts, slices.DeleteFunc(rivals(name), func(rival string) bool { return !p.serves(rival) })...)
+		}
+	}
+	for _, listener := range p.laggingListeners() {
+		lagging.Hosts = slices.AppendSeq(lagging.Hosts, maps.Keys(p.streams.hostsOf[listener.Name]))
+		if listener.Source.Name != "" {
+			lagging.Sources = append(lagging.Sources, listener.Source)
+		}
 	}
 	for name := range p.leaving {
 		lagging.Hosts = append(lagging.Hosts, name)
@@ -50,6 +61,27 @@ func (p *Publisher) Lagging(limit int) (lagging Lagging, known bool) {
 		lagging.Sources = append(lagging.Sources, raw.Source)
 	}
 	return lagging, len(lagging.Hosts)+len(lagging.Sources) <= limit
+}
+
+// laggingListeners lists those whose port is not open, or does not lead to them yet, or still does.
+func (p *Publisher) laggingListeners() []model.Listener {
+	wanted := p.global.Settings
+	lagging := slices.DeleteFunc(slices.Clone(wanted.Listeners), func(listener model.Listener) bool {
+		return p.loaded.Pools == p.global.Pools && !p.streams.lags(listener)
+	})
+	confirmed, dirty := p.tables.settings.dirty[settingsName]
+	if !dirty {
+		return lagging
+	}
+	var had, next struct {
+		Listeners []model.Listener `json:"listeners"`
+		Shared    bool             `json:"shared"`
+	}
+	_, _ = json.Unmarshal([]byte(confirmed), &had), json.Unmarshal([]byte(p.tables.settings.texts[settingsName]), &next) // they are our own
+	if next.Shared && !had.Shared {
+		lagging = append(lagging, model.Listener{Name: model.SharedHTTP}, model.Listener{Name: model.SharedHTTPS})
+	}
+	return append(lagging, changed(had.Listeners, next.Listeners)...)
 }
 
 // lacksEntries reports whether anything but deletions has yet to be pushed.

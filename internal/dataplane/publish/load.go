@@ -88,8 +88,8 @@ func (p *Publisher) begin(ctx context.Context, reload Reload, plan *nginx.Plan) 
 	if reload.Cause == Growth {
 		slog.Info("the shared dict grows, to hold more routes and certificates", "from", p.loaded.DictSize, "to", plan.DictSize)
 	}
-	if err := p.streams.write(p.tables.backends); err != nil { // a new port must find its file
-		slog.Error("cannot write a TCP, UDP or passthrough target", "err", err)
+	if err := p.streams.write(&p.tables); err != nil { // a new port must find its file
+		slog.Error("cannot write the target of a TCP, UDP or TLS stream", "err", err)
 	}
 	// A new dict starts empty, so it is filled before any worker accepts.
 	if reload.Cause == Start || reload.Cause == Growth {
@@ -209,7 +209,7 @@ func (p *Publisher) reloadFor(cause Cause, source model.Source) Reload {
 // globalChanges is wantedReloads for all but the hosts.
 func (p *Publisher) globalChanges() (wanted []Reload) {
 	plan, loaded := p.globalPlan(), p.loaded
-	plan.Profiles, plan.Servers, plan.Locations = loaded.Profiles, loaded.Servers, loaded.Locations
+	plan.Profiles, plan.Servers, plan.Locations, plan.Claims = loaded.Profiles, loaded.Servers, loaded.Locations, loaded.Claims
 	plan.AddsHeaders = loaded.AddsHeaders // not worth a reload of its own
 	switch conf, err := p.nginx.Render(plan); {
 	case err == nil && p.nginx.Runs(conf):
@@ -219,6 +219,9 @@ func (p *Publisher) globalChanges() (wanted []Reload) {
 		return []Reload{{Cause: Template, Object: "template " + plan.Template.Name}}
 	case len(plan.Config.Diff(loaded.Config)) > 0 || plan.DHParam != loaded.DHParam || len(plan.GeoIP2) != len(loaded.GeoIP2):
 		return []Reload{p.reloadFor(Config, model.Source{})}
+	}
+	if plan.Pools != loaded.Pools {
+		wanted = append(wanted, Reload{Cause: Port, Object: "--gateway-ports"})
 	}
 	if ports := changed(plan.Streams, loaded.Streams); len(ports) > 0 {
 		services := p.options.Scope.TCPServices
@@ -239,11 +242,4 @@ func (p *Publisher) globalChanges() (wanted []Reload) {
 // changed returns the items that only one of two lists has.
 func changed[T comparable](a, b []T) []T {
 	return slices.DeleteFunc(slices.Concat(a, b), func(item T) bool { return slices.Contains(a, item) && slices.Contains(b, item) })
-}
-
-// isOpen reports whether NGINX listens on the stream's port already. A killed master's workers
-// may hold a port for a moment, so it counts as NGINX's until a start has failed.
-func (p *Publisher) isOpen(stream model.Stream) bool {
-	ours := p.nginx.Running() || p.loaded != nil && !p.failed
-	return ours && slices.ContainsFunc(p.loaded.Streams, func(open model.Stream) bool { return open.Address() == stream.Address() })
 }

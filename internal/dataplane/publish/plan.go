@@ -19,10 +19,13 @@ type needs struct {
 	locations []*model.Location
 	// users holds, for each profile that not every nginx.conf has, an object that needs it.
 	users map[string]model.Source
+	// wildcard is the Ingress's host whose server block, if it has one, must not get this host's requests.
+	wildcard string
+	vacant   bool
 }
 
 func (p *Publisher) needsOf(host *model.Host) needs {
-	n := needs{profiles: host.Profiles, server: host.Server, locations: host.Locations}
+	n := needs{profiles: host.Profiles, server: host.Server, locations: host.Locations, wildcard: wildcardOver(host), vacant: host.Vacant}
 	note := func(profile string, policy *model.Policy) {
 		if profile == "" || policy.Source.Name == "" || host.Server == nil && p.common[profile] {
 			return
@@ -47,10 +50,14 @@ type contents struct {
 	servers  map[string]nginx.OwnServer
 	// locations holds the IDs of each host's own, in their order.
 	locations map[string][]string
+	claims    map[string]bool
 }
 
 func contentsOf(plan *nginx.Plan) contents {
-	c := contents{map[string]bool{}, map[string]nginx.OwnServer{}, map[string][]string{}}
+	c := contents{map[string]bool{}, map[string]nginx.OwnServer{}, map[string][]string{}, map[string]bool{}}
+	for _, host := range plan.Claims {
+		c.claims[host] = true
+	}
 	for _, profile := range plan.Profiles {
 		c.profiles[profile.ID] = true
 	}
@@ -66,6 +73,9 @@ func contentsOf(plan *nginx.Plan) contents {
 // lacks returns why a host cannot be served from these contents, or "", and the
 // object that is the reason. That is empty if the ConfigMap's defaults are.
 func (c contents) lacks(host string, n needs) (cause Cause, source model.Source) {
+	if c.needsClaim(host, n) != c.claims[host] {
+		return Snippet, cmp.Or(c.servers[n.wildcard].Server, &model.Server{}).Source
+	}
 	own, hasOwn := c.servers[host]
 	if n.server != nil && (!hasOwn || own.ID != n.server.ID) {
 		return Snippet, n.server.Source
@@ -101,8 +111,11 @@ func hasProfile(profiles []*model.Profile, profile *model.Profile) bool {
 // takes reports whether a host may be pushed under these contents. One that gives up its
 // server block goes first, so that its new guards are there before the block's are gone.
 func (c contents) takes(host string, n needs) bool {
+	if c.needsClaim(host, n) && !c.claims[host] {
+		return false
+	}
 	if n.server == nil {
-		c.servers = nil
+		c.servers, c.claims = nil, nil
 	}
 	cause, _ := c.lacks(host, n)
 	return cause == ""
@@ -129,8 +142,9 @@ func (p *Publisher) deferredKeys() (keys []string) {
 	if wanted.ReusePort != running.ReusePort {
 		keys = append(keys, "reuse-port")
 	}
-	// Without reuseport, which TCP services never have, the new socket cannot open beside the old one.
-	exclusive := !running.ReusePort || slices.ContainsFunc(p.loaded.Streams, func(stream model.Stream) bool { return !stream.UDP })
+	// Without reuseport, which TCP services and the pools never have, the new socket cannot open beside the old one.
+	exclusive := !running.ReusePort || p.loaded.Pools != (model.Pools{}) ||
+		slices.ContainsFunc(p.loaded.Streams, func(stream model.Stream) bool { return !stream.UDP })
 	if exclusive && !slices.Equal(wanted.BindAddress, running.BindAddress) {
 		keys = append(keys, "bind-address")
 	}
@@ -141,7 +155,7 @@ func (p *Publisher) deferredKeys() (keys []string) {
 func (p *Publisher) globalPlan() *nginx.Plan {
 	g := p.global
 	plan := &nginx.Plan{Template: p.template, Config: g.Config, DHParam: g.DHParam, GeoIP2: p.geoIP2, DictSize: p.dictSize(), Streams: g.Streams, StreamSnippets: g.StreamSnippets}
-	plan.AddsHeaders = g.Config.AddHeaders.Name != ""
+	plan.Pools, plan.AddsHeaders = g.Pools, g.Config.AddHeaders.Name != ""
 	if p.loaded != nil {
 		// The entry stays for as long as Genkan runs, so that a new default for routes costs no reload.
 		plan.Entry = p.loaded.Entry
@@ -182,11 +196,14 @@ func (p *Publisher) plan() *nginx.Plan {
 		if wanted.server != nil {
 			own := map[string]*model.Profile{}
 			add(own, wanted.profiles, lingering(name), []*model.Profile{plan.Entry})
+			for _, rival := range rivals(name) { // it serves in the block until this host is pushed
+				add(own, lingering(rival))
+			}
 			plan.Servers = append(plan.Servers, nginx.OwnServer{Server: wanted.server, Profiles: sortedProfiles(own)})
 			plan.Locations = append(plan.Locations, wanted.locations...)
 		}
 	}
-	plan.Profiles = sortedProfiles(profiles)
+	plan.Profiles, plan.Claims = sortedProfiles(profiles), p.claims(contentsOf(plan))
 	slices.SortFunc(plan.Servers, func(a, b nginx.OwnServer) int { return cmp.Compare(a.Host, b.Host) })
 	slices.SortStableFunc(plan.Locations, func(a, b *model.Location) int { return cmp.Compare(a.Host, b.Host) })
 	return plan

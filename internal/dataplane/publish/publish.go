@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -66,6 +67,8 @@ type Publisher struct {
 	geoIP2   []nginx.GeoIP2Database
 	tables   tables
 	streams  streams
+	// shared says that the workers are to look at the hosts of the shared listeners.
+	shared bool
 	// wanted and published hold what each host needs of nginx.conf, as compiled and as NGINX has it.
 	wanted, published map[string]needs
 	// leaving holds the hosts that have been pushed without the server block that nginx.conf still has.
@@ -120,23 +123,20 @@ func (p *Publisher) Absorb(delta *model.Delta, config *settings.Config) {
 	if delta.Global != nil {
 		p.common = contentsOf(&nginx.Plan{Profiles: delta.Global.Profiles}).profiles
 	}
-	for name := range delta.Backends {
-		p.streams.backendChanged(name)
-	}
+	p.streams.absorb(delta)
 	for name, host := range delta.Hosts {
 		delete(p.wanted, name)
-		passthrough := ""
 		if host != nil {
-			p.wanted[name], passthrough = p.needsOf(host), host.Passthrough
+			p.wanted[name] = p.needsOf(host)
 		}
-		p.streams.setHost(name, passthrough)
+		p.streams.setHost(name, host)
 	}
 	if delta.Global != nil {
 		p.global, p.reconsider, p.restUntil = &global{delta.Global, config}, true, time.Time{}
 		if keys := p.deferredKeys(); keys != nil {
 			slog.Warn("open sockets cannot change, so some keys of the ConfigMap take effect at the next start", "keys", keys)
 		}
-		p.streams.setPorts(p.global.Streams)
+		p.streams.setPorts(p.global.Global)
 		p.setSettings()
 	}
 	for _, subject := range delta.Unsure {
@@ -148,7 +148,14 @@ func (p *Publisher) Absorb(delta *model.Delta, config *settings.Config) {
 
 func (p *Publisher) setSettings() {
 	current := p.global.Settings
-	current.Draining = p.stopping
+	p.shared = current.Shared || p.hasSharedHosts()
+	current.Draining, current.Shared, current.Listeners = p.stopping, p.shared, slices.Clone(current.Listeners)
+	for i := range current.Listeners { // the leader's clock may be ahead of ours
+		current.Listeners[i].Since = min(current.Listeners[i].Since, time.Now().Unix())
+	}
+	if p.global.Pools != (model.Pools{}) {
+		current.ForwardedBehindHop = p.global.Config.ClientAddress(true).Forwarded
+	}
 	p.tables.setSettings(current)
 }
 
@@ -196,6 +203,12 @@ type Outcome struct {
 func (p *Publisher) Apply(ctx context.Context) (Outcome, error) {
 	if refusals, err := p.judge(ctx); len(refusals) > 0 || err != nil {
 		return Outcome{Refusals: refusals}, err
+	}
+	// A service's file must not lead an open port of the pools to its backend, even while the reload has to wait.
+	if p.loaded != nil && p.loaded.Pools == p.global.Pools {
+		if refusals := portsInPools(p.global.Pools, p.global.Streams); len(refusals) > 0 {
+			return Outcome{Refusals: refusals}, nil
+		}
 	}
 	outcome, loadErr := p.load(ctx)
 	if p.attempt == nil && len(outcome.Refusals) == 0 {
@@ -256,62 +269,6 @@ func (p *Publisher) judge(ctx context.Context) (map[model.Subject]string, error)
 		}
 	}
 	return refusals, nil
-}
-
-// awaitsConfig reports whether hosts and settings must wait for NGINX to take the ConfigMap
-// that they come from: a guard may have moved from them into one of its snippets.
-func (p *Publisher) awaitsConfig() bool {
-	return p.configured != p.global.Config && (p.attempt != nil || p.loaded.Config.BrokenGuard != "")
-}
-
-// push writes in an order in which no request finds a host without what it names.
-func (p *Publisher) push(ctx context.Context) error {
-	t := &p.tables
-	all := func(string) bool { return true }
-	holdsNew := p.newHostsWait() > 0
-	servable := func(name string) bool {
-		if _, served := p.published[name]; holdsNew && !served {
-			return false
-		}
-		return p.has.takes(name, p.wanted[name]) && (p.attempt == nil || p.attempt.has.takes(name, p.wanted[name]))
-	}
-	unused := func(name string) bool { return !t.stillUses(name) }
-	// Streams read files, so they need not wait for a push, and a passthrough host is never terminated first.
-	err := p.streams.write(t.backends)
-	steps := []struct {
-		table    *table
-		deleting bool
-		ready    func(name string) bool
-		sent     func(name string)
-	}{
-		{t.backends, puts, all, nil}, {t.certificates, puts, all, nil}, {t.values, puts, all, nil},
-		{t.settings, puts, all, nil}, {t.hosts, puts, servable, p.notePublished}, {t.hosts, deletes, all, p.notePublished},
-		{t.backends, deletes, unused, nil}, {t.certificates, deletes, unused, nil}, {t.values, deletes, unused, nil},
-	}
-	for _, step := range steps {
-		if step.table == t.settings && p.awaitsConfig() {
-			break
-		}
-		if failure := step.table.push(ctx, p.nginx, step.deleting, step.ready, step.sent); failure != nil {
-			return errors.Join(err, failure)
-		}
-	}
-	return err
-}
-
-func (p *Publisher) notePublished(name string) {
-	wanted, exists := p.wanted[name]
-	delete(p.published, name)
-	if exists {
-		p.published[name] = wanted
-	}
-	_, hasBlock := p.has.servers[name]
-	if p.attempt != nil && !hasBlock {
-		_, hasBlock = p.attempt.has.servers[name]
-	}
-	if hasBlock && wanted.server == nil {
-		p.leaving[name] = struct{}{}
-	}
 }
 
 // Drain closes the public ports. The channel is closed once the last connection has

@@ -1,101 +1,269 @@
 package publish
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
-// streams keeps the files current that tell NGINX where TCP, UDP and passthrough connections go.
+// streams keeps the files current that tell NGINX where TCP, UDP and TLS connections go.
 type streams struct {
 	targets *agent.Targets
 	dir     string
-	// backendOf is by file, and filesOf by backend.
-	backendOf map[string]string
-	filesOf   map[string]map[string]struct{}
-	// hostOf holds the passthrough hosts, by file.
-	hostOf map[string]string
-	ports  []string
-	dirty  map[string]struct{}
+	// hosts holds those that take connections, and ports what each port's file is to hold.
+	hosts map[string]*stream
+	ports map[string]*stream
+	// poolOf holds the listeners whose connections start in the stream block.
+	poolOf map[string]model.Pool
+	// hostsOf holds all hosts of each named listener.
+	hostsOf index
+	// usersOf holds the hosts that name each backend, and holdersOf each certificate.
+	usersOf, holdersOf index
+	// These hold the names whose files may differ from what they should be.
+	dirtyHosts, dirtyPorts, dirtyCertificates map[string]struct{}
+}
+
+// stream is a route, with its backends and certificates by name.
+type stream struct {
+	listener     string
+	udp          bool
+	backends     []model.WeightedBackend
+	terminate    bool
+	certificates map[string]string
+}
+
+// index holds a set of names under each key.
+type index map[string]map[string]struct{}
+
+func (x index) set(key, name string, has bool) {
+	if has && x[key] == nil {
+		x[key] = map[string]struct{}{}
+	}
+	if has {
+		x[key][name] = struct{}{}
+		return
+	}
+	delete(x[key], name)
+	if len(x[key]) == 0 {
+		delete(x, key)
+	}
 }
 
 func newStreams(targets *agent.Targets, dir string) streams {
-	return streams{targets: targets, dir: dir, hostOf: map[string]string{}, backendOf: map[string]string{}, filesOf: map[string]map[string]struct{}{}, dirty: map[string]struct{}{}}
+	return streams{
+		targets: targets, dir: dir, hosts: map[string]*stream{}, hostsOf: index{}, usersOf: index{}, holdersOf: index{},
+		dirtyHosts: map[string]struct{}{}, dirtyPorts: map[string]struct{}{}, dirtyCertificates: map[string]struct{}{},
+	}
 }
 
-// point leads a file to a backend, or to none.
-func (s *streams) point(file, backend string) {
-	old := s.backendOf[file]
-	if old == backend {
+// streamOf returns nil for a host that takes requests.
+func streamOf(listener string, host *model.Host) *stream {
+	switch {
+	case host == nil:
+		return nil
+	case host.Passthrough != "":
+		return &stream{backends: []model.WeightedBackend{{Name: host.Passthrough}}}
+	case host.Stream == nil || host.Vacant && listener == model.SharedHTTPS:
+		return nil
+	case host.Policy != nil && (host.Policy.Closed != 0 || host.Policy.ClientAuth != nil): // no filter runs on a stream
+		return &stream{}
+	}
+	route := &stream{backends: host.Stream.Backends, terminate: host.Stream.Terminate}
+	if route.terminate {
+		route.certificates = map[string]string{}
+		maps.Copy(route.certificates, host.Certificates)
+		if host.Certificate != "" {
+			route.certificates[model.DefaultHost] = host.Certificate
+		}
+	}
+	return route
+}
+
+func (s *streams) setHost(name string, host *model.Host) {
+	listener, _ := model.SplitHostName(name)
+	if listener != "" {
+		s.hostsOf.set(listener, name, host != nil)
+	}
+	old, route := s.hosts[name], streamOf(listener, host)
+	if old == nil && route == nil && s.poolOf[listener] == "" {
 		return
 	}
-	s.dirty[file] = struct{}{}
-	delete(s.filesOf[old], file)
-	if len(s.filesOf[old]) == 0 {
-		delete(s.filesOf, old)
+	s.dirtyHosts[name] = struct{}{}
+	s.noteUses(name, old, false)
+	s.noteUses(name, route, true)
+	s.hosts[name] = route
+	if route == nil {
+		delete(s.hosts, name)
 	}
-	delete(s.backendOf, file)
-	if backend != "" {
-		if s.filesOf[backend] == nil {
-			s.filesOf[backend] = map[string]struct{}{}
+}
+
+func (s *streams) noteUses(host string, route *stream, uses bool) {
+	if route == nil {
+		return
+	}
+	for _, backend := range route.backends {
+		s.usersOf.set(backend.Name, host, uses)
+	}
+	for _, certificate := range route.certificates {
+		s.holdersOf.set(certificate, host, uses)
+		s.dirtyCertificates[certificate] = struct{}{}
+	}
+}
+
+// setPorts gives ports to TCP and UDP services, and to the listeners of the pools.
+func (s *streams) setPorts(global *model.Global) {
+	ports, poolOf := map[string]*stream{}, map[string]model.Pool{}
+	for _, service := range global.Streams {
+		ports[agent.PortFile(service)] = &stream{udp: service.UDP, backends: []model.WeightedBackend{{Name: service.Backend}}}
+	}
+	for _, listener := range global.Settings.Listeners {
+		for _, pool := range []model.Pool{model.TLSPool, model.TCPPool, model.UDPPool} {
+			if global.Pools.Has(pool, listener.Port) {
+				ports[agent.PortFile(model.Stream{Port: listener.Port, UDP: pool == model.UDPPool})] = &stream{listener: listener.Name}
+				poolOf[listener.Name] = pool
+			}
 		}
-		s.backendOf[file], s.filesOf[backend][file] = backend, struct{}{}
 	}
-}
-
-func (s *streams) setHost(name, backend string) {
-	if backend != "" || len(s.backendOf) > 0 {
-		file := agent.HostFile(name)
-		if backend != "" {
-			s.hostOf[file] = name
+	for _, listener := range slices.Concat(slices.Collect(maps.Keys(s.poolOf)), slices.Collect(maps.Keys(poolOf))) {
+		if poolOf[listener] != s.poolOf[listener] {
+			maps.Copy(s.dirtyHosts, s.hostsOf[listener])
 		}
-		s.point(file, backend)
 	}
-}
-
-func (s *streams) setPorts(ports []model.Stream) {
-	for _, file := range s.ports {
-		s.point(file, "")
-	}
-	s.ports = nil
-	for _, port := range ports {
-		s.ports = append(s.ports, agent.PortFile(port))
-		s.point(agent.PortFile(port), port.Backend)
-	}
-}
-
-func (s *streams) backendChanged(name string) {
-	for file := range s.filesOf[name] {
-		s.dirty[file] = struct{}{}
-	}
-}
-
-func (s *streams) write(backends *table) (failures error) {
-	for file := range s.dirty {
-		var backend *model.Backend
-		if text := backends.texts[s.backendOf[file]]; text != "" {
-			_ = json.Unmarshal([]byte(text), &backend) // it is our own
+	for _, file := range slices.Concat(slices.Collect(maps.Keys(s.ports)), slices.Collect(maps.Keys(ports))) {
+		if old, port := s.ports[file], ports[file]; old == nil || port == nil || old.listener != port.listener || !slices.Equal(old.backends, port.backends) {
+			s.dirtyPorts[file] = struct{}{}
 		}
-		if err := s.targets.Set(s.dir, file, backend); err != nil {
-			failures = errors.Join(failures, err)
+	}
+	s.ports, s.poolOf = ports, poolOf
+}
+
+// absorb notes the backends and certificates that have changed.
+func (s *streams) absorb(delta *model.Delta) {
+	for name := range delta.Backends {
+		maps.Copy(s.dirtyHosts, s.usersOf[name])
+	}
+	for file, port := range s.ports {
+		if port.listener != "" {
 			continue
 		}
-		delete(s.dirty, file)
-		if s.backendOf[file] == "" {
-			delete(s.hostOf, file)
+		if _, changed := delta.Backends[port.backends[0].Name]; changed {
+			s.dirtyPorts[file] = struct{}{}
+		}
+	}
+	for name := range delta.Certificates {
+		if s.holdersOf[name] != nil {
+			s.dirtyCertificates[name] = struct{}{}
+		}
+	}
+}
+
+// decoded returns an entry of a table, or nil.
+func decoded[T any](t *table, name string) (entry *T) {
+	if text := t.texts[name]; text != "" {
+		_ = json.Unmarshal([]byte(text), &entry) // it is our own
+	}
+	return entry
+}
+
+func (r *stream) resolve(backends *table) *agent.Route {
+	if r == nil {
+		return nil
+	}
+	route := &agent.Route{Listener: r.listener, UDP: r.udp, Mode: agent.Passthrough}
+	for _, backend := range r.backends {
+		weight := backend.Weight
+		if len(r.backends) == 1 {
+			weight = 1
+		}
+		route.Shares = append(route.Shares, agent.Share{Weight: weight, Backend: decoded[model.Backend](backends, backend.Name)})
+	}
+	if r.terminate && (len(r.certificates) == 0 || len(r.backends) == 0) { // passed through to nowhere, it is closed before the handshake
+		route.Shares = nil
+	} else if r.terminate {
+		route.Mode, route.Certificates = agent.Terminate, map[string]string{}
+		for name, certificate := range r.certificates {
+			route.Certificates[name] = agent.CertificateFile(certificate)
+		}
+	}
+	return route
+}
+
+// hostRoute returns nil for a host that needs no file.
+func (s *streams) hostRoute(name string, t *tables) *agent.Route {
+	listener, _ := model.SplitHostName(name)
+	route := s.hosts[name].resolve(t.backends)
+	if route != nil {
+		route.UDP = s.poolOf[listener] == model.UDPPool
+	} else if s.poolOf[listener] == model.TLSPool && t.hosts.texts[name] != "" {
+		route = &agent.Route{Mode: agent.HTTPS}
+	}
+	return route
+}
+
+// write writes what a file names before the file. It leaves removals to [streams.remove].
+func (s *streams) write(t *tables) error {
+	var failures error
+	done := func(dirty map[string]struct{}, name string, err error) {
+		if failures = cmp.Or(failures, err); err == nil {
+			delete(dirty, name)
+		}
+	}
+	for name := range s.dirtyCertificates {
+		if s.holdersOf[name] != nil {
+			done(s.dirtyCertificates, name, agent.SetCertificate(s.dir, name, decoded[model.Certificate](t.certificates, name)))
+		}
+	}
+	for name := range s.dirtyHosts {
+		if route := s.hostRoute(name, t); route != nil {
+			done(s.dirtyHosts, name, s.targets.Set(s.dir, agent.HostFile(name), route))
+		}
+	}
+	for file := range s.dirtyPorts {
+		route := s.ports[file].resolve(t.backends)
+		err := s.targets.Set(s.dir, file, route)
+		if err != nil && route != nil && route.Listener != "" { // the port must not stay with its last Gateway
+			err = errors.Join(err, s.targets.Set(s.dir, file, nil))
+		}
+		done(s.dirtyPorts, file, err)
+	}
+	return failures
+}
+
+// remove removes the files that nothing needs, but for those of the hosts that must stay for now.
+func (s *streams) remove(t *tables, stays func(host string) bool) (failures error) {
+	for name := range s.dirtyHosts {
+		if !stays(name) && s.hostRoute(name, t) == nil {
+			err := s.targets.Set(s.dir, agent.HostFile(name), nil)
+			if failures = cmp.Or(failures, err); err == nil {
+				delete(s.dirtyHosts, name)
+			}
+		}
+	}
+	for name := range s.dirtyCertificates {
+		if s.holdersOf[name] == nil && len(s.dirtyHosts) == 0 {
+			failures = cmp.Or(failures, agent.SetCertificate(s.dir, name, nil))
+			delete(s.dirtyCertificates, name)
 		}
 	}
 	return failures
 }
 
-// laggingHosts lists the passthrough hosts whose files have yet to be written.
-func (s *streams) laggingHosts() (hosts []string) {
-	for file := range s.dirty {
-		if host, isHost := s.hostOf[file]; isHost {
-			hosts = append(hosts, host)
-		}
+// laggingHosts lists the hosts whose files, or whose certificates' files, have yet to be written.
+func (s *streams) laggingHosts() []string {
+	hosts := slices.Collect(maps.Keys(s.dirtyHosts))
+	for name := range s.dirtyCertificates {
+		hosts = slices.AppendSeq(hosts, maps.Keys(s.holdersOf[name]))
 	}
 	return hosts
+}
+
+// lags reports whether the file of a listener's port has yet to be written.
+func (s *streams) lags(listener model.Listener) bool {
+	_, dirty := s.dirtyPorts[agent.PortFile(model.Stream{Port: listener.Port, UDP: s.poolOf[listener.Name] == model.UDPPool})]
+	return dirty
 }

@@ -112,11 +112,13 @@ func (t tables) largest() (entry string) {
 	return entry
 }
 
+const settingsName = "settings"
+
 func (t tables) setSettings(settings model.Settings) {
 	entry := struct {
 		Name string `json:"name"`
 		model.Settings
-	}{"settings", settings}
+	}{settingsName, settings}
 	set(t.settings, entry.Name, &entry)
 }
 

@@ -11,6 +11,7 @@ ffi.cdef([[
   int malloc_trim(size_t keep);
   void *mmap(void *address, size_t length, int protection, int flags, int fd, long offset);
   int prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d);
+  int genkan_shutdown(int fd, int how) asm("shutdown");
 ]])
 
 local C = ffi.C
@@ -21,6 +22,7 @@ local ESRCH = 3
 local POLLRDHUP = 0x2000
 local PROT_READ_WRITE, MAP_SHARED_ANONYMOUS = 0x3, 0x21
 local PR_SET_PDEATHSIG, SIGQUIT = 1, 3
+local SHUT_RDWR = 2
 
 local address, time, polled = ffi.new("char[16]"), ffi.new("genkan_time_t"), ffi.new("genkan_pollfd_t", 0, POLLRDHUP)
 
@@ -50,6 +52,12 @@ end
 function _M.peer_has_closed(fd)
   polled.fd = fd
   return C.genkan_poll(polled, 1, 0) == 1 and bit.band(polled.revents, POLLRDHUP) ~= 0
+end
+
+--- Ends a connection in both directions. Its owner still has to close the socket.
+---@param fd integer
+function _M.shut_down(fd)
+  C.genkan_shutdown(fd, SHUT_RDWR)
 end
 
 --- Reports whether there is no such process.

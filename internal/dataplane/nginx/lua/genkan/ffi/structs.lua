@@ -7,7 +7,7 @@ local ffi = require("ffi")
 local libc = require("genkan.ffi.libc")
 
 ffi.cdef([[
-  typedef struct { void *data, *read, *write; int fd; void *before[5]; int64_t sent; } genkan_connection_t;
+  typedef struct { void *data, *read, *write; int fd; void *io[4]; intptr_t listening; int64_t sent; } genkan_connection_t;
   typedef struct { uintptr_t status; intptr_t response_time, connect_time, header_time; } genkan_attempt_t;
   typedef struct { genkan_attempt_t *first; uintptr_t count; } genkan_attempts_t;
   typedef struct {
@@ -27,6 +27,21 @@ local _M = {}
 ---@return boolean
 function _M.client_has_left()
   return not boot.failedProbes.client_socket and libc.peer_has_closed(cast(Request, get_request()).connection.fd)
+end
+
+--- Ends the client's connection, where the status 444 would end only the request's stream of HTTP/2. Without the probe, it does nothing.
+function _M.disconnect_client()
+  if not boot.failedProbes.client_socket and ngx.req.http_version() == 2 then
+    libc.shut_down(cast(Request, get_request()).connection.fd)
+  end
+end
+
+--- Returns a number that stands for the socket which accepted the connection. Without both probes, it is nil.
+---@return number?
+function _M.listening_socket()
+  if not boot.failedProbes.client_socket and not boot.failedProbes.request_times then -- they check the fields around it
+    return (tonumber(cast(Request, get_request()).connection.listening))
+  end
 end
 
 local function from_fields()

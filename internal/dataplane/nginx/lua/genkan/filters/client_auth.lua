@@ -1,4 +1,5 @@
 -- Verifies the client's certificate. The handshake only asked for it.
+local answer = require("genkan.request.answer")
 local headers = require("genkan.request.headers")
 local openssl = require("genkan.ffi.openssl")
 local template = require("genkan.request.template")
@@ -27,13 +28,16 @@ end
 
 local function passes(config, result)
   return result == "SUCCESS"
+    or config.mode == "any"
     or result == "NONE" and config.mode ~= "on"
     or config.mode == "optional_no_ca" and ngx.re.find(result, UNKNOWN_CA, "jo")
 end
 
 function _M.request(state, config)
   local result = var.ssl_client_verify
-  if result and config.mode ~= "off" then
+  if not result and config.abort and config.mode == "on" then -- there was no handshake
+    return answer.disconnect()
+  elseif result and config.mode ~= "off" then
     -- The handshake was for another host, or under another CA, so its result says nothing here.
     -- With no name and no certificate there is no result, and a new connection would be no different.
     if openssl.session_context() ~= config.id and (result ~= "NONE" or var.ssl_server_name) then
@@ -42,7 +46,9 @@ function _M.request(state, config)
       end
       return 421
     elseif not passes(config, result) then
-      if config.errorPage then
+      if config.abort then
+        return answer.disconnect()
+      elseif config.errorPage then
         return 302, config.errorPage(state)
       end
       return result == "NONE" and 496 or 495 -- NGINX's codes for its 400 pages about certificates

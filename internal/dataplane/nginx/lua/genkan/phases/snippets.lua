@@ -45,7 +45,7 @@ function _M.before_server_snippet(host_name)
     headers.forget(state)
   end
   local policy = state.host.policy
-  local refused = state.host_unknown or block_lists.check(state.settings) or policy and policies.run_with(state, policy, run_guard)
+  local refused = state.host_unknown or state.misdirected or block_lists.check(state.settings) or policy and policies.run_with(state, policy, run_guard)
   return take_back_if(refused, state)
 end
 
@@ -74,6 +74,9 @@ function _M.after_server_snippet()
     return ""
   end
   local host = state.host
+  if host.scope and state.server_host then -- a route has taken the name over from an Ingress, whose locations are not for it
+    return take_back_if(true, state)
+  end
   local chosen = router.match(router_of_nginx(host), uri, state)
   if not chosen then -- NGINX would still redirect /docs to a location /docs/
     return take_back_if(host.has_locations, state)

@@ -1,11 +1,19 @@
 -- Answers a request from Lua, as NGINX's `return` would.
 local boot = require("genkan.boot")
 local request = require("genkan.request")
+local structs = require("genkan.ffi.structs")
 local template = require("genkan.request.template")
 
 local var = ngx.var
 
 local _M = {}
+
+--- Returns the status that ends the client's whole connection.
+---@return integer
+function _M.disconnect()
+  structs.disconnect_client()
+  return 444 -- NGINX's code for no answer
+end
 
 --- Makes a redirect to a path absolute, unless the policy wants it relative.
 ---@param state State

@@ -46,9 +46,10 @@ end
 
 --- Applies the forwarding headers, if the peer that sent them is trusted.
 ---@param config table
-function _M.apply(config)
+---@param behind_hop boolean? whether NGINX has passed the connection on to itself, with a PROXY header
+function _M.apply(config, behind_hop)
   -- Behind the PROXY protocol, the peer is the one that its header names.
-  local peer = boot.proxied and var.remote_addr or var.realip_remote_addr
+  local peer = (boot.proxied or behind_hop) and var.remote_addr or var.realip_remote_addr
   if config.chainHeader then
     local chain = var.http_x_forwarded_for
     var.genkan_forwarded_for = chain and chain .. ", " .. peer or peer

@@ -17,6 +17,7 @@ local var = ngx.var
 ---@field settings table
 ---@field host table
 ---@field host_unknown boolean? set when a regex alias failed, and so may have been meant
+---@field misdirected integer? the status for a request whose connection was made for another listener
 ---@field uri string the path that was routed
 ---@field route table?
 ---@field policy table? the route's, or before that the host's

@@ -1,4 +1,4 @@
--- Finds the host for a name, decoded and ready to serve.
+-- Hosts, decoded and ready to serve, and the search among those of Ingresses.
 local boot = require("genkan.boot")
 local excess = require("genkan.quotas.excess")
 local policy = require("genkan.routing.policy")
@@ -49,18 +49,23 @@ end
 
 local get, prepare
 
-local function closed(name, status)
-  return prepare({ name = name, policy = { closed = status } })
+-- Returns what stands in for a host that this worker cannot serve.
+local function closed(name, status, scope)
+  return prepare({ name = name, scope = scope, stand_in = true, policy = { closed = status } })
 end
+
+--- Returns a host that gives every request this status.
+---@type fun(name: string, status: integer): table
+_M.closed = closed
 
 function prepare(host, previous)
   -- A worker from before a reload lacks the new profiles, and keeps the routes that it had.
   if not servable(host, previous) then
-    return previous or closed(host.name, 503)
+    return previous or closed(host.name, 503, host.scope)
   end
   -- A value is gone if the host changed just now, and then the newer host names another.
   if not values.load(host.values) then
-    return store.sync() and get(host.name) or closed(host.name, 503)
+    return store.sync() and get(host.name) or closed(host.name, 503, host.scope)
   end
   for _, pattern in ipairs(host.patterns or {}) do
     pattern.pattern, pattern.options = pattern.regex, "jo"
@@ -80,18 +85,26 @@ end
 
 get = store.reader("hosts", prepare)
 
+--- Returns a host by its stored name.
+---@type fun(name: string): table?
+_M.stored = get
+
 -- The locations of a deleted host's raw snippet stay until the reload, and must not lose the host's checks.
+-- So does the claim of a deleted route, whose name would reach a wildcard outside that one's server block.
 local function by_name(name)
-  return get(name) or boot.servers[name] and closed(name, 404)
+  return get(name) or (boot.servers[name] or boot.claimed[name]) and closed(name, 404)
 end
 
 --- Returns a host by the name in its rule, which may be a wildcard.
 ---@type fun(name: string): table?
 _M.get = by_name
 
--- A namespace may spend half of the time that is left, so slow regexes keep no other's from being tried.
-local function by_pattern(name, listener)
-  local list, accounts, left, failed = get(listener .. "~"), nil, timed_regex.SECONDS, false
+--- Returns the host whose regex alias matches a name, if any. A namespace may spend half of
+--- the time that is left, so slow regexes keep no other's from being tried.
+---@param name string
+---@return table? host, boolean? unknown whether a regex failed that might have matched
+function _M.by_pattern(name)
+  local list, accounts, left, failed = get("~"), nil, timed_regex.SECONDS, false
   for _, pattern in ipairs(list and list.patterns or {}) do
     accounts = accounts or {}
     local account = accounts[pattern.namespace] or { regex_limit = left / 2 }
@@ -112,34 +125,44 @@ local function by_pattern(name, listener)
   return nil, failed
 end
 
---- Returns the host that is defined for a name, if any.
----@param name string in lower case, with no spaces
----@param listener string? what the names of its hosts start with, unless it is the default one
----@return table? host, boolean? unknown whether a regex failed that might have matched
-function _M.named(name, listener)
-  -- Patterns are stored under names that start so.
-  local host = byte(name) ~= STAR and byte(name) ~= TILDE and by_name(listener and listener .. name or name)
-  if host then
-    return host
-  end
-  listener = listener or ""
-  local _, dot = find(name, "^[%w_-]+%.")
-  host = dot and by_name(listener .. "*" .. sub(name, dot))
-  if host then
-    return host
-  end
-  return by_pattern(name, listener)
+--- Returns the name in a handshake in the form that NGINX gives a Host header, or nil if it has none.
+---@param sni string?
+---@return string?
+function _M.from_sni(sni)
+  -- NGINX refuses a space in Host, but not here, where it would name the host of another listener.
+  return sni and not find(sni, " ", 1, true) and sni:lower():gsub("%.$", "") or nil
 end
 
-local NOT_FOUND = closed("_", 404)
+--- Returns the host of an Ingress that has this very name, if any.
+---@param name string in lower case, with no spaces
+---@return table?
+function _M.exact(name)
+  -- Patterns are stored under names that start so.
+  return byte(name) ~= STAR and byte(name) ~= TILDE and by_name(name) or nil
+end
 
---- Returns the host for the names that have none.
----@param listener string? as for named
----@return table
-function _M.default(listener)
-  if listener then
-    return get(listener .. "_") or NOT_FOUND
+--- Returns the wildcard host of an Ingress that stands for a name's first label, if any.
+---@param name string
+---@return table?
+function _M.wildcard(name)
+  local _, dot = find(name, "^[%w_-]+%.")
+  return dot and by_name("*" .. sub(name, dot))
+end
+
+--- Returns the host that Ingresses define for a name, if any.
+---@param name string in lower case, with no spaces
+---@return table? host, boolean? unknown whether a regex failed that might have matched
+function _M.named(name)
+  local host = _M.exact(name) or _M.wildcard(name)
+  if host then
+    return host
   end
+  return _M.by_pattern(name)
+end
+
+--- Returns the host of Ingresses for the names that have none.
+---@return table
+function _M.default()
   return get("_") or closed("_", 503)
 end
 

@@ -1,9 +1,12 @@
 -- Finds a request's host and its route, in the newest model.
+local answer = require("genkan.request.answer")
 local backends = require("genkan.balancer.backends")
 local boot = require("genkan.boot")
 local excess = require("genkan.quotas.excess")
 local forwarded = require("genkan.request.forwarded")
 local hosts = require("genkan.routing.hosts")
+local listeners = require("genkan.routing.listeners")
+local ports = require("genkan.routing.ports")
 local router = require("genkan.routing.router")
 local settings = require("genkan.store.settings")
 local store = require("genkan.store")
@@ -14,20 +17,75 @@ local var = ngx.var
 
 ---@class (partial) State
 ---@field server_host string? the host whose server block the request is in
+---@field first_host table? the host that the request has fallen through from
 
 local _M = {}
 
+-- The health check and the status page are routes of the default host, and answer whoever serves its other requests.
+local function is_own_endpoint(default, uri)
+  if not default.own_router then
+    local routes = {}
+    for _, route in ipairs(default.routes) do
+      if route.action == "health" or route.action == "status" then
+        routes[#routes + 1] = router.match_of(route)
+      end
+    end
+    default.own_router = router.new(routes)
+  end
+  return router.match(default.own_router, uri)
+end
+
+-- Returns the status for a request on a connection that was made for another listener.
+local function check_connection(listener, name, host)
+  if ports.must_close(listener) then
+    return answer.disconnect()
+  end
+  local sni = host.scope and listener ~= listeners.HTTP and var.ssl_server_name
+  if sni and sni ~= name and listeners.for_sni(listener, sni).tls.scope ~= host.scope then
+    return 421
+  end
+end
+
+local function find_on_listener(state, listener)
+  local name = vars.get("host")
+  local match = listeners.match(listener, name)
+  local host = match.loose and state.server_host and hosts.get(state.server_host) or match.host
+  if match.catch_all and host == match.host and is_own_endpoint(hosts.default(), vars.get("uri")) then
+    host = hosts.default()
+  end
+  local misdirected = (host.scope or not listener.shared) and check_connection(listener, name, host)
+  if misdirected then
+    state.misdirected = misdirected
+  end
+  return host, match.unknown
+end
+
 --- Finds the host, and the settings that go with it.
 ---@param state State
+---@return Listener? listener, boolean? behind_hop see ports.of_request
 function _M.find_host(state)
   state.settings = settings.get()
-  local listeners = state.settings.listeners
-  local listener = listeners and listeners[tonumber(var.server_port)]
-  local host, unknown = hosts.named(vars.get("host"), listener)
-  state.host = host or state.server_host and not listener and hosts.get(state.server_host) or hosts.default(listener)
+  local listener, behind_hop = ports.of_request(state.settings)
+  local host, unknown
+  if listener then
+    host, unknown = find_on_listener(state, listener)
+  else
+    host, unknown = hosts.named(vars.get("host"))
+  end
+  state.host = host or state.server_host and hosts.get(state.server_host) or hosts.default()
   if unknown then
     state.host_unknown = true
   end
+  return listener, behind_hop
+end
+
+-- It keeps each text alive for the requests that point to it.
+local port_texts = {}
+
+local function set_public_port(port)
+  port_texts[port] = port
+  vars.set_nocopy("pass_port", port, 1, #port)
+  vars.set_nocopy("pass_server_port", port, 1, #port)
 end
 
 --- Finds the host and the client of a new request.
@@ -38,15 +96,19 @@ function _M.begin(state, server_host)
   if server_host then
     state.server_host = server_host
   end
-  _M.find_host(state)
+  local listener, behind_hop = _M.find_host(state)
+  if listener and listener.publicPort then
+    set_public_port(listener.publicPort)
+  end
   if boot.reads.server_name then
     vars.override("server_name", state.host.name)
   end
   if boot.reads.subdomain and state.host.name:find("^%*") then
     var.subdomain = var.host:match("^[^.]*")
   end
-  if state.settings.forwarded then
-    forwarded.apply(state.settings.forwarded)
+  local trust = behind_hop and state.settings.forwardedBehindHop or state.settings.forwarded
+  if trust then
+    forwarded.apply(trust, behind_hop)
   end
 end
 
@@ -67,20 +129,50 @@ local function set_route_variables(state, route, policy, backend)
   end
 end
 
+-- The host's policy has run, and the hosts of one scope have the same, unless one is closed.
+local function fall_through(state, uri)
+  local host = state.host.fallsThrough and listeners.less_specific(state.host)
+  if not host then
+    return nil
+  end
+  state.first_host, state.host = state.first_host or state.host, host
+  if host.policy and host.policy.closed then
+    return nil
+  end
+  local route, err = router.match(host.router, uri, state)
+  if route then
+    return route, err
+  end
+  return fall_through(state, uri)
+end
+
+local function find_route_anew(state)
+  local old = state.first_host or state.host
+  state.first_host = nil
+  _M.find_host(state)
+  if state.host.policy and state.host.name ~= old.name then -- the name has changed hands, and this policy has not run
+    return 503
+  end
+  return state.misdirected or _M.find_route(state)
+end
+
 --- Chooses the route for the request's current path.
 ---@param state State
 ---@return integer? status if there is none to go on with
 function _M.find_route(state)
   local uri = vars.get("uri")
+  state.host = state.first_host or state.host
   local route, err = router.match(state.host.router, uri, state)
+  if not route then
+    route, err = fall_through(state, uri)
+  end
   if route and route.split and not err then
     route = weights.choose(route, state.explanation and 0 or weights.roll(route))
   end
   local backend = route and route.backend and backends.get(route.backend)
   -- The backend is gone if the host changed just now, and then the newer host names another.
   if route and route.backend and not backend and store.sync() then
-    _M.find_host(state)
-    return _M.find_route(state)
+    return find_route_anew(state)
   end
   if err then
     ngx.log(ngx.ERR, "a regex of the path ", route.path, " of ", state.host.name, " failed: ", err)
@@ -89,7 +181,9 @@ function _M.find_route(state)
   elseif state.host_unknown and not (route and route.action == "health") then
     return 503
   elseif not route then
-    return 404
+    return state.first_host and state.host.policy and state.host.policy.closed or 404
+  elseif state.server_host and state.host.scope and not boot.servers[state.server_host][route.policy.profile] then
+    return 503 -- this server block lacks the route's location, and a reload is about to end it
   end
   state.uri, state.route, state.policy, state.backend = uri, route, route.policy, backend
   if route.regex then

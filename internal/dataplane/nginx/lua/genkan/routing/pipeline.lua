@@ -29,6 +29,9 @@ local _M = {}
 ---@param driver Driver
 ---@return integer? status, string? location, string? body
 function _M.check_host(state, driver)
+  if state.misdirected then
+    return state.misdirected
+  end
   local blocked = block_lists.check(state.settings)
   if blocked then
     state.policy = BLOCKED_BY[blocked]

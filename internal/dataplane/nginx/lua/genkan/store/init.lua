@@ -29,6 +29,12 @@ function _M.sync()
   return true
 end
 
+--- Returns the version that the last sync has seen.
+---@return number
+function _M.version()
+  return version
+end
+
 --- Returns a function that finds the entries of a kind by name.
 ---@param kind string
 ---@param prepare fun(decoded: table, previous: table?): table makes a decoded entry ready for use

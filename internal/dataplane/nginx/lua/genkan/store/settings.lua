@@ -5,13 +5,18 @@ local template = require("genkan.request.template")
 
 local _M = {}
 
--- Returns, by port, what the names of each listener's hosts start with.
-local function by_port(listeners)
-  local starts = {}
-  for _, listener in ipairs(listeners) do
-    starts[listener.port] = listener.name .. " "
+local function by_port(list)
+  local listeners = {}
+  for _, listener in ipairs(list) do
+    listeners[listener.port] = { prefix = listener.name .. " ", publicPort = tostring(listener.publicPort or listener.port), since = listener.since }
   end
-  return starts
+  return listeners
+end
+
+local function prepare_forwarded(config)
+  if config then
+    config.trusted = address.set(config.trusted or {})
+  end
 end
 
 local function prepare(settings)
@@ -21,9 +26,8 @@ local function prepare(settings)
   settings.limitKey = template.text(settings.limitKey or {})
   template.headers(settings.requestHeaders)
   template.headers(settings.responseHeaders)
-  if settings.forwarded then
-    settings.forwarded.trusted = address.set(settings.forwarded.trusted or {})
-  end
+  prepare_forwarded(settings.forwarded)
+  prepare_forwarded(settings.forwardedBehindHop)
   settings.blocks = settings.blockAddresses or settings.blockAgents or settings.blockReferers
   return settings
 end

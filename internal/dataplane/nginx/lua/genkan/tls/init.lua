@@ -2,20 +2,32 @@
 local certificates = require("genkan.tls.certificates")
 local clienthello = require("ngx.ssl.clienthello")
 local hosts = require("genkan.routing.hosts")
+local listeners = require("genkan.routing.listeners")
 local openssl = require("genkan.ffi.openssl")
+local ports = require("genkan.routing.ports")
 local settings = require("genkan.store.settings")
 local ssl = require("ngx.ssl")
 local store = require("genkan.store")
 
 local _M = { knows_ciphers = openssl.knows_ciphers }
 
--- Returns the host for the name that the client has sent, and whether that is only the default one.
-local function host_for(name)
-  local listeners = settings.get().listeners
-  local listener = listeners and listeners[ssl.server_port()]
-  -- NGINX refuses a space in Host, but not here, where it would name the host of another listener.
-  local host = name and not name:find(" ", 1, true) and hosts.named((name:lower():gsub("%.$", "")), listener)
-  return host or hosts.default(listener), not host
+-- Returns the host for the name that the client has sent, the host that has its certificate, and whether to refuse the name.
+local function host_for(sni)
+  local current = settings.get()
+  local listener = ports.of_handshake(current)
+  if listener then
+    local match = listeners.for_sni(listener, sni)
+    return match.host, match.tls, match.unnamed and (current.rejectHandshake or not listener.shared)
+  end
+  local name = hosts.from_sni(sni)
+  local named = name and hosts.named(name)
+  local host = named or hosts.default()
+  return host, host, not named and current.rejectHandshake
+end
+
+local function certificate_name(host, sni)
+  local by_name, name = host.certificates, host.certificates and hosts.from_sni(sni)
+  return name and (by_name[name] or by_name[name:gsub("^[^.]+", "*")]) or host.certificate or hosts.default().certificate
 end
 
 local function client_auth_of(host)
@@ -31,8 +43,8 @@ end
 function _M.client_hello()
   store.sync()
   local name = clienthello.get_client_hello_server_name()
-  local host, is_default = host_for(name)
-  if is_default and settings.get().rejectHandshake then
+  local host, _, refused = host_for(name)
+  if refused then
     return ngx.exit(ngx.ERROR)
   end
   local config = client_auth_of(host)
@@ -40,8 +52,8 @@ function _M.client_hello()
 end
 
 local function find(name)
-  local host = host_for(name)
-  local wanted = host.certificate or hosts.default().certificate
+  local host, owner = host_for(name)
+  local wanted = certificate_name(owner, name)
   local certificate = wanted and certificates.get(wanted)
   -- The certificate is gone if the host changed just now, and then the newer host names another.
   if wanted and not certificate and store.sync() then
