@@ -87,12 +87,12 @@ func (t *Targets) Set(dir, file string, route *Route) error {
 	return replace(dir, file, text)
 }
 
-// SetCertificate writes a certificate with its key to dir, or removes it if it is nil.
-func SetCertificate(dir, name string, certificate *model.Certificate) error {
-	if certificate == nil {
+// SetCertificate writes a certificate with its key to dir, or removes the file if there is no text.
+func SetCertificate(dir, name string, pem model.Confidential) error {
+	if pem == "" {
 		return remove(filepath.Join(dir, CertificateFile(name)))
 	}
-	return replace(dir, CertificateFile(name), []byte(certificate.Chain+string(certificate.Key)))
+	return replace(dir, CertificateFile(name), []byte(pem))
 }
 
 func remove(path string) error {

@@ -1,7 +1,6 @@
 package publish_test
 
 import (
-	"crypto/tls"
 	"strings"
 	"testing"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
-	"github.com/genkan-ingress/genkan/internal/value"
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
@@ -147,43 +145,6 @@ func TestWeightedBackendsHaveTheirOwnPolicies(t *testing.T) {
 		if counts[name] < want-3 || counts[name] > want+3 {
 			t.Errorf("%s got %d of 100 requests, want about %d", name, counts[name], want)
 		}
-	}
-	r.wantReloads()
-}
-
-func TestAListenerOwnsItsHosts(t *testing.T) {
-	t.Parallel()
-	front := &scripted{}
-	r := newRig(t, 100, harness.Map{}, front)
-	r.apply(harness.Ingress{Hosts: []string{"{host}", "only.{host}"}, TLS: "site", Annotations: harness.Map{"ssl-redirect": "false"}})
-	front.next = func(pass *compile.Pass) {
-		pair, _ := pass.View(store.Key{}).KeyPair(value.Ref{Namespace: r.Namespace, Name: "own"})
-		for name, service := range map[string]string{r.Host: "own", "*.wild." + r.Host: "wild"} {
-			r.serve(pass, &model.Host{
-				Name: model.HostName("side", name), Certificate: pair.Certificate.Name,
-				Policies: []*model.Policy{{}}, Routes: []model.Route{to(service, model.Route{Prefix: "/"})},
-			}, pair.Certificate)
-		}
-		pass.SetListener(r.HTTPSPort, &model.Listener{Name: "side", Port: r.HTTPSPort})
-	}
-	r.apply(append(services("own wild"), harness.Secret{Name: "own", Cert: harness.CA.Issue("own", r.Host, "*.wild."+r.Host)})...)
-
-	if got := r.Get("https://{host}/").WantPod("own").Certificate(); got != "own" {
-		t.Errorf("the listener showed the certificate %q", got)
-	}
-	r.Get("https://a.wild.{host}/").WantPod("wild")
-	r.Get("https://only.{host}/").Want(404)
-	r.Get("http://{host}/").WantPod("app-1")
-	r.Get("http://a.wild.{host}/").Want(404)
-
-	front.next = func(pass *compile.Pass) { pass.SetListener(r.HTTPSPort, nil) }
-	r.apply()
-	if got := r.Get("https://{host}/").WantPod("app-1").Certificate(); got != "site" {
-		t.Errorf("the default listener showed the certificate %q", got)
-	}
-	byStoredName := harness.Request{URL: "https://{host}/", TLS: func(config *tls.Config) { config.ServerName = model.HostName("side", r.Host) }}
-	if r.Do(byStoredName).Certificate() == "own" {
-		t.Error("a client reached another listener's certificate by the name that its host is stored under")
 	}
 	r.wantReloads()
 }

@@ -3,6 +3,7 @@ package publish_test
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +40,10 @@ func newRig(t *testing.T, reloadsPerSecond float64, config harness.Map, frontEnd
 	scope.ConfigMap = value.Ref{Namespace: r.Namespace, Name: "settings"}
 	targets, err := agent.New().ListenForTargets(t.Context())
 	harness.Check(t, err)
-	n, err := nginx.New(t.Context(), nginx.Options{RuntimeDir: r.RuntimeDir, HTTPPort: r.HTTPPort, HTTPSPort: r.HTTPSPort, StreamResolver: targets.Address(), Stderr: t.Output()})
+	n, err := nginx.New(t.Context(), nginx.Options{
+		Binary: os.Getenv("GENKAN_NGINX"), RuntimeDir: r.RuntimeDir, HTTPPort: r.HTTPPort, HTTPSPort: r.HTTPSPort,
+		StreamResolver: targets.Address(), Stderr: t.Output(),
+	})
 	harness.Check(t, err)
 	t.Cleanup(n.Close)
 	template, err := nginx.ParseTemplate("", "")

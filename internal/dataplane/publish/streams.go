@@ -170,6 +170,18 @@ func decoded[T any](t *table, name string) (entry *T) {
 	return entry
 }
 
+// pemOf returns a certificate's chain and key, or "".
+func pemOf(certificates *table, name string) model.Confidential {
+	entry := decoded[struct {
+		Chain string            `json:"chain"`
+		Key   map[string]string `json:"key"`
+	}](certificates, name)
+	if entry == nil {
+		return ""
+	}
+	return model.Confidential(entry.Chain + entry.Key["confidential"])
+}
+
 func (r *stream) resolve(backends *table) *agent.Route {
 	if r == nil {
 		return nil
@@ -215,7 +227,7 @@ func (s *streams) write(t *tables) error {
 	}
 	for name := range s.dirtyCertificates {
 		if s.holdersOf[name] != nil {
-			done(s.dirtyCertificates, name, agent.SetCertificate(s.dir, name, decoded[model.Certificate](t.certificates, name)))
+			done(s.dirtyCertificates, name, agent.SetCertificate(s.dir, name, pemOf(t.certificates, name)))
 		}
 	}
 	for name := range s.dirtyHosts {
@@ -246,7 +258,7 @@ func (s *streams) remove(t *tables, stays func(host string) bool) (failures erro
 	}
 	for name := range s.dirtyCertificates {
 		if s.holdersOf[name] == nil && len(s.dirtyHosts) == 0 {
-			failures = cmp.Or(failures, agent.SetCertificate(s.dir, name, nil))
+			failures = cmp.Or(failures, agent.SetCertificate(s.dir, name, ""))
 			delete(s.dirtyCertificates, name)
 		}
 	}

@@ -39,6 +39,7 @@ type Request struct {
 	Body    []byte
 	Stream  io.Reader // a body of unknown length, in place of Body
 
+	Port     int    // one of a Gateway's, in place of the HTTP or HTTPS port
 	From     string // the client's address; ClientIP if empty
 	ProxyFor string // the client in a PROXY header, which is sent anyway if the ConfigMap asks for one; None sends none
 
@@ -140,7 +141,7 @@ func (n *Tenant) connect(r Request, again bool) *Conn {
 	if target.Scheme == "https" {
 		port = n.genkan.HTTPSPort
 	}
-	r.SNI = n.Expand(r.SNI)
+	r.SNI, port = n.Expand(r.SNI), cmp.Or(r.Port, port)
 	c := &Conn{tenant: n}
 	c.Transport = &http.Transport{
 		DisableCompression: true, ForceAttemptHTTP2: r.H2, MaxConnsPerHost: 1, TLSClientConfig: r.tlsConfig(target.Hostname()),

@@ -45,7 +45,8 @@ function _M.before_server_snippet(host_name)
     headers.forget(state)
   end
   local policy = state.host.policy
-  local refused = state.host_unknown or state.misdirected or block_lists.check(state.settings) or policy and policies.run_with(state, policy, run_guard)
+  local refused = state.host_unknown or state.misdirected or block_lists.check(state.settings)
+    or policy and policies.run_with(state, policy, run_guard)
   return take_back_if(refused, state)
 end
 

@@ -58,6 +58,7 @@ local var = ngx.var
 ---@field auth_cookies_always boolean? whether an error gets them too
 ---
 --- A server block with raw directives:
+---@field server_host string? the host whose block it is
 ---@field raw_server boolean? set in such a block
 ---@field first_uri string? the path that the request came with
 ---@field first_args string? and its query

@@ -16,7 +16,6 @@ local weights = require("genkan.routing.weights")
 local var = ngx.var
 
 ---@class (partial) State
----@field server_host string? the host whose server block the request is in
 ---@field first_host table? the host that the request has fallen through from
 
 local _M = {}
@@ -79,11 +78,7 @@ function _M.find_host(state)
   return listener, behind_hop
 end
 
--- It keeps each text alive for the requests that point to it.
-local port_texts = {}
-
 local function set_public_port(port)
-  port_texts[port] = port
   vars.set_nocopy("pass_port", port, 1, #port)
   vars.set_nocopy("pass_server_port", port, 1, #port)
 end

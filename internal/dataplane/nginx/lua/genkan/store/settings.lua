@@ -5,10 +5,15 @@ local template = require("genkan.request.template")
 
 local _M = {}
 
+-- Requests point to these texts with no copy, so they must outlast the settings.
+local port_texts = {}
+
 local function by_port(list)
   local listeners = {}
   for _, listener in ipairs(list) do
-    listeners[listener.port] = { prefix = listener.name .. " ", publicPort = tostring(listener.publicPort or listener.port), since = listener.since }
+    local public = listener.publicPort or listener.port
+    port_texts[public] = tostring(public)
+    listeners[listener.port] = { prefix = listener.name .. " ", publicPort = port_texts[public], since = listener.since }
   end
   return listeners
 end
