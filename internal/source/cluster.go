@@ -32,7 +32,10 @@ import (
 type Cluster struct {
 	// OnStatus, if set before Start, is called with the addresses in each Ingress's status. gone says that the Ingress was deleted.
 	OnStatus func(key store.Key, addresses []networkingv1.IngressLoadBalancerIngress, gone bool)
+	// Gateways, if set before Start, has the kinds of Gateway API watched too.
+	Gateways *Gateways
 
+	config   *rest.Config
 	client   kubernetes.Interface
 	names    metadata.Interface
 	store    *store.Store
@@ -52,7 +55,7 @@ func NewCluster(config *rest.Config, objects *store.Store, scope settings.Scope)
 	config.ContentType = runtime.ContentTypeProtobuf
 	client, err := kubernetes.NewForConfig(config)
 	return &Cluster{
-		client: client, names: names, store: objects, scope: scope,
+		config: config, client: client, names: names, store: objects, scope: scope,
 		toLoad: fair.NewQueue(store.NamespaceOf, 100*time.Millisecond, 5*time.Second), noAccess: map[store.Kind]bool{},
 	}, err
 }
@@ -127,6 +130,10 @@ func (c *Cluster) open(f watchTarget) (*cache.ListWatch, runtime.Object) {
 
 // Start implements Source.
 func (c *Cluster) Start(ctx context.Context) error {
+	var gateways *gatewayWatches
+	if c.Gateways != nil {
+		gateways = c.watchGateways(ctx)
+	}
 	var listed []chan struct{}
 	for _, f := range c.watchTargets() {
 		source, example := c.open(f)
@@ -137,11 +144,9 @@ func (c *Cluster) Start(ctx context.Context) error {
 		} else if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 			return fmt.Errorf("%w; grant list and watch, or keep to one namespace with --watch-namespace", err)
 		}
-		target := &reflectorStore{Cluster: c, watchTarget: f, listed: make(chan struct{})}
+		target := c.newTarget(f)
 		listed = append(listed, target.listed)
-		// client-go's default backoff grows to a minute, which is too long to go without endpoints.
-		backoff := &wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 5, Cap: 3 * time.Second}
-		go cache.NewReflectorWithOptions(source, example, target, cache.ReflectorOptions{Name: string(f.kind), Backoff: backoff}).RunWithContext(ctx)
+		go newReflector(source, example, target).RunWithContext(ctx)
 	}
 	context.AfterFunc(ctx, c.toLoad.ShutDown)
 	for range loaders {
@@ -154,21 +159,46 @@ func (c *Cluster) Start(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-	return nil
+	if gateways != nil {
+		gateways.await(ctx)
+	}
+	return ctx.Err()
+}
+
+func newReflector(source *cache.ListWatch, example runtime.Object, target *reflectorStore) *cache.Reflector {
+	// client-go's default backoff grows to a minute, which is too long to go without endpoints.
+	backoff := &wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 5, Cap: 3 * time.Second}
+	return cache.NewReflectorWithOptions(source, example, target, cache.ReflectorOptions{Name: string(target.kind), Backoff: backoff})
 }
 
 // reflectorStore puts what a reflector sees straight into the store, so that no second copy is kept.
 type reflectorStore struct {
 	*Cluster
 	watchTarget
-	listed chan struct{}
-	once   sync.Once
+	// version is set only where it depends on the CRD.
+	version string
+	listed  chan struct{}
+	once    sync.Once
+}
+
+func (c *Cluster) newTarget(target watchTarget) *reflectorStore {
+	return &reflectorStore{Cluster: c, watchTarget: target, listed: make(chan struct{})}
+}
+
+func (s *reflectorStore) isListed() bool {
+	select {
+	case <-s.listed:
+		return true
+	default:
+		return false
+	}
 }
 
 // trimmed is an object reduced to the fields that Genkan reads. The reflector holds these during a list.
 type trimmed struct {
 	object    store.Object
 	addresses []networkingv1.IngressLoadBalancerIngress
+	observed  *Observed
 }
 
 // GetObjectMeta lets the reflector make a key.
@@ -183,7 +213,9 @@ func (s *reflectorStore) trim(item any) *trimmed {
 	case *metav1.PartialObjectMetadata:
 		return &trimmed{object: store.Unloaded(s.kind, o)}
 	case *networkingv1.Ingress:
-		return &trimmed{store.Convert(o), o.Status.LoadBalancer.Ingress}
+		return &trimmed{object: store.Convert(o), addresses: o.Status.LoadBalancer.Ingress}
+	case *gatewayItem:
+		return o.trim(s.kind, s.version)
 	}
 	return &trimmed{object: store.Convert(item.(runtime.Object))}
 }
@@ -207,6 +239,8 @@ func (s *reflectorStore) Add(item any) error {
 	})
 	if s.kind == store.KindIngress && s.OnStatus != nil {
 		s.OnStatus(key, t.addresses, false)
+	} else if t.observed != nil {
+		s.Gateways.OnStatus(key, t.observed)
 	}
 	return nil
 }
@@ -222,6 +256,8 @@ func (s *reflectorStore) remove(key store.Key) {
 	s.store.Delete(key)
 	if s.kind == store.KindIngress && s.OnStatus != nil {
 		s.OnStatus(key, nil, true)
+	} else if s.kind.IsGatewayAPI() {
+		s.Gateways.OnStatus(key, nil)
 	}
 }
 

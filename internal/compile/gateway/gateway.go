@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -109,6 +110,9 @@ func (v *view) parseGateway(object *store.Gateway) *parent {
 
 // checkGateway returns why a Gateway cannot be accepted, or nil.
 func checkGateway(object *store.Gateway, c *class) *problem {
+	if p := unreadGuard(&object.Versioned, gatewayv1.GatewayReasonInvalid, " The Gateway's listeners are closed."); p != nil {
+		return p
+	}
 	if infrastructure := object.Spec.Infrastructure; infrastructure != nil && infrastructure.ParametersRef != nil {
 		return newProblem(gatewayv1.GatewayReasonInvalidParameters, "spec.infrastructure.parametersRef",
 			"Genkan takes parameters only from the GatewayClass; remove this. The Gateway's listeners are closed.")
@@ -162,7 +166,7 @@ func (v *view) readListeners(p *parent, specs []gatewayv1.Listener) {
 	for i := range specs {
 		p.listeners = append(p.listeners, v.readListener(p, fmt.Sprintf("spec.listeners[%d]", i), &specs[i]))
 	}
-	p.diagnostics = append(p.diagnostics, v.ignoreAnnotations(&p.Annotated).Diagnostics...)
+	p.diagnostics = slices.Concat(p.diagnostics, v.ignoreAnnotations(&p.Annotated).Diagnostics, aboutUnread(p.Versioned))
 }
 
 // ignoreAnnotations warns of each annotation on an object that has no HTTP requests of its own.

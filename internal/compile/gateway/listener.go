@@ -91,6 +91,9 @@ func (v *view) readListener(p *parent, field string, spec *gatewayv1.Listener) *
 		l.place.hostname = hostnameOf(spec.Hostname)
 	}
 	l.place.port, l.refused = v.findPort(g, l)
+	if unread := unreadGuard(p.Versioned, gatewayv1.ListenerReasonUnsupportedValue, " The listeners are closed."); unread != nil && !l.closed {
+		l.closed, l.refused = true, unread
+	}
 	if l.hasTLS() {
 		v.readTLS(p, l, ptr.Deref(spec.TLS, gatewayv1.ListenerTLSConfig{}))
 	}

@@ -43,7 +43,7 @@ func parseRoute(v *view, object *store.Route) (*route, *compile.Result) {
 		own = v.readStream(r)
 	}
 	r.waiting = v.Waiting()
-	return r, &compile.Result{Hosts: r.hosts, Loading: r.waiting, Diagnostics: append(found, own...)}
+	return r, &compile.Result{Hosts: r.hosts, Loading: r.waiting, Diagnostics: slices.Concat(found, own, aboutUnread(&object.Versioned))}
 }
 
 func (f *FrontEnd) updateRoute(pass *compile.Pass, key store.Key) {

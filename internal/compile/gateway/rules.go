@@ -118,6 +118,9 @@ func (in *routeReader) errorStatus() int {
 func (in *ruleReader) read() bool {
 	in.readMatches()
 	in.readTargets()
+	if p := unreadRule(in.route, ""); p != nil {
+		in.refuse(p.field, "%s", p.message)
+	}
 	in.out.list = append(in.out.list, in.rule)
 	if in.broken != nil {
 		in.targets = []target{{handling: closedHandling(in.route, in.errorStatus())}}

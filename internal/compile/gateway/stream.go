@@ -26,7 +26,8 @@ type stream struct {
 func (v *view) readStream(r *route) []diagnostic.Diagnostic {
 	r.stream = &stream{}
 	in := v.ignoreAnnotations(&r.Annotated)
-	found := in.Diagnostics
+	r.closed = unreadRule(r.Route, " The route is closed.")
+	found := append(aboutAll(&r.Metadata, r.closed), in.Diagnostics...)
 	for _, d := range annotation.All() {
 		if d.IsGuard() && r.closed == nil && in.Written(d.Name) != "" {
 			r.closed = newProblem(gatewayv1.RouteReasonUnsupportedValue, d.Name, "cannot guard a %s; remove it. The route is closed.", r.Kind)
