@@ -30,6 +30,8 @@ type cluster struct {
 	zone   string
 	source *source.Cluster
 	status *status.Writer
+	// gateways is nil without --enable-gateway-api.
+	gateways *status.Gateways
 }
 
 // apiPatience is how long the API server may be away at the start.
@@ -62,6 +64,11 @@ func connect(ctx context.Context, options *settings.Options, objects *store.Stor
 	}
 	c.status = status.NewWriter(c.client, c.pod, options.Status)
 	c.source.OnStatus = c.status.Observe
+	if options.EnableGatewayAPI {
+		if err := c.addGateways(ctx, config, options, objects); err != nil {
+			return nil, err
+		}
+	}
 	if options.TopologyAwareRouting {
 		if node, err := c.client.CoreV1().Nodes().Get(ctx, c.pod.Spec.NodeName, metav1.GetOptions{}); err == nil {
 			c.zone = node.Labels[corev1.LabelTopologyZone]

@@ -125,7 +125,7 @@ func (l *loop) changeProxy() {
 func (l *loop) beginServing(ctx context.Context) {
 	l.served.Store(true)
 	if l.compiler.Memory().BrokenGuard == "" {
-		slog.Info("ready", "ingresses", len(l.compiler.Served()))
+		slog.Info("ready", l.counts()...)
 	}
 	debug.FreeOSMemory() // compiling everything needs far more than what follows
 	select {
@@ -134,6 +134,15 @@ func (l *loop) beginServing(ctx context.Context) {
 	}
 	ctx, l.endServing = context.WithCancel(ctx)
 	l.serving <- ctx
+}
+
+// counts says, for the log, how many Ingresses are served, and how many routes if there are any.
+func (l *loop) counts() []any {
+	counts := []any{"ingresses", len(l.receipts.Served())}
+	if routes := slices.DeleteFunc(l.compiler.Served(), func(key store.Key) bool { return !slices.Contains(store.RouteKinds, key.Kind) }); len(routes) > 0 {
+		counts = append(counts, "routes", len(routes))
+	}
+	return counts
 }
 
 // confirmConfig makes a configuration that NGINX has taken the one that refused values fall back to.
@@ -181,21 +190,20 @@ func (l *loop) remember() {
 }
 
 func (l *loop) compile() {
+	l.receipts.compiling.Lock()
+	defer l.receipts.compiling.Unlock()
 	began, changes := time.Now(), l.store.TakeChanges()
 	// The first listing brings the ConfigMaps without their having changed.
 	if l.sentOnce && slices.ContainsFunc(changes, l.isConfiguration) {
 		l.retryConfiguration()
 	}
-	var edits []store.Key
-	if l.served.Load() {
-		edits = changes
-	}
-	l.absorb(l.compiler.Update(changes), began, edits)
+	l.absorb(l.compiler.Update(changes), began, changes)
 	if l.configID != "" && l.journal.missedChange() {
 		l.retryConfiguration()
 		l.absorb(l.compiler.Update(nil), began, nil)
 	}
 	l.stale = false
+	l.noteListing(changes)
 
 	// A full update deletes what it lacks, and ready must mean that everything is served.
 	if l.unsent == nil || l.configID == "" || (l.unsent.Full || !l.report.Ready) && l.compiler.Waiting() {
@@ -213,8 +221,8 @@ func (l *loop) isConfiguration(key store.Key) bool {
 	return key.Kind == store.KindConfigMap && (ref == l.options.ConfigMap || ref == l.options.TCPServices || ref == l.options.UDPServices)
 }
 
-// absorb passes a delta to all that follow the model. edits holds the objects that users have changed.
-func (l *loop) absorb(delta *compile.Delta, began time.Time, edits []store.Key) {
+// absorb passes a delta to all that follow the model. changes holds the keys that led to it.
+func (l *loop) absorb(delta *compile.Delta, began time.Time, changes []store.Key) {
 	l.source.Load(delta.Wanted)
 	l.source.Release(delta.Released)
 	if delta.Global != nil {
@@ -226,7 +234,7 @@ func (l *loop) absorb(delta *compile.Delta, began time.Time, edits []store.Key) 
 	if l.metrics != nil {
 		l.metrics.Compiled(delta)
 	}
-	l.receipts.absorb(delta, edits)
+	l.receipts.absorb(delta, changes, l.served.Load())
 	if l.report.Connection != 0 {
 		l.unsent = dataplane.Merge(l.unsent, &dataplane.Update{
 			Connection: l.report.Connection, Generation: delta.Generation, Delta: delta.Delta, Config: delta.Config, Answered: l.report.Question, Since: began,

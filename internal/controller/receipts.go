@@ -23,9 +23,14 @@ type receipts struct {
 	// diagnosed holds the objects whose diagnostics have changed. They wait too, as NGINX may add to them.
 	diagnosed map[store.Key]change
 
+	// compiling is held from taking the store's changes until they are pending, so that a reader finds each in one place or the other.
+	compiling sync.RWMutex
+	// gatewaysCompiled says that the compiler has had all objects of Gateway API.
+	gatewaysCompiled bool
+
 	// mu guards pending against the status writer.
 	mu sync.Mutex
-	// pending holds the changes to Ingresses that NGINX may not have yet.
+	// pending holds the changes to objects that NGINX may not have yet.
 	pending map[store.Key]*change
 }
 
@@ -44,7 +49,8 @@ func newReceipts(compiler *compile.Compiler) *receipts {
 	return &receipts{compiler: compiler, diagnosed: map[store.Key]change{}, pending: map[store.Key]*change{}}
 }
 
-func (r *receipts) absorb(delta *compile.Delta, edits []store.Key) {
+// absorb takes a delta, and the keys that led to it. edited says that users have changed those.
+func (r *receipts) absorb(delta *compile.Delta, changed []store.Key, edited bool) {
 	now := time.Now()
 	for key := range delta.Diagnosed {
 		r.diagnosed[key] = change{generation: delta.Generation, since: cmp.Or(r.diagnosed[key].since, now)}
@@ -55,13 +61,20 @@ func (r *receipts) absorb(delta *compile.Delta, edits []store.Key) {
 		pending := cmp.Or(r.pending[key], &change{})
 		pending.hosts, pending.loading = slices.Compact(slices.Sorted(slices.Values(append(hosts, pending.hosts...)))), true
 		r.pending[key] = pending
-		if !r.compiler.Serves(key) { // it is owed nothing
+		if !key.Kind.IsGatewayAPI() && !r.compiler.Serves(key) { // it is owed nothing
 			delete(r.pending, key)
 		}
 	}
-	for _, key := range edits {
-		if pending := r.pending[key]; pending != nil && pending.since.IsZero() {
+	for _, key := range changed {
+		if pending := r.pending[key]; edited && pending != nil && pending.since.IsZero() && r.compiler.Serves(key) {
 			pending.since = now
+		}
+		if key.Kind == store.KindGatewayPorts {
+			key.Kind = store.KindGateway
+		}
+		if key.Kind.IsGatewayAPI() { // even one that is not ours may have a status or a Service to lose
+			r.pending[key] = cmp.Or(r.pending[key], &change{})
+			r.pending[key].loading = true
 		}
 	}
 	for _, pending := range r.pending {
@@ -73,13 +86,21 @@ func (r *receipts) absorb(delta *compile.Delta, edits []store.Key) {
 
 // Serves implements status.Served. An Ingress gets its address only once it is served there.
 func (r *receipts) Serves(key store.Key) bool {
+	r.compiling.RLock()
+	defer r.compiling.RUnlock()
+	return !r.isPending(key) && r.compiler.Serves(key)
+}
+
+func (r *receipts) isPending(key store.Key) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.pending[key] == nil && r.compiler.Serves(key)
+	return r.pending[key] != nil
 }
 
 // Served implements status.Served.
-func (r *receipts) Served() []store.Key { return r.compiler.Served() }
+func (r *receipts) Served() []store.Key {
+	return slices.DeleteFunc(r.compiler.Served(), func(key store.Key) bool { return key.Kind != store.KindIngress })
+}
 
 // tell passes on what a report confirms, and returns the time after which there may be more to tell.
 func (w *watcher) tell(ctx context.Context, report dataplane.Report) (again time.Duration) {
@@ -135,7 +156,11 @@ func (w *watcher) confirm(key store.Key, applied *change) {
 	if w.cluster == nil {
 		return
 	}
-	w.cluster.status.Check(key)
+	if key.Kind.IsGatewayAPI() {
+		w.cluster.gateways.Check(key)
+	} else {
+		w.cluster.status.Check(key)
+	}
 	if !applied.since.IsZero() && !w.options.DisableSyncEvents {
 		w.reporter.Applied(key)
 	}

@@ -77,12 +77,16 @@ func (w *watcher) start(ctx, stop context.Context, registry prometheus.Registere
 		options.Zone, options.NoClasses = w.cluster.zone, !w.cluster.source.ReadsClasses()
 		sources.Lease = o.ElectionID
 	}
-	frontEnds := []compile.FrontEnd{ingress.New()}
+	frontEnds, gateways := []compile.FrontEnd{ingress.New()}, gateway.New()
 	if o.EnableGatewayAPI || w.cluster == nil {
-		frontEnds = append(frontEnds, gateway.New())
+		frontEnds = append(frontEnds, gateways)
 	}
 	w.compiler = compile.New(w.store, options, frontEnds...)
 	w.receipts = newReceipts(w.compiler)
+	if w.cluster != nil && w.cluster.gateways != nil {
+		compiled := gatewayReceipts{w.receipts, w.store, gateways}
+		w.cluster.gateways.Status, w.cluster.gateways.Provisioner.Compiled = compiled.status, compiled
+	}
 	if o.EnableMetrics {
 		sources.Compiler = w.compiler
 		w.metrics = metrics.NewWatcher(registry, sources)

@@ -17,12 +17,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
 // followAddresses reports the controller's addresses until ctx ends. It never reports
 // none: an Ingress that lost its address even briefly would lose its DNS records.
 func (w *Writer) followAddresses(ctx context.Context, report func(addressList)) {
+	defer w.looked.Store(false)
 	changed := make(chan struct{}, 1)
 	w.watchService(ctx, changed)
 	for {
@@ -34,6 +36,9 @@ func (w *Writer) followAddresses(ctx context.Context, report func(addressList)) 
 		} else if len(addresses) > 0 {
 			report(addresses)
 		}
+		if !w.looked.Swap(true) && w.gateways != nil {
+			w.gateways.checkKinds(store.KindGateway)
+		}
 		select {
 		case <-ctx.Done():
 			return
@@ -41,6 +46,20 @@ func (w *Writer) followAddresses(ctx context.Context, report func(addressList)) 
 		case <-time.After(pause):
 		}
 	}
+}
+
+// knownAddresses returns the controller's addresses, and whether this leader has looked for them yet.
+func (w *Writer) knownAddresses() (addresses addressList, looked bool) {
+	looked = w.looked.Load()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.wanted, looked
+}
+
+// HasAddress reports whether an IP address is one of the controller's own.
+func (w *Writer) HasAddress(ip string) bool {
+	addresses, _ := w.knownAddresses()
+	return slices.ContainsFunc(addresses, func(a networkingv1.IngressLoadBalancerIngress) bool { return a.IP == ip })
 }
 
 // watchService notices at once when a load balancer gets its address.
@@ -118,9 +137,9 @@ func serviceAddresses(service *corev1.Service) addressList {
 	return append(both, toList(names)...)
 }
 
-// replicas lists the controller's pods, of every revision.
-func (w *Writer) replicas(ctx context.Context) ([]corev1.Pod, error) {
-	common := maps.Clone(w.pod.Labels)
+// ReplicaLabels returns those of a pod's labels that its replicas of every revision have too.
+func ReplicaLabels(pod *corev1.Pod) labels.Set {
+	common := maps.Clone(pod.Labels)
 	for _, varying := range []string{
 		"pod-template-hash", "controller-revision-hash", "pod-template-generation", "helm.sh/chart", "app.kubernetes.io/version",
 		"app.kubernetes.io/part-of", "statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index",
@@ -133,10 +152,16 @@ func (w *Writer) replicas(ctx context.Context) ([]corev1.Pod, error) {
 	if !slices.ContainsFunc(selecting, func(label string) bool { return common[label] == "" }) {
 		maps.DeleteFunc(common, func(label, _ string) bool { return !slices.Contains(selecting, label) })
 	}
+	return common
+}
+
+// replicas lists the controller's pods.
+func (w *Writer) replicas(ctx context.Context) ([]corev1.Pod, error) {
+	common := ReplicaLabels(w.pod)
 	if len(common) == 0 {
 		return []corev1.Pod{*w.pod}, nil
 	}
-	pods, err := w.client.CoreV1().Pods(w.pod.Namespace).List(ctx, metav1.ListOptions{LabelSelector: labels.SelectorFromSet(common).String()})
+	pods, err := w.client.CoreV1().Pods(w.pod.Namespace).List(ctx, metav1.ListOptions{LabelSelector: common.String()})
 	if err != nil {
 		return nil, err
 	}

@@ -67,7 +67,7 @@ func (r *Reporter) markClosing(ctx context.Context, key store.Key, subject corev
 	var wanted standingEvent
 	at := slices.IndexFunc(found, func(d diagnostic.Diagnostic) bool { return d.Closes })
 	if at >= 0 {
-		wanted = standingEvent{namespace: subject.Namespace, name: eventName(subject, string(found[at].Reason), found[at].Detail())}
+		wanted = standingEvent{namespace: eventNamespace(subject), name: eventName(subject, string(found[at].Reason), found[at].Detail())}
 	}
 	if old, had := r.closings[key]; had && old.name == wanted.name {
 		wanted = old

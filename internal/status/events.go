@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/fair"
@@ -64,7 +66,7 @@ func (r *Reporter) Check(key store.Key) {
 	}
 }
 
-// Applied owes the Ingress a Sync Event.
+// Applied owes the object a Sync Event.
 func (r *Reporter) Applied(key store.Key) {
 	r.mu.Lock()
 	r.applied[key] = true
@@ -152,7 +154,7 @@ func logFinding(d diagnostic.Diagnostic) {
 	}
 }
 
-// Waits tells an Ingress why NGINX does not have its last change yet.
+// Waits tells an object why NGINX does not have its last change yet.
 func (r *Reporter) Waits(ctx context.Context, key store.Key, why string) {
 	message := "The change is not applied yet: " + why + "."
 	klog.Warning(key.String() + ": " + message)
@@ -170,6 +172,8 @@ func (r *Reporter) reference(key store.Key) corev1.ObjectReference {
 		version := "v1"
 		if key.Kind == store.KindIngress {
 			version = "networking.k8s.io/v1"
+		} else if key.Kind.IsGatewayAPI() {
+			version = gatewayv1.GroupVersion.String()
 		}
 		return corev1.ObjectReference{APIVersion: version, Kind: string(key.Kind), Namespace: key.Namespace, Name: key.Name, UID: object.Meta().UID}
 	}
@@ -177,6 +181,11 @@ func (r *Reporter) reference(key store.Key) corev1.ObjectReference {
 		return corev1.ObjectReference{}
 	}
 	return corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: r.pod.Namespace, Name: r.pod.Name, UID: r.pod.UID}
+}
+
+// eventNamespace is the default one for an object that has none, as the API server demands.
+func eventNamespace(subject corev1.ObjectReference) string {
+	return cmp.Or(subject.Namespace, metav1.NamespaceDefault)
 }
 
 // eventName comes from what an Event says, so that all replicas and restarts together raise it once.
@@ -190,7 +199,7 @@ func (r *Reporter) raise(ctx context.Context, subject corev1.ObjectReference, ev
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	now, events := metav1.Now(), r.client.CoreV1().Events(subject.Namespace)
+	now, events := metav1.Now(), r.client.CoreV1().Events(eventNamespace(subject))
 	name := eventName(subject, reason, message)
 	_, err := events.Create(ctx, &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: name}, InvolvedObject: subject, Source: corev1.EventSource{Component: "genkan"},

@@ -15,12 +15,20 @@ import (
 
 // Run stands for election and writes while it leads, until ctx ends. onLead hears when that changes.
 func (w *Writer) Run(ctx context.Context, served Served, onLead func(leading bool)) {
+	if w.gateways != nil {
+		go w.gateways.Provisioner.Confirm(ctx)
+	}
 	var term sync.Mutex // the elector does not wait for one term to end before the next starts
 	lead := func(ctx context.Context) {
 		term.Lock()
 		defer term.Unlock()
 		onLead(true)
 		defer onLead(false)
+		var running sync.WaitGroup
+		defer running.Wait()
+		if w.gateways != nil {
+			running.Go(func() { w.gateways.Provisioner.Lead(ctx) })
+		}
 		if w.options.UpdateStatus {
 			w.lead(ctx, served)
 		}

@@ -1,5 +1,5 @@
-// Package status tells the cluster how things stand: each Ingress's address, written
-// by the elected leader, and diagnostics as Events. None of it is on the way to NGINX.
+// Package status tells the cluster how things stand: each Ingress's address and the statuses of Gateway API,
+// written by the elected leader, and diagnostics as Events. None of it is on the way to NGINX.
 package status
 
 import (
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unique"
 
@@ -35,6 +36,10 @@ type Writer struct {
 	client  kubernetes.Interface
 	pod     *corev1.Pod
 	options settings.Status
+	// gateways is nil without Gateway API.
+	gateways *Gateways
+	// looked says that this term's first search for the addresses has ended.
+	looked atomic.Bool
 
 	mu sync.Mutex
 	// seen holds each Ingress's addresses as the watch last showed them.
@@ -77,10 +82,22 @@ func (w *Writer) Observe(key store.Key, addresses addressList, gone bool) {
 // Check has an Ingress's status looked at.
 func (w *Writer) Check(key store.Key) {
 	w.mu.Lock()
+	seen, known := w.seen[key]
+	differs := known && len(w.wanted) > 0 && seen != fingerprint(w.wanted)
+	w.mu.Unlock()
+	if differs {
+		w.enqueue(key)
+	}
+}
+
+// enqueue pauses, which leaves the CPUs to the change that made the object ours.
+func (w *Writer) enqueue(key store.Key) { w.enqueueAfter(key, 50*time.Millisecond) }
+
+func (w *Writer) enqueueAfter(key store.Key, pause time.Duration) {
+	w.mu.Lock()
 	defer w.mu.Unlock()
-	if seen, known := w.seen[key]; known && w.queue != nil && len(w.wanted) > 0 && seen != fingerprint(w.wanted) {
-		// The pause leaves the CPUs to the change that made the Ingress ours.
-		w.queue.AddAfter(key, 50*time.Millisecond)
+	if w.queue != nil {
+		w.queue.AddAfter(key, pause)
 	}
 }
 
@@ -94,12 +111,18 @@ func (w *Writer) lead(ctx context.Context, served Served) {
 	for range writers {
 		running.Go(func() { w.work(ctx, queue, served) })
 	}
+	if w.gateways != nil {
+		w.gateways.checkKinds(store.GatewayKinds...)
+	}
 	w.followAddresses(ctx, func(addresses addressList) {
 		w.mu.Lock()
 		w.wanted = addresses
 		w.mu.Unlock()
 		for _, key := range served.Served() {
 			w.Check(key)
+		}
+		if w.gateways != nil {
+			w.gateways.checkKinds(store.KindGateway)
 		}
 	})
 	w.mu.Lock()
@@ -115,11 +138,10 @@ func (w *Writer) work(ctx context.Context, queue workqueue.TypedRateLimitingInte
 		if stopped {
 			return
 		}
-		w.mu.Lock()
-		wanted := w.wanted
-		w.mu.Unlock()
 		var err error
-		if served.Serves(key) {
+		if key.Kind != store.KindIngress {
+			err = w.gateways.write(ctx, key)
+		} else if wanted, _ := w.knownAddresses(); served.Serves(key) {
 			err = w.write(ctx, key, wanted)
 		}
 		if err == nil {
@@ -127,8 +149,12 @@ func (w *Writer) work(ctx context.Context, queue workqueue.TypedRateLimitingInte
 		} else {
 			queue.AddRateLimited(key)
 		}
-		if err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
+		switch {
+		case err == nil || apierrors.IsConflict(err) || ctx.Err() != nil:
+		case key.Kind == store.KindIngress:
 			slog.Error("cannot write an Ingress's status; trying again", "ingress", key.Path(), "err", err)
+		case queue.NumRequeues(key) == 1:
+			slog.Error("cannot write a status; trying again", "object", key, "err", err)
 		}
 		queue.Done(key)
 	}

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -14,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -67,9 +67,10 @@ func (s *APIServer) GrantGateways(user string) error {
 		s.Grant(user, "",
 			Allow(gatewayv1.GroupName, "list watch", gatewayResources+" referencegrants"),
 			Allow(gatewayv1.GroupName, "patch", strings.ReplaceAll(gatewayResources+" ", " ", "/status ")),
+			Allow("apiextensions.k8s.io", "get", "customresourcedefinitions"),
 			Allow("", "create update delete", "services"),
 			Allow("discovery.k8s.io", "create update delete", "endpointslices")),
-		s.Grant(user, Home, Allow("", "create update", "configmaps")),
+		s.Grant(user, Home, Allow("", "create update", "configmaps"), Allow("", "list watch", "pods")),
 	)
 }
 
@@ -193,7 +194,7 @@ func (n *Tenant) Conditions(resource Resource) (lines []string) {
 			Listeners, Parents, Ancestors []entry
 		}
 	}
-	Check(n.t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &whole))
+	Check(n.t, json.Unmarshal(must(object.MarshalJSON()), &whole))
 	status := whole.Status
 	for _, e := range slices.Concat([]entry{{Conditions: status.Conditions}}, status.Listeners, status.Parents, status.Ancestors) {
 		for _, c := range e.Conditions {
