@@ -17,6 +17,14 @@ global: # Values shared with parent charts. Only `image.registry` is read: the r
   image:
     registry: ""
 
+gateway:
+  enabled: false # Serve Gateway API too. Adds the flag, the permissions, the two classes and the webhook's rules.
+  controllerName: genkan.io/gateway # `spec.controllerName` of the classes. Each release in a cluster needs its own.
+  className: genkan # Class whose Gateways share the address that Ingresses have. Empty makes none.
+  dedicatedClassName: genkan-dedicated # Class whose Gateways each get a Service. Empty makes none, and grants no right to write Services.
+  parameters: {} # That class's parameters, such as `type: ClusterIP`. See gateway-addresses.md.
+  ports: 20000-20999 # Ports that NGINX opens for those Services.
+
 rbac:
   create: true # Create roles and bindings for the controller.
   scope: false # Grant rights in the release's namespace only. Needs `controller.scope.enabled`.

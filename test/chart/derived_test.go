@@ -66,9 +66,12 @@ var bySuffix = map[string]schema{
 	".allocateLoadBalancerNodePorts":           orEmpty(switchSchema),
 	".maxUnavailable":                          orEmpty(countSchema),
 	// The ingress-nginx chart lacks these, so no values file needs "false" to mean true.
-	"rbac.minimal":     strictSwitch,
-	".defaultRules":    strictSwitch,
-	".watcher.enabled": strictSwitch,
+	"rbac.minimal":           strictSwitch,
+	".defaultRules":          strictSwitch,
+	".watcher.enabled":       strictSwitch,
+	"gateway.enabled":        strictSwitch,
+	"gateway.ports":          orEmpty(schema{Type: []string{"string"}, Pattern: `^[0-9]+-[0-9]+$`}),
+	"gateway.controllerName": orEmpty(schema{Type: []string{"string"}, Pattern: `^[a-z0-9.-]+/.+$`}),
 }
 
 // entry is a key of values.yaml: a setting if it has help, else a group.

@@ -74,7 +74,7 @@ func respell(t *testing.T, group *goyaml.Node, prefix string, spell func(tag str
 		}
 		var value any
 		must(t, e.value.Decode(&value))
-		if other := spell(e.value.Tag, value); other != nil && e.key != "minimal" && e.key != "defaultRules" && e.path != "controller.watcher.enabled" {
+		if other := spell(e.value.Tag, value); other != nil && e.key != "minimal" && e.key != "defaultRules" && e.path != "controller.watcher.enabled" && e.path != "gateway.enabled" {
 			values[e.key] = other
 		}
 	}

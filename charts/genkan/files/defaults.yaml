@@ -11,6 +11,13 @@ portNamePrefix: [""]
 dhParam: [""]
 defaultsFrom: ["genkan"]
 global: [{"image":{"registry":""}}]
+gateway:
+  enabled: [false]
+  controllerName: ["genkan.io/gateway"]
+  className: ["genkan"]
+  dedicatedClassName: ["genkan-dedicated"]
+  parameters: [{}]
+  ports: ["20000-20999"]
 rbac:
   create: [true]
   scope: [false]

@@ -22,6 +22,7 @@ in its log. Begin yours from the output of `genkan template`.
 rbac.scope: the chart grants nothing in {{ $c.scope.namespace }}. Bind a Role there to Genkan's ServiceAccount.
 {{- end }}
 {{- if $c.watcher.enabled }}{{ include "genkan.watcherWarnings" . }}{{ end }}
+{{- if .Values.gateway.enabled }}{{ include "genkan.gatewayWarnings" . }}{{ end }}
 {{- end }}
 
 {{/* A line for each value that is set but that this chart does not have. */}}
@@ -84,6 +85,14 @@ controller.{{ $path }}: Kubernetes {{ $.Capabilities.KubeVersion.Version }} has 
 {{- if and $value (not $c.watcher.enabled) (has (print "controller.watcher." $name) $.genkan.changed) }}
 controller.watcher.{{ $name }}: it needs controller.watcher.enabled.
 {{- end }}
+{{- end }}
+{{- range $name, $value := .Values.gateway }}
+{{- if and $value (not $.Values.gateway.enabled) (has (print "gateway." $name) $.genkan.changed) }}
+gateway.{{ $name }}: it needs gateway.enabled.
+{{- end }}
+{{- end }}
+{{- if and .Values.gateway.enabled .Values.gateway.parameters (not (include "genkan.gateway" . | fromYaml).dedicatedClassName) }}
+gateway.parameters: it needs gateway.dedicatedClassName.
 {{- end }}
 {{- if and $c.customTemplate.configMapKey (not $c.customTemplate.configMapName) }}
 controller.customTemplate.configMapKey: it needs controller.customTemplate.configMapName.

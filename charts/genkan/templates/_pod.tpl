@@ -31,6 +31,9 @@
   {{- $service := include "genkan.publishedService" . -}}
   {{- $_ := not $c.service.external.enabled | ternary "-internal" "" | print $service | set $flags "publish-service" -}}
 {{- end -}}
+{{- with include "genkan.gateway" . | fromYaml -}}
+  {{- $_ := dict "enable-gateway-api" true "gateway-controller-name" .controllerName "gateway-ports" (.ports | default "20000-20999") | merge $flags -}}
+{{- end -}}
 {{- if .Values.defaultBackend.enabled -}}
   {{- $_ := include "genkan.backendName" . | print $here "/" | set $flags "default-backend-service" -}}
 {{- end -}}

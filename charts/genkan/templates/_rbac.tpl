@@ -34,15 +34,19 @@ subjects:
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [get, list, watch]}
-{{- if ne (get .Values.controller.extraArgs "update-status" | toString) "false" }}
+{{- if include "genkan.writesStatus" . }}
 - {apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [update]}
 {{- end }}
+{{- include "genkan.gatewayRules" . }}
 {{- end }}
+
+{{- define "genkan.writesStatus" }}{{ if ne (get .Values.controller.extraArgs "update-status" | toString) "false" }}true{{ end }}{{ end }}
 
 {{- define "genkan.clusterRules" }}
 {{- include "genkan.servingRules" . }}
 - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
 - {apiGroups: [""], resources: [nodes], verbs: [get]}
+{{- include "genkan.gatewayClassRules" . }}
 {{- if not .Values.rbac.minimal }}
 # For ingress-nginx's pods, which run under this role until an upgrade in place ends.
 - {apiGroups: [""], resources: [endpoints, nodes, pods], verbs: [list, watch]}
@@ -62,6 +66,7 @@ subjects:
   resources: [leases]
   resourceNames: [{{ get (include "genkan.controllerFlags" . | fromYaml) "election-id" | quote }}]
   verbs: [get, update]
+{{- include "genkan.gatewayPortRules" . }}
 {{- if not .Values.rbac.minimal }}
 # For ingress-nginx's pods, which run under this role until an upgrade in place ends.
 - {apiGroups: [""], resources: [endpoints], verbs: [get, list, watch]}

@@ -14,6 +14,7 @@ spec:
         {{- range include "genkan.containerPorts" (list . true) | fromYamlArray }}
         - {protocol: {{ .protocol }}, port: {{ .containerPort }}}
         {{- end }}
+        {{- include "genkan.gatewayPolicyPorts" . | indent 8 }}
   egress:
     - {}
 {{- end }}

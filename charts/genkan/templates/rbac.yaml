@@ -10,5 +10,8 @@
 {{- include "genkan.grant" (merge (dict "rules" (include "genkan.namespaceRules" .)) $common) }}
 {{- if not .Values.rbac.scope }}
 {{- include "genkan.grant" (merge (dict "rules" (include "genkan.clusterRules" .) "cluster" true) $common) }}
+{{- else if .Values.gateway.enabled }}
+{{- $rules := print (include "genkan.gatewayClassRules" .) "\n- {apiGroups: [\"\"], resources: [namespaces], verbs: [list, watch]}" }}
+{{- include "genkan.grant" (merge (dict "rules" $rules "cluster" true) $common) }}
 {{- end }}
 {{- end }}

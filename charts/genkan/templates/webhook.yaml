@@ -25,6 +25,9 @@ webhooks:
     {{- include "genkan.optional" (list 4 (pick $webhook "namespaceSelector" "objectSelector" "timeoutSeconds")) }}
     rules:
       - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [ingresses], operations: [CREATE, UPDATE]}
+      {{- if .Values.gateway.enabled }}
+      - {apiGroups: [gateway.networking.k8s.io], apiVersions: [v1], resources: [httproutes, grpcroutes], operations: [CREATE, UPDATE]}
+      {{- end }}
     clientConfig:
       service:
         name: {{ $service }}
