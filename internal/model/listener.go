@@ -68,6 +68,23 @@ func (p Pools) Range(pool Pool) (first, last int) {
 	return first, first + p.Size() - 1
 }
 
+// DNSPort is the public port of DNS.
+const DNSPort = 53
+
+// RangeFor returns the part of a pool for the listeners of a public port. The last tenth of the UDPPool is for DNS: there a
+// session ends with its answer, and does not wait to be idle. NGINX fixes that for each port.
+func (p Pools) RangeFor(pool Pool, publicPort int) (first, last int) {
+	first, last = p.Range(pool)
+	switch tenth := p.Size() / 10; {
+	case pool != UDPPool || tenth == 0:
+		return first, last
+	case publicPort == DNSPort:
+		return last - tenth + 1, last
+	default:
+		return first, last - tenth
+	}
+}
+
 // Has reports whether a port is one of a pool's.
 func (p Pools) Has(pool Pool, port int) bool {
 	first, last := p.Range(pool)

@@ -47,21 +47,30 @@ func (a *allocation) run() {
 			delete(a.ports, port) // it is of an earlier --gateway-ports
 		}
 	}
-	spare, whyNone := map[model.Pool][]int{}, map[model.Pool]string{}
-	for _, pool := range model.AllPools {
-		spare[pool], whyNone[pool] = a.spare(pool)
-	}
+	spare, whyNone := map[portRange][]int{}, map[portRange]string{}
 	for _, c := range entitled {
 		if held[c] != 0 {
 			continue
 		}
-		if ports := spare[c.Pool]; len(ports) == 0 {
-			a.refused[c] = fmt.Sprintf("Port %d waits for a port of NGINX that another listener had: %s.", c.Port, whyNone[c.Pool])
+		pool := a.rangeOf(c)
+		if _, listed := spare[pool]; !listed {
+			spare[pool], whyNone[pool] = a.spare(pool)
+		}
+		if ports := spare[pool]; len(ports) == 0 {
+			a.refused[c] = fmt.Sprintf("Port %d waits for a port of NGINX that another listener had: %s.", c.Port, whyNone[pool])
 		} else {
 			// Half the rest lies between the last connection for the old listener and the first for this one, so clocks may differ by that much.
-			a.ports[ports[0]], spare[c.Pool] = entry{claim: c, Since: a.now.Add(-restTime / 2).Unix()}, ports[1:]
+			a.ports[ports[0]], spare[pool] = entry{claim: c, Since: a.now.Add(-restTime / 2).Unix()}, ports[1:]
 		}
 	}
+}
+
+// portRange is the part of a pool that a claim may have a port of.
+type portRange struct{ first, last int }
+
+func (a *allocation) rangeOf(c claim) portRange {
+	first, last := a.pools.RangeFor(c.Pool, c.Port)
+	return portRange{first, last}
 }
 
 // rebuild fills an empty ledger from the Services. A port that several of them lead to goes to none, as one of them has been edited.
@@ -87,31 +96,33 @@ func (a *allocation) share(held map[claim]int) (entitled []claim) {
 	slices.SortStableFunc(claims, func(x, y claim) int { return waits(x) - waits(y) })
 	type user struct {
 		namespace string
-		pool      model.Pool
+		pool      portRange
 	}
 	turns, turn := map[user]int{}, map[claim]int{}
 	for _, c := range claims {
-		turn[c] = turns[user{c.Namespace, c.Pool}]
-		turns[user{c.Namespace, c.Pool}]++
+		turn[c] = turns[user{c.Namespace, a.rangeOf(c)}]
+		turns[user{c.Namespace, a.rangeOf(c)}]++
 	}
 	slices.SortStableFunc(claims, func(x, y claim) int { return turn[x] - turn[y] })
-	taken := map[model.Pool]int{}
+	taken := map[portRange]int{}
 	for _, c := range claims {
-		if taken[c.Pool]++; taken[c.Pool] <= a.pools.Size() {
+		pool := a.rangeOf(c)
+		size := pool.last - pool.first + 1
+		taken[pool]++
+		if taken[pool] <= size {
 			entitled = append(entitled, c)
 		} else {
 			a.refused[c] = fmt.Sprintf("Port %d gets no port of NGINX: all %d for %s are taken, and this namespace has its share. Remove listeners, or ask for wider --gateway-ports.",
-				c.Port, a.pools.Size(), c.Pool)
+				c.Port, size, c.Pool)
 		}
 	}
 	return entitled
 }
 
 // spare lists the ports of a pool that may be given out, the one that has rested longest first, and says why the next may not.
-func (a *allocation) spare(pool model.Pool) (ports []int, whyNoMore string) {
+func (a *allocation) spare(pool portRange) (ports []int, whyNoMore string) {
 	resting := map[int]string{}
-	first, last := a.pools.Range(pool)
-	for port := first; port <= last; port++ {
+	for port := pool.first; port <= pool.last; port++ {
 		if e, used := a.ports[port]; !used {
 			ports = append(ports, port)
 		} else if e.Freed == 0 {

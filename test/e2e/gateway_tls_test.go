@@ -106,7 +106,9 @@ func TestListenersVerifyClientCertificates(t *testing.T) {
 			Spec:      `tls: {frontend: {default: {validation: {mode: ` + mode + `, caCertificateRefs: [{group: "", kind: ConfigMap, name: ca}]}}}}`,
 		}
 	}
-	trust := func(ca string) harness.ConfigMap { return harness.ConfigMap{Name: "ca", Data: harness.Map{"ca.crt": ca}} }
+	trust := func(ca string) harness.ConfigMap {
+		return harness.ConfigMap{Name: "ca", Data: harness.Map{"ca.crt": ca}}
+	}
 	const strict, lax = "https://strict.{host}/", "https://lax.{host}/"
 
 	g.NoReload(func() {

@@ -14,8 +14,8 @@ import (
 
 // GatewayPorts is what the stream block needs to open its pools of --gateway-ports. The HTTP and HTTPS pools are among the servers' addresses.
 type GatewayPorts struct {
-	// TLS, TCP and UDP hold the arguments of `listen`.
-	TLS, TCP, UDP []string
+	// TLS, TCP, UDP and DNS hold the arguments of `listen`. DNS is the end of the UDP pool, and may be empty.
+	TLS, TCP, UDP, DNS []string
 	// Hop is where the TLS pool sends HTTPS.
 	Hop string
 	// UDPSessions bounds the sessions of the whole UDP pool, and UDPSessionsPerPort those of each port.
@@ -36,33 +36,45 @@ func (p Paths) hopSocket(port string) string { return filepath.Join(p.Work, "tls
 func (n *NGINX) addGatewayPorts(d *Data, plan *Plan) {
 	config, pools := plan.Config, plan.Pools
 	g := &GatewayPorts{Hop: "unix:" + d.Paths.hopSocket("$server_port"), UDPIdle: min(config.ProxyStreamTimeout, longestUDPIdle)}
-	listen := func(pool model.Pool, parameters string) []string {
-		first, last := pools.Range(pool)
+	listenOn := func(first, last int, parameters string) []string {
+		if first > last {
+			return nil
+		}
 		lines := n.listenOn(config, fmt.Sprint(first, when(last > first, fmt.Sprint("-", last))), parameters)
 		g.addresses = append(g.addresses, lines...)
 		return lines
 	}
+	listen := func(pool model.Pool, parameters string) []string {
+		first, last := pools.Range(pool)
+		return listenOn(first, last, parameters)
+	}
 	// With reuseport each worker would have a socket for each port. Only UDP needs that, to keep a session with one worker.
 	tcp := when(config.UseProxyProtocol, " proxy_protocol") + fmt.Sprint(" backlog=", n.machine.backlog)
-	g.TLS, g.TCP, g.UDP = listen(model.TLSPool, tcp), listen(model.TCPPool, tcp), listen(model.UDPPool, " udp reuseport")
+	g.TLS, g.TCP = listen(model.TLSPool, tcp), listen(model.TCPPool, tcp)
+	first, last := pools.RangeFor(model.UDPPool, 0)
+	_, lastForDNS := pools.RangeFor(model.UDPPool, model.DNSPort)
+	g.UDP, g.DNS = listenOn(first, last, " udp reuseport"), listenOn(last+1, lastForDNS, " udp reuseport")
 	d.Servers[0].Listen = slices.Concat(d.Servers[0].Listen, listen(model.HTTPPool, tcp), listen(model.HTTPSPool, d.secure()+tcp))
-
-	// Only a server of its own can take the client's address from the hop, whatever the other ports trust.
-	hop := d.Servers[0]
-	hop.Listen, hop.BehindHop, hop.OtherNames = nil, true, nil
-	for port, last := pools.Range(model.TLSPool); port <= last; port++ {
-		hop.Listen = append(hop.Listen, nginxconf.Quote("unix:"+d.Paths.hopSocket(fmt.Sprint(port)))+d.secure()+" proxy_protocol")
-	}
-	d.Servers = append(d.Servers, hop)
+	d.Servers = append(d.Servers, d.serverBehindHop(pools))
 
 	// A session takes two connections, so UDP can have half of them, and one port half of that.
 	g.UDPSessions = min(max(d.Workers*d.Connections/4, 2), maxLimitConn)
 	g.UDPSessionsPerPort = g.UDPSessions / 2
-	g.listened = pools.Size() * (len(g.addresses) + 1)
+	g.listened = pools.Size() * (len(model.AllPools)*len(g.TCP) + 1)
 	g.sockets = g.listened + pools.Size()*len(g.UDP)*(d.Workers-1)
 	d.OpenFiles = min(d.OpenFiles+g.sockets, n.machine.openFiles)
 	d.Connections = min(d.Connections+g.listened, d.OpenFiles)
 	d.GatewayPorts = g
+}
+
+// serverBehindHop copies the default server. Only a server of its own can take the client's address from the hop, whatever the other ports trust.
+func (d *Data) serverBehindHop(pools model.Pools) Server {
+	s := d.Servers[0]
+	s.Listen, s.BehindHop, s.OtherNames = nil, true, nil
+	for port, last := pools.Range(model.TLSPool); port <= last; port++ {
+		s.Listen = append(s.Listen, nginxconf.Quote("unix:"+d.Paths.hopSocket(fmt.Sprint(port)))+d.secure()+" proxy_protocol")
+	}
+	return s
 }
 
 const (
