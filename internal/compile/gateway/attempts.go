@@ -92,9 +92,6 @@ func (in *ruleReader) applyRetry(d *draft) {
 			in.Warn(field+".codes", diagnostic.Unsupported, "%d is not retried, as NGINX can retry only 403, 404, 429, 500, 502, 503 and 504; remove it.", code)
 		}
 	}
-	if d.profile.StreamBody {
-		in.Warn(field, diagnostic.Unsupported, "cannot repeat a request whose body has been passed on, as proxy-request-buffering is off; set that to on.")
-	}
 	d.Retry = retry
 	retryOn(&d.profile, codes)
 }

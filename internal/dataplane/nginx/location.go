@@ -22,6 +22,8 @@ type Location struct {
 
 	// own holds the location's raw directives, and outer those that it inherits.
 	own, outer []nginxconf.Directive
+	// catches500 says that Lua may lead to the error page for 500, although Catch lacks it.
+	catches500 bool
 }
 
 // directives parses text that is Genkan's own, or that the compiler has parsed before.
@@ -91,8 +93,19 @@ func (s *Server) location(profile *model.Profile, own []nginxconf.Directive, fir
 		first += "if ($genkan_skip_snippet) { break; }\n"
 	}
 	l.Catch = l.catches()
+	if l.Backoff {
+		first += l.backoffDirectives()
+		l.catches500 = slices.Contains(profile.Catch, 500)
+		l.Catch = slices.DeleteFunc(l.Catch, func(code int) bool { return code == 500 })
+	}
 	l.Snippet = first + s.resets(l, "") + keepChallenges(l.own) + nginxconf.Format(own)
 	return l
+}
+
+// backoffDirectives lead NGINX's own 500 back to the location. lua/genkan/balancer/attempts.lua says why.
+func (l Location) backoffDirectives() string {
+	text := fmt.Sprintf("error_page 500 = @%s;\nrecursive_error_pages on;\n", l.ID)
+	return text + when(l.Protocol == model.GRPC && !l.Sets("grpc_next_upstream"), "grpc_next_upstream "+l.RetryOn+";\n")
 }
 
 // locationDefaults are what ingress-nginx sets in every location, so that it has no effect at a level above.

@@ -103,6 +103,9 @@ func (s Server) ErrorCodes() []int {
 	codes := slices.Clone(s.Root.Config.CustomHTTPErrors)
 	for _, location := range s.Locations {
 		codes = append(codes, location.Catch...)
+		if location.catches500 {
+			codes = append(codes, 500)
+		}
 	}
 	slices.Sort(codes)
 	return slices.Compact(codes)

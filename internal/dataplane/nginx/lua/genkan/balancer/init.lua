@@ -1,6 +1,8 @@
 -- Gives NGINX an endpoint for each attempt at a backend.
+local attempts = require("genkan.balancer.attempts")
 local backends = require("genkan.balancer.backends")
 local balancer = require("ngx.balancer")
+local copies = require("genkan.net.copies")
 local ejection = require("genkan.balancer.ejection")
 local request = require("genkan.request")
 local round_robin = require("genkan.balancer.round_robin")
@@ -22,6 +24,7 @@ local MAX_TRIES = 100
 
 ---@class (partial) State
 ---@field attempt { backend: table, endpoint: table, balancing: table }? the one under way, if its outcome is wanted
+---@field supervised table? the policy under which each attempt needs more than an endpoint
 ---@field tried table<string, boolean>? the endpoints of the failed attempts
 
 local PICKERS = {
@@ -47,7 +50,13 @@ function _M.prepare(balancing)
   return balancing
 end
 
-local NO_BALANCING = {}
+local NO_BALANCING, ROUND_ROBIN = {}, _M.prepare({})
+
+--- Takes a request off the short way through the balancer, so that its deadline, retries and mirrors apply.
+---@param state State
+function _M.supervise(state)
+  state.balancing, state.supervised = state.balancing or ROUND_ROBIN, state.policy
+end
 
 --- Returns a route's way of choosing under the affinity of a backend. That belongs to the Service: its
 --- cookie holds on every route to it, but only the routes that ask for affinity hand the cookie out.
@@ -56,7 +65,7 @@ local NO_BALANCING = {}
 ---@return table?
 function _M.for_backend(backend, balancing)
   local own = balancing or NO_BALANCING
-  if not backend.sticky or not own.sticky and not PICKERS.sticky.has_cookie(backend.sticky) then
+  if not backend.sticky or own.sticky and own.sticky.own or not own.sticky and not PICKERS.sticky.has_cookie(backend.sticky) then
     return balancing
   end
   backend.balancings = backend.balancings or setmetatable({}, { __mode = "k" })
@@ -99,9 +108,9 @@ local function pick(state, backend, balancing, tried)
     or picker.pick(backend, nil, state)
 end
 
-local function first_attempt(state, backend)
+local function first_attempt(state, backend, tries)
   local upstream = state.policy and state.policy.upstream or {}
-  local tries = upstream.tries or math.min(#backend.endpoints, MAX_TRIES)
+  tries = tries or upstream.tries or math.min(#backend.endpoints, MAX_TRIES)
   if tries > 1 then
     set_more_tries(tries - 1)
   end
@@ -153,6 +162,22 @@ local function set_peer(state, backend, endpoint, tunnel)
   set_current_peer(socket)
 end
 
+-- After a backoff NGINX begins anew, and must be told the tries and the timeouts again.
+local function begin_supervised(state, backend)
+  local again = state.endpoint ~= nil and not state.has_waited
+  state.has_waited = nil
+  if not again then
+    first_attempt(state, backend, attempts.left(state))
+  end
+  if not attempts.begin(state, again) then
+    return false
+  elseif state.copy then -- only now has the request passed the WAF and the limit on its body
+    copies.send(state.copy)
+    state.copy = nil
+  end
+  return true
+end
+
 local function balance_otherwise(state)
   if state and (state.raw_server or not state.backend) then
     follow_snippet(state)
@@ -169,12 +194,16 @@ local function balance_otherwise(state)
     attempt_ended(state, true)
   end
   local balancing, last = state.balancing, state.endpoint
-  if last then
-    state.tried = state.tried or {}
-    state.tried[last.peer] = true
-  else
-    state.tried = nil
+  if balancing and state.supervised == state.policy and state.supervised then
+    if not begin_supervised(state, backend) then
+      return ngx.exit(ngx.ERROR)
+    end
+  elseif not last then
     first_attempt(state, backend)
+  end
+  state.tried = last and (state.tried or {})
+  if last then
+    state.tried[last.peer] = true
   end
   local endpoint = pick(state, backend, balancing, state.tried)
   if balancing and (balancing.eject or balancing.picker.done) then

@@ -12,6 +12,9 @@ local OLD_BROWSERS = [[Chrom(?:e|ium)/(?:5[1-9]|6[0-6])\.|\(iP.+; CPU .*OS 12[_ 
 
 local MAX_KEYS_TRIED = 50
 
+---@class (partial) State
+---@field session_header string? the header that carries the session, if no cookie does
+
 ---@type Picker
 local _M = { description = "sticky sessions" }
 
@@ -20,8 +23,20 @@ local function mark_of(backend)
   return backend.mark
 end
 
+-- A session with a lifetime ends in the time at which it expires.
+local function read_session(config)
+  local text = config.inHeader and rawget(ngx.req.get_headers(0), config.name:lower()) or not config.inHeader and var["cookie_" .. config.name]
+  local key, mark, expiry = (type(text) == "string" and text or ""):match("^([^|]+)|([^|]*)|?(%d*)$")
+  if key and (not config.lifetime or (tonumber(expiry) or 0) > ngx.time()) then
+    return key, mark
+  end
+end
+
 -- Where another Ingress of the Service decides the cookie's name, a session may still have the route's own.
 local function read_cookie(config)
+  if config.inHeader or config.lifetime then
+    return read_session(config)
+  end
   return (var["cookie_" .. config.name] or config.own_name and var["cookie_" .. config.own_name] or ""):match("^([^|]+)|?(.*)$")
 end
 
@@ -75,6 +90,11 @@ local function choose(backend, usable, names_pod)
 end
 
 local function cookie(state, config, value)
+  value = config.lifetime and ("%s|%d"):format(value, math.ceil(ngx.now() + config.lifetime)) or value
+  if config.inHeader then
+    state.session_header = config.name
+    return value
+  end
   local parts = { config.name .. "=" .. value }
   parts[#parts + 1] = config.expires and "Expires=" .. ngx.cookie_time(ngx.time() + config.expires)
   parts[#parts + 1] = config.maxAge and ("Max-Age=%d"):format(config.maxAge)

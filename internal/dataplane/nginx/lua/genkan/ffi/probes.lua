@@ -221,6 +221,35 @@ function probes.request_times()
   })
 end
 
+function probes.backend_socket()
+  local proxying, structs = require("genkan.ffi.proxying"), require("genkan.ffi.structs")
+  local noticed
+  exchange(function()
+    local socket = connect("http.sock")
+    send(socket, "/proxy")
+    await("the backend has lost its connection", function() return noticed end)
+    socket:close()
+  end, {
+    backend = function()
+      ngx.send_headers()
+      ngx.flush(true)
+      await("the connection is broken", structs.client_has_left)
+      noticed = true
+    end,
+    header = function()
+      expect("whether the connection was reset", proxying.reset_backend(proxying.request()), true)
+    end,
+  })
+end
+
+function probes.request_target()
+  local proxying = require("genkan.ffi.proxying")
+  request("/a?b", { content = function()
+    expect("whether the target was found", proxying.set_target("/c%2Fd?e"), true)
+    expect("$request_uri, $uri and $request_method", var.request_uri .. " " .. var.uri .. " " .. var.request_method, "/c%2Fd?e /a POST")
+  end })
+end
+
 --- Runs probes in order, prints a line for each, and ends the process. The line is "ok", or else what went wrong.
 ---@param names string separated by spaces
 function _M.run(names)

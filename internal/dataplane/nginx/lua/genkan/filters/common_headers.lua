@@ -14,7 +14,9 @@ function _M.response(state)
   for i = 1, list and #list or 0 do
     headers.set(list[i].name, list[i].key, list[i].value(state))
   end
-  if state.cookie then
+  if state.cookie and state.session_header then
+    ngx.header[state.session_header] = state.cookie
+  elseif state.cookie then
     headers.add("Set-Cookie", "set-cookie", state.cookie)
   end
   if state.auth_cookies and (state.auth_cookies_always or headers.succeeded()) then

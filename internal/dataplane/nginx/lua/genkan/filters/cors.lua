@@ -1,4 +1,5 @@
 -- Answers preflights from allowed origins, and marks their responses.
+local headers = require("genkan.request.headers")
 local template = require("genkan.request.template")
 
 local var = ngx.var
@@ -46,16 +47,6 @@ function _M.request(state, config)
   end
 end
 
-local function vary_by_origin()
-  local vary = ngx.header["Vary"]
-  vary = type(vary) == "table" and table.concat(vary, ", ") or vary
-  if not vary then
-    ngx.header["Vary"] = "Origin"
-  elseif vary ~= "*" and not ngx.re.find(vary, [[(?:^|,)\s*origin\s*(?:,|$)]], "joi") then
-    ngx.header["Vary"] = vary .. ", Origin"
-  end
-end
-
 function _M.response(state, config)
   local origin = allowed_origin(config)
   if origin then
@@ -65,7 +56,7 @@ function _M.response(state, config)
     end
   end
   if not config.anyOrigin then
-    vary_by_origin()
+    headers.vary_by_origin()
   end
 end
 

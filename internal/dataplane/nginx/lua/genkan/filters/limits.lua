@@ -75,7 +75,7 @@ function _M.request(state, config)
     state.rate_counted = true
     request.save(state)
     if not within_rates(config, client) then
-      ngx.log(ngx.ERR, "limiting requests by Ingress ", config.prefix)
+      ngx.log(ngx.ERR, "limiting requests by ", state.policy.source.kind, " ", config.prefix)
       return state.settings.limitRequestCode
     end
   end
@@ -83,7 +83,7 @@ function _M.request(state, config)
     state.connection_counted = true
     local count = counters.hold(state, counters.key(config.prefix .. client), config.namespace)
     if not count or count > config.connections then
-      ngx.log(ngx.ERR, "limiting connections by Ingress ", config.prefix)
+      ngx.log(ngx.ERR, "limiting connections by ", state.policy.source.kind, " ", config.prefix)
       return state.settings.limitConnectionCode
     end
   end

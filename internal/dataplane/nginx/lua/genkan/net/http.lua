@@ -1,4 +1,4 @@
--- A small HTTP/1.1 client on cosockets, for auth services and for the controller.
+-- A small HTTP/1.1 client on cosockets, for auth services, mirrors and the controller.
 -- Debian packages none, and a subrequest would give neither HTTP/2 nor the answer's body.
 local _M = { ABANDONED = "the client has left" }
 
@@ -118,10 +118,21 @@ local function connect(call, host)
   return ok and socket, err
 end
 
+local function send(socket, call, deadline)
+  local sent, err = socket:send(call.text)
+  for from = 0, call.body and call.body.length - 1 or -1, PIECE do
+    if not sent or ngx.now() > deadline then
+      return nil, err or "timeout"
+    end
+    sent, err = socket:send(assert(call.body.read(from, PIECE)))
+  end
+  return sent, err
+end
+
 local function exchange(socket, call)
   local deadline = ngx.now() + call.wait_ms / 1000
   local reader = setmetatable({ socket = socket, buffer = "", deadline = deadline, abandoned = call.abandoned }, Reader)
-  local sent, err = socket:send(call.text)
+  local sent, err = send(socket, call, deadline)
   local reply, keeps = nil, false
   if sent then
     reply, keeps = read_head(reader)
@@ -147,6 +158,7 @@ end
 ---@field port integer?
 ---@field sni string? set for TLS; empty to send no name
 ---@field text string|string[] the request
+---@field body Body? what follows it
 ---@field head_only boolean?
 ---@field max_body integer
 ---@field wants_body (fun(reply: Reply): boolean)? without a pool, the body is read only if this says so

@@ -59,7 +59,7 @@ function _M.lookup(user, name, trusted)
       entry.asked = now
       ngx.timer.at(0, refresh_in_background, entry)
     end
-  elseif ngx.is_subrequest then -- a mirror has its place already
+  elseif ngx.get_phase() == "timer" or ngx.is_subrequest then -- a mirror has its place already
     refresh(entry)
   else
     waits.run(request.current(), refresh, entry)

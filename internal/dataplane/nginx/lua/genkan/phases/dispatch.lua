@@ -1,6 +1,7 @@
 -- The rewrite and access phases: they drive a client's request through the pipeline, from
 -- the entry location to the location of its route, and so to its backend or its answer.
 local answer = require("genkan.request.answer")
+local attempts = require("genkan.balancer.attempts")
 local boot = require("genkan.boot")
 local headers = require("genkan.request.headers")
 local lookup = require("genkan.routing.lookup")
@@ -186,11 +187,35 @@ local function run_in_two_phases(state)
   state.pending_access = true
 end
 
+local function catches(policy, status)
+  for _, code in ipairs(policy.errors and policy.errors.codes or {}) do
+    if code == status then
+      return true
+    end
+  end
+end
+
+-- A profile that backs off leads its 500s back to itself. Else a backend has named the location in X-Accel-Redirect.
+local function resume_unasked()
+  local state = request.current()
+  if not (state and state.policy and state.policy.retry) or not state.must_wait and var.upstream_http_x_accel_redirect then
+    return ngx.exit(ngx.HTTP_NOT_FOUND)
+  end
+  local status = attempts.after_error(state)
+  if status == 500 and catches(state.policy, status) then
+    return request.exec(state, "@genkan_error_500")
+  elseif status == 500 then
+    return driver.answer_early(state, status)
+  elseif status then
+    return ngx.exit(status)
+  end
+end
+
 --- The rewrite phase of the named locations.
 function _M.resume()
   local state = request.after_exec()
   if not state then
-    return ngx.exit(ngx.HTTP_NOT_FOUND)
+    return resume_unasked()
   end
   local pending, filters_done = state.pending_answer, state.filters_done
   state.pending_answer, state.filters_done = nil, nil

@@ -24,7 +24,7 @@ local function non_empty(list) -- cjson would write an empty list as an object
 end
 
 local function current_uri(state)
-  return state.rewritten and ngx.escape_uri(var.uri, 0) .. var.is_args .. (var.args or "") or var.request_uri
+  return state.target or state.rewritten and ngx.escape_uri(var.uri, 0) .. var.is_args .. (var.args or "") or var.request_uri
 end
 
 -- Preparing a policy turns much of it into functions. This finds each one as it was written.

@@ -1,5 +1,6 @@
 -- The phases after a backend has answered.
 local boot = require("genkan.boot")
+local headers = require("genkan.request.headers")
 local metrics = require("genkan.metrics")
 local policies = require("genkan.routing.policy")
 local request = require("genkan.request")
@@ -34,6 +35,9 @@ function _M.header_filter()
     return
   elseif state.parent then
     return subrequest.restore_variables(state)
+  end
+  if state.undo then
+    headers.undo(state)
   end
   local refused = template.overflowed(state)
   run_filters(state, state.policy or EMPTY_POLICY) -- there is none if a raw snippet's own location answered

@@ -13,11 +13,15 @@ local PLACES = math.max(boot.connections / 4, 2)
 
 local _M = { FULL = "too many of the namespace's requests are waiting" }
 
-local function new_room(resource)
-  return { resource = resource, free = PLACES, held = {} }
+-- Each copy of a request runs in a timer, of which NGINX allows 256 at once. None takes longer than this.
+local COPIES, COPY_SECONDS = math.min(PLACES, 192), 60
+
+local function new_room(resource, places)
+  return { resource = resource, free = places or PLACES, held = {} }
 end
 
-local calls, mirrors = new_room("waiting_requests"), new_room("mirrors")
+local calls, mirrors, copies = new_room("waiting_requests"), new_room("mirrors"), new_room("mirrors", COPIES)
+local copies_under_way, copies_checked_at = {}, 0
 
 local function take(room, namespace)
   local held = room.held[namespace] or 0
@@ -70,6 +74,34 @@ function _M.may_mirror(state)
       give_back(mirrors, namespace)
     end)
     return true
+  end
+end
+
+--- Gives a copy's place back.
+---@param place table
+function _M.end_copy(place)
+  if copies_under_way[place] then
+    copies_under_way[place] = nil
+    give_back(copies, place.namespace)
+  end
+end
+
+--- Returns a place for a copy that outlives its request, if the namespace has one left.
+---@param namespace string
+---@return table?
+function _M.begin_copy(namespace)
+  if ngx.now() > copies_checked_at + COPY_SECONDS then -- for those whose timer NGINX has dropped
+    copies_checked_at = ngx.now()
+    for place in pairs(copies_under_way) do
+      if ngx.now() > place.since + COPY_SECONDS then
+        _M.end_copy(place)
+      end
+    end
+  end
+  if take(copies, namespace) then
+    local place = { namespace = namespace, since = ngx.now() }
+    copies_under_way[place] = true
+    return place
   end
 end
 

@@ -9,6 +9,7 @@ local var = ngx.var
 
 ---@class (partial) State
 ---@field sent_names table<string, string[]>? the names of the client's headers, by headers.fold
+---@field undo fun()[]? each takes back a change that was meant for the backend alone
 ---@field challenges string[]? the values of WWW-Authenticate so far
 
 local _M = {}
@@ -65,6 +66,16 @@ local function remember(state, name, key)
   request.save(state)
 end
 
+--- Takes back the changes to variables that were meant for a route's backend.
+---@param state State
+function _M.undo(state)
+  local list = state.undo
+  state.undo = nil
+  for i = list and #list or 0, 1, -1 do
+    list[i]()
+  end
+end
+
 --- Puts the client's own headers back. What was meant for a route's backend must reach no other.
 ---@param state State
 function _M.restore(state)
@@ -73,6 +84,7 @@ function _M.restore(state)
     set_request_header(name, sent ~= "" and sent or nil)
   end
   state.replaced, state.auth_reply = nil, nil
+  _M.undo(state)
 end
 
 local function append(name, value)
@@ -102,6 +114,7 @@ local PER_HOP = {}
 for key in ("connection content-length expect host keep-alive te transfer-encoding upgrade"):gmatch("%S+") do
   PER_HOP[key] = true
 end
+_M.PER_HOP = PER_HOP
 
 --- Returns the client's own headers, each after a line break, for a request that is sent beside the backend's.
 ---@param state State
@@ -163,6 +176,8 @@ end
 --- Undoes what one route set, before the request goes to another.
 ---@param state State
 function _M.forget(state)
+  _M.undo(state)
+  state.target, state.retries, state.due, state.cors_origin = nil, nil, nil, nil
   var.genkan_upstream_host, var.genkan_connection = var.best_http_host, var.connection_upgrade
   var.genkan_repeated_headers, var.genkan_target = "", "http://upstream_balancer"
   var.genkan_unbroken = ""
@@ -218,6 +233,17 @@ function _M.add(name, key, value)
     _M.set(name, key, value)
   elseif value ~= "" then
     add_response_header(name, value)
+  end
+end
+
+--- Tells caches that the response depends on the request's Origin.
+function _M.vary_by_origin()
+  local vary = ngx.header["Vary"]
+  vary = type(vary) == "table" and table.concat(vary, ", ") or vary
+  if not vary then
+    ngx.header["Vary"] = "Origin"
+  elseif vary ~= "*" and not ngx.re.find(vary, [[(?:^|,)\s*origin\s*(?:,|$)]], "joi") then
+    ngx.header["Vary"] = vary .. ", Origin"
   end
 end
 

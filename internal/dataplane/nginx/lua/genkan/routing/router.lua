@@ -57,10 +57,7 @@ local function add_prefix(router, route)
   end
 end
 
---- Builds a router. Of the routes for one path, the first whose conditions hold counts.
----@param routes table[]
----@return table
-function _M.new(routes)
+local function new_tier(routes)
   local router = {}
   for rank = #routes, 1, -1 do
     local route = routes[rank]
@@ -84,6 +81,22 @@ function _M.new(routes)
     end
   end
   return router
+end
+
+--- Builds a router. Of the routes for one path, the first whose conditions hold counts.
+--- Each further tier has a router of its own, for the requests that the one above has no route for.
+---@param routes table[]
+---@return table
+function _M.new(routes)
+  local count = #routes
+  for last = 1, count - 1 do
+    if routes[last].tier ~= routes[last + 1].tier then
+      local router = new_tier(table.move(routes, 1, last, 1, {}))
+      router.below = _M.new(table.move(routes, last + 1, count, 1, {}))
+      return router
+    end
+  end
+  return new_tier(routes)
 end
 
 -- Each of these returns a route, and an error if one of its regexes failed, as by running too long.
@@ -170,13 +183,18 @@ end
 function _M.match(router, path, account)
   local parsed = router.conditional and {}
   local route, err = first_that_holds(router.exact and router.exact[path], "next_by_exact", account, parsed)
-  if not route then
-    route, err = longest_prefix(router, path, account, parsed)
+  if not route or route.yields and not err then
+    if not route then
+      route, err = longest_prefix(router, path, account, parsed)
+    end
     if router.regexes and not (route and route.final) then
       local by_regex, regex_err = first_regex(router, path, account, parsed)
       if by_regex then
         route, err = by_regex, regex_err
       end
+    end
+    if not route and router.below then
+      return _M.match(router.below, path, account)
     end
   end
   if route and route.inner and not err then

@@ -1,6 +1,8 @@
 -- Shares a route's requests among its backends. Each backend becomes a route of its own, with
 -- its own policy, so nothing after the choice needs to know that there were several.
+local backends = require("genkan.balancer.backends")
 local clone = require("table.clone")
+local sticky = require("genkan.balancer.sticky")
 
 local _M = {}
 
@@ -21,16 +23,16 @@ end
 --- Puts a route's only backend into the route itself, and makes `split` of several.
 ---@param route table
 function _M.prepare(route)
-  local backends = route.backends
+  local list = route.backends
   route.backends = nil
-  if not backends then
+  if not list then
     return
-  elseif #backends == 1 then
-    lead_to(route, backends[1])
+  elseif #list == 1 then
+    lead_to(route, list[1])
     return
   end
   local split, sum = {}, 0
-  for i, backend in ipairs(backends) do
+  for i, backend in ipairs(list) do
     sum = sum + (backend.weight or 0)
     split[i] = lead_to(clone(route), backend)
     split[i].split_from, split[i].weight_up_to = route, sum
@@ -38,12 +40,26 @@ function _M.prepare(route)
   route.split = split
 end
 
---- Returns the route of one of the backends.
+local function with_session(split)
+  for i = 1, #split do
+    local balancing = split[i].policy.balancing
+    local backend = balancing and balancing.sticky and split[i].backend and backends.get(split[i].backend)
+    if backend and (backend.endpoints[1] or backend.external) and sticky.belongs(backend, balancing.sticky) then
+      return split[i]
+    end
+  end
+end
+
+--- Returns the route of one of the backends: that of the request's session, if it has one.
 ---@param route table one with a split
 ---@param roll number from 0 up to 1
 ---@return table
 function _M.choose(route, roll)
   local split = route.split
+  local kept = with_session(split)
+  if kept then
+    return kept
+  end
   local point = roll * split[#split].weight_up_to
   for i = 1, #split - 1 do
     if point < split[i].weight_up_to then

@@ -14,7 +14,7 @@ local _M = {}
 ---@param policy table
 ---@return table
 function _M.prepare(config, policy)
-  config.owner = policy.source.id
+  config.owner, config.kind = policy.source.id, policy.source.kind
   config.script = config.script and script.prepare(config.script)
   config.signIn = template.line(config.signIn)
   policy.sign_in = config.signIn
@@ -80,7 +80,7 @@ function _M.check(state, config)
   elseif err == waits.FULL then
     return 503
   elseif not reply then
-    ngx.log(ngx.ERR, "the auth service of Ingress ", config.owner, " failed: ", err)
+    ngx.log(ngx.ERR, "the auth service of ", config.kind, " ", config.owner, " failed: ", err)
     return 500
   end
   state.auth_reply = reply
@@ -104,7 +104,7 @@ function _M.check(state, config)
   if reply.status == 401 or reply.status == 403 or config.refusalBytes then
     return reply.status
   end
-  ngx.log(ngx.ERR, "the auth service of Ingress ", config.owner, " gave the unexpected status ", reply.status)
+  ngx.log(ngx.ERR, "the auth service of ", config.kind, " ", config.owner, " gave the unexpected status ", reply.status)
   return 500
 end
 

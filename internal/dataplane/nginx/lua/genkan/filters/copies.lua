@@ -1,0 +1,51 @@
+-- Draws the mirrors that get a copy of the request, and writes it down as the backend will get it. net/copies.lua sends it.
+local balancer = require("genkan.balancer")
+local body_length = require("genkan.ffi.vars").body_length
+local changes = require("genkan.request.changes")
+local headers = require("genkan.request.headers")
+local weights = require("genkan.routing.weights")
+
+local var = ngx.var
+
+---@class (partial) State
+---@field copy Copy? what is to be mirrored once the backend is called
+
+---@type Filter
+local _M = { name = "copies", order = { access = 52 }, main_only = true, side_effects = true }
+
+local function fields()
+  local list = {}
+  for key, values in pairs(ngx.req.get_headers(0)) do
+    if not headers.PER_HOP[key] and not changes.VARIABLES[key] and key ~= "proxy" and not key:find("^x%-original%-forwarded%-") then
+      for _, value in ipairs(type(values) == "table" and values or { values }) do
+        list[#list + 1] = { key, value }
+      end
+    end
+  end
+  for key, variable in pairs(changes.VARIABLES) do
+    local value = not headers.PER_HOP[key] and var[variable] or ""
+    list[#list + 1] = value ~= "" and { key, value } or nil
+  end
+  return list
+end
+
+function _M.request(state, mirrors)
+  local drawn
+  for _, mirror in ipairs(mirrors) do
+    if weights.roll(mirror) < mirror.share then
+      drawn = drawn or {}
+      drawn[#drawn + 1] = mirror
+    end
+  end
+  -- Only a body that Lua has read stays where Lua can find it. One that is yet to be measured is read for that.
+  if not drawn or body_length() ~= 0 and not state.body_unmeasured and not pcall(ngx.req.read_body) then
+    return nil
+  end
+  state.copy = {
+    mirrors = drawn, namespace = state.policy.source.namespace, fields = fields(), host = var.genkan_upstream_host, method = ngx.req.get_method(),
+    target = state.target or state.rewritten and ngx.escape_uri(var.uri, 0) .. var.is_args .. (var.args or "") or var.request_uri,
+  }
+  balancer.supervise(state)
+end
+
+return _M

@@ -1,0 +1,26 @@
+-- Makes a request ready to be sent again. balancer/attempts.lua counts the attempts, and waits between them.
+local balancer = require("genkan.balancer")
+local body_length = require("genkan.ffi.vars").body_length
+
+---@class (partial) State
+---@field unrepeatable boolean? set when the body goes to the backend as it arrives
+
+---@type Filter
+local _M = { name = "retry", order = { access = 48 }, main_only = true }
+
+function _M.needs_location()
+  return true
+end
+
+function _M.request(state)
+  balancer.supervise(state)
+  if state.policy.upstream.streamed and not state.explanation then
+    local length = body_length()
+    state.unrepeatable = not length -- it may be a stream that waits for the answer
+    if length and length > 0 then
+      ngx.req.read_body()
+    end
+  end
+end
+
+return _M
