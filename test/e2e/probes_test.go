@@ -71,9 +71,10 @@ func TestFallbacksServeTheSameTraffic(t *testing.T) {
 		serveProbedTraffic(t, g, unlikeNGINX(t, g,
 			`s/unsigned valid:1; unsigned no_cacheable:1;/unsigned no_cacheable:1; unsigned valid:1;/`,
 			`s/"regex_match_cache"/"renamed"/`,
+			`s/^local WORDS = 140/local WORDS = 4/`,
 			`s/{ void \*data, \*read, \*write;/{ void *far[50000000];/`, // reading this far out ends the probes' NGINX
 		))
-		for _, probe := range strings.Fields("variables body_length regex_cache client_socket request_times") {
+		for _, probe := range strings.Fields("variables body_length regex_cache client_socket request_times backend_socket request_target") {
 			g.AwaitStderr("fails a probe", fmt.Sprintf("probe=%q", probe), "Debian 13")
 		}
 	})

@@ -96,7 +96,7 @@ func (f *FrontEnd) Configure(pass *compile.Pass) []*model.Profile {
 	for at := range f.placed {
 		pass.Mark(compile.HostUnit(at.hostName()))
 	}
-	return nil
+	return ruleProfiles(v.View)
 }
 
 // Compile implements compile.FrontEnd. Each kind of unit reads the results of those before it.

@@ -23,7 +23,7 @@ local function check(state, watch)
   elseif ngx.now() > state.due + GRACE_SECONDS then
     watched[state], state.timed_out = nil, true
     if proxying.reset_backend(watch.request) then
-      ngx.log(ngx.ERR, "the backend ", state.backend.name, " of ", state.policy.source.id, " is past the rule's timeout; its connection is reset")
+      ngx.log(ngx.ERR, "the backend ", state.backend.name, " of ", state.policy.source.id, " is past the rule's timeout")
     end
   end
 end

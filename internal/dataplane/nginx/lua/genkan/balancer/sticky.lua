@@ -25,7 +25,10 @@ end
 
 -- A session with a lifetime ends in the time at which it expires.
 local function read_session(config)
-  local text = config.inHeader and rawget(ngx.req.get_headers(0), config.name:lower()) or not config.inHeader and var["cookie_" .. config.name]
+  local text = var["cookie_" .. config.name]
+  if config.inHeader then
+    text = rawget(ngx.req.get_headers(0), config.name:lower())
+  end
   local key, mark, expiry = (type(text) == "string" and text or ""):match("^([^|]+)|([^|]*)|?(%d*)$")
   if key and (not config.lifetime or (tonumber(expiry) or 0) > ngx.time()) then
     return key, mark

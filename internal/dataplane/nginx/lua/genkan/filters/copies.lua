@@ -42,7 +42,8 @@ function _M.request(state, mirrors)
     return nil
   end
   state.copy = {
-    mirrors = drawn, namespace = state.policy.source.namespace, fields = fields(), host = var.genkan_upstream_host, method = ngx.req.get_method(),
+    mirrors = drawn, namespace = state.policy.source.namespace, method = ngx.req.get_method(),
+    fields = fields(), host = var.genkan_upstream_host,
     target = state.target or state.rewritten and ngx.escape_uri(var.uri, 0) .. var.is_args .. (var.args or "") or var.request_uri,
   }
   balancer.supervise(state)

@@ -34,8 +34,8 @@ end
 
 local function opening(copy, has_body)
   local block = {}
-  local own = { { ":method", copy.method }, { ":scheme", "http" }, { ":authority", copy.host }, { ":path", copy.target }, { "te", "trailers" } }
-  for _, list in ipairs({ own, copy.fields }) do
+  local own = { { ":method", copy.method }, { ":scheme", "http" }, { ":authority", copy.host }, { ":path", copy.target } }
+  for _, list in ipairs({ own, { { "te", "trailers" } }, copy.fields }) do
     for _, field in ipairs(list) do
       block[#block + 1] = "\0" .. literal(field[1]) .. literal(field[2])
     end
