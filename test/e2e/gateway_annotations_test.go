@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/base64"
 	"net/http"
 	"strings"
 	"testing"
@@ -41,7 +40,7 @@ func routeGuardsComeFirst(t *testing.T, n *harness.Tenant) {
 		n.Get("/.well-known/acme-challenge/token").Want(c.challenge)
 		n.Do(harness.Request{Method: http.MethodOptions, Headers: []string{"Origin: https://a.test", "Access-Control-Request-Method: GET"}}).Want(204)
 	}
-	n.Get("/allowed", "Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte("ann:secret"))).WantPod("app-1")
+	n.Get("/allowed", basicAuthHeader("ann:open-sesame")).WantPod("app-1")
 	if copies := awaitHits(t, n, "copy", 1); len(copies) != 1 || copies[0].URL.Path != "/allowed" {
 		t.Errorf("the mirror has had %d requests, the first for %s", len(copies), copies[0].URL)
 	}
@@ -107,7 +106,7 @@ func TestTheConfigMapGuardsRoutes(t *testing.T) {
 	g := harness.New(t)
 	g.Configure(harness.Map{
 		"force-ssl-redirect": "true", "global-auth-url": g.Expand("http://auth.{ns}.svc.cluster.local/"), "denylist-source-range": "192.0.2.0/24",
-		"server-snippet": "location /.git { return 410; }", "custom-http-errors": "500",
+		"server-snippet": "location /.git { return 410; }", "allow-snippet-annotations": "true", "annotations-risk-level": "Critical",
 	})
 	g.Put(authService, harness.Service{Name: "pages"}, harness.Route{
 		Annotations: harness.Map{"default-backend": "pages", "custom-http-errors": "500"},
@@ -116,7 +115,6 @@ func TestTheConfigMapGuardsRoutes(t *testing.T) {
 		Name: "waf", Rules: rulesOf(filtered("/waf", mirrorTo("pages", ""))),
 		Annotations: harness.Map{"enable-modsecurity": "true", "modsecurity-snippet": "SecRuleEngine On\nSecRule ARGS:q \"@streq bad\" \"id:1,phase:2,deny,status:418\""},
 	})
-	g.Configure(harness.Map{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"})
 	g.Start()
 	g.Get("/a/").Want(308).WantHeader("Location", g.Expand("https://{host}/a/"))
 	g.Get("https://{host}/.git/config").Want(410)

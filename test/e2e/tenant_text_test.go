@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -128,6 +129,51 @@ func putArbitraryIngresses(g *harness.Genkan, source textSource) (hosts []string
 	return hosts
 }
 
+// routeFields are parts of an HTTPRoute's rule, each with a place for a text.
+var routeFields = []string{
+	"matches: [{path: {type: RegularExpression, value: %s}}, {}]", "matches: [{path: {type: Exact, value: %s}}, {}]",
+	"matches: [{headers: [{name: X-A, value: %s}]}, {}]", "matches: [{queryParams: [{name: q, type: RegularExpression, value: %s}]}, {}]",
+	"filters: [{type: RequestHeaderModifier, requestHeaderModifier: {set: [{name: X-A, value: %s}]}}, " + mirrorTo("auth", "") + "]",
+	"filters: [{type: RequestHeaderModifier, requestHeaderModifier: {add: [{name: X-Forwarded-For, value: %s}]}}]",
+	"filters: [{type: RequestHeaderModifier, requestHeaderModifier: {set: [{name: Host, value: %s}]}}]",
+	"filters: [{type: RequestHeaderModifier, requestHeaderModifier: {remove: [%s]}}]",
+	"filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {add: [{name: X-A, value: %s}]}}]",
+	"filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {remove: [%s]}}]",
+	"filters: [{type: URLRewrite, urlRewrite: {path: {type: ReplaceFullPath, replaceFullPath: %s}}}]",
+	"filters: [{type: URLRewrite, urlRewrite: {path: {type: ReplacePrefixMatch, replacePrefixMatch: %s}}}]",
+	"filters: [{type: RequestRedirect, requestRedirect: {path: {type: ReplaceFullPath, replaceFullPath: %s}}}]",
+	"filters: [{type: ExternalAuth, externalAuth: {protocol: HTTP, backendRef: {name: auth, port: 80}, http: {allowedHeaders: [%[1]s], allowedResponseHeaders: [%[1]s]}}}]",
+	"sessionPersistence: {sessionName: %s}", "sessionPersistence: {type: Header, sessionName: %s}",
+}
+
+// putArbitraryRoutes returns the hosts that it has filled. The schema refuses some of the routes, and those hosts answer 404.
+func putArbitraryRoutes(g *harness.Genkan, source textSource) (hosts []string) {
+	for _, pieces := range []int{0, 1, 2, 6} {
+		quoted := func() string {
+			text, _ := json.Marshal(source.text(pieces))
+			return string(text)
+		}
+		routes := []harness.Route{{Kind: "GRPCRoute", Rules: rulesOf(fmt.Sprintf("matches: [{method: {type: RegularExpression, service: %s, method: %s}}]", quoted(), quoted()))}}
+		for _, field := range routeFields {
+			rule := fmt.Sprintf(field, quoted())
+			if !strings.Contains(field, "RequestRedirect") {
+				rule += ", " + toApp
+			}
+			routes = append(routes, harness.Route{Rules: rulesOf(rule)})
+		}
+		for _, name := range []string{"auth-url", "configuration-snippet", "server-snippet", "session-cookie-path", "upstream-vhost"} {
+			routes = append(routes, harness.Route{Annotations: source.annotated(name, pieces)})
+		}
+		for _, route := range routes {
+			route.Name = fmt.Sprint(tracer, "-route-", len(hosts))
+			route.Hostnames = []string{route.Name + ".{host}"}
+			g.Put(route)
+			hosts = append(hosts, route.Hostnames[0])
+		}
+	}
+	return hosts
+}
+
 func TestTenantTextNeverBecomesConfiguration(t *testing.T) {
 	t.Parallel()
 	g := harness.New(t).Configure(harness.Map{"allow-safe-snippets": "true", "global-allowed-response-headers": "X-Own"})
@@ -136,6 +182,7 @@ func TestTenantTextNeverBecomesConfiguration(t *testing.T) {
 
 	bystander := g.Load(harness.Request{})
 	hosts := putArbitraryIngresses(g, textSource{rand.New(rand.NewPCG(1, 2))})
+	hosts = append(hosts, putArbitraryRoutes(g, textSource{rand.New(rand.NewPCG(3, 4))})...)
 	g.Sync()
 	bystander.StopClean()
 	wantNoTracerInConfiguration(t, g)
