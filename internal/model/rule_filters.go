@@ -79,15 +79,22 @@ type CrossOrigin struct {
 // Describe implements Describer.
 func (c *CrossOrigin) Describe() string { return "allows " + cmp.Or(firstFew(c.Origins), "no origin") }
 
+// Callee is a backend that a filter calls.
+type Callee struct {
+	Backend string `json:"backend"`
+	HTTP2   bool   `json:"http2,omitempty"`
+	// TLS has a Verification, if it is set.
+	TLS *BackendTLS `json:"tls,omitempty"`
+}
+
 // Copies are mirrors whose answers nothing waits for.
 type Copies []Copy
 
 // Copy sends a share of the requests to a second backend too.
 type Copy struct {
-	Backend string `json:"backend"`
+	Callee
 	// Share is above 0, and at most 1.
 	Share float64 `json:"share"`
-	HTTP2 bool    `json:"http2,omitempty"`
 }
 
 // Describe implements Describer.
@@ -128,7 +135,7 @@ func (r *Retry) Describe() string {
 
 // ForwardAuth sends a request's head to a backend first, and goes on only if that answers 200. The client gets any other answer.
 type ForwardAuth struct {
-	Backend string `json:"backend"`
+	Callee
 	// Prefix goes before the request's path.
 	Prefix string `json:"prefix,omitempty"`
 	// Send lists the request's headers that the service gets, and Pass those of its answer that go on; without a list, all do. Both are in lower case.

@@ -12,7 +12,6 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -228,68 +227,4 @@ func nameList[T ~string](names []T) string {
 		all = append(all, string(name))
 	}
 	return strings.Join(all, ", ")
-}
-
-// plainService resolves a backend that Lua calls by itself, which it does without TLS.
-func (in *ruleReader) plainService(field string, ref gatewayv1.BackendObjectReference) (service, *problem) {
-	found, p := in.resolveService(field, ref)
-	if p != nil {
-		return found, p
-	}
-	if applies, _ := in.view.secureBackend(field, found.ServiceKey(), found.port, &model.Policy{}, &model.Profile{Protocol: model.HTTP}); applies || found.tls {
-		p = newProblem(gatewayv1.RouteReasonUnsupportedProtocol, field,
-			"the port %d of %s needs TLS, which Genkan does not speak to the backend of a filter; name a port without it.", found.port.Port, found.ServiceKey())
-	}
-	return found, p
-}
-
-func (in *ruleReader) readMirror(field string, spec *gatewayv1.HTTPRequestMirrorFilter) model.Copies {
-	found, p := in.plainService(field+".requestMirror.backendRef", spec.BackendRef)
-	if p != nil {
-		in.noteUnresolved(p, "Nothing is mirrored to it.")
-		return nil
-	}
-	share := float64(ptr.Deref(spec.Percent, 100)) / 100
-	if f := spec.Fraction; f != nil {
-		share = float64(f.Numerator) / float64(max(1, ptr.Deref(f.Denominator, 100)))
-	}
-	if share <= 0 {
-		return nil
-	}
-	if in.isGRPC() {
-		in.Report(field, diagnostic.Note, diagnostic.Unsupported,
-			"a mirrored call is passed on only once the client has sent all of it; match calls that stream both ways in a rule with no mirror.")
-	}
-	return model.Copies{{Backend: in.use(found.BackendRef), Share: min(share, 1), HTTP2: found.http2}}
-}
-
-func (in *ruleReader) readExternalAuth(field string, spec *gatewayv1.HTTPExternalAuthFilter) *model.ForwardAuth {
-	found, p := in.plainService(field+".externalAuth.backendRef", spec.BackendRef)
-	switch {
-	case spec.ExternalAuthProtocol != gatewayv1.HTTPRouteExternalAuthHTTPProtocol || p == nil && found.http2:
-		in.refuse(field, "Genkan asks an auth service only over HTTP/1.1; use the protocol HTTP, and a port that speaks it.")
-	case spec.ForwardBody != nil && spec.ForwardBody.MaxSize > 0:
-		in.refuse(field, "Genkan sends no body to an auth service; remove forwardBody.")
-	case p != nil:
-		in.noteUnresolved(p, fmt.Sprintf("The rule answers %d.", in.errorStatus()))
-		in.Diagnostics[len(in.Diagnostics)-1].Closes, in.broken = true, cmp.Or(in.broken, p)
-	default:
-		config := ptr.Deref(spec.HTTPAuthConfig, gatewayv1.HTTPAuthConfig{})
-		return &model.ForwardAuth{
-			Backend: in.use(found.BackendRef), Prefix: strings.TrimRight(escapePath(config.Path), "/"),
-			Send: in.lowerNames(field, append([]string{"authorization"}, config.AllowedRequestHeaders...)), Pass: in.lowerNames(field, config.AllowedResponseHeaders),
-		}
-	}
-	return nil
-}
-
-func (in *ruleReader) lowerNames(field string, names []string) (lower []string) {
-	for _, name := range names {
-		if _, err := value.ParseToken(name); err != nil {
-			in.refuse(field, "%s is not a header's name; correct it.", value.Quote(name))
-		}
-		lower = append(lower, strings.ToLower(name))
-	}
-	slices.Sort(lower)
-	return slices.Compact(lower)
 }

@@ -147,7 +147,7 @@ func (m *merger) policyFor(want variant) int {
 	if p.Redirect != nil {
 		p.Redirect = redirectOn(*p.Redirect, m.port, m.https)
 	}
-	if presented := want.certificate.presentedBy(p); presented != p {
+	if presented := want.certificate.presentedToCallees(want.certificate.presentedBy(p)); presented != p {
 		p = presented
 		m.addValuesOf(p)
 	}

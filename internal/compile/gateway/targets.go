@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
-	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -108,13 +106,18 @@ func (in *ruleReader) readTarget(field string, ref gatewayv1.BackendObjectRefere
 	return target{backend, in.finishDraft(d)}
 }
 
-// secure applies the Service's BackendTLSPolicy. Without one, a port that is known to speak TLS gets it unverified.
+// secure applies the Service's BackendTLSPolicy. Without one, a port that is known to speak TLS gets it as the proxy-ssl annotations say.
 func (in *ruleReader) secure(field string, found service, d *draft) *problem {
 	applies, p := in.view.secureBackend(field, found.ServiceKey(), found.port, &d.Policy, &d.profile)
-	if !applies && found.tls && !policy.SpeaksTLS(&d.Policy) {
-		d.Upstream.Scheme = cmp.Or(map[model.Protocol]string{model.HTTP: "https", model.GRPC: "grpcs"}[d.profile.Protocol], d.Upstream.Scheme)
+	scheme := map[model.Protocol]string{model.HTTP: "https", model.GRPC: "grpcs"}[d.profile.Protocol]
+	if applies || !found.tls || scheme == "" {
+		return p
 	}
-	return p
+	d.Upstream.Scheme = scheme
+	if annotated := in.annotations(found.http2).BackendTLS; annotated != nil {
+		d.BackendTLS, d.profile.TLS = annotated.Identity, annotated.Profile
+	}
+	return nil
 }
 
 func (in *ruleReader) finishDraft(d *draft) *handling {

@@ -1,6 +1,7 @@
 -- Draws the mirrors that get a copy of the request, and writes it down as the backend will get it. net/copies.lua sends it.
 local balancer = require("genkan.balancer")
 local body_length = require("genkan.ffi.vars").body_length
+local callee = require("genkan.net.callee")
 local changes = require("genkan.request.changes")
 local headers = require("genkan.request.headers")
 local weights = require("genkan.routing.weights")
@@ -12,6 +13,13 @@ local var = ngx.var
 
 ---@type Filter
 local _M = { name = "copies", order = { access = 52 }, main_only = true, side_effects = true }
+
+function _M.prepare(mirrors, policy)
+  for _, mirror in ipairs(mirrors) do
+    callee.prepare(mirror, policy)
+  end
+  return mirrors
+end
 
 local function fields()
   local list = {}

@@ -1,10 +1,9 @@
 -- Sends a request's head to an auth service, as Gateway API's ExternalAuth does, and goes on only if that answers 200.
-local backends = require("genkan.balancer.backends")
+local callee = require("genkan.net.callee")
 local changes = require("genkan.request.changes")
 local headers = require("genkan.request.headers")
 local http = require("genkan.net.http")
 local path = require("genkan.request.path")
-local round_robin = require("genkan.balancer.round_robin")
 local structs = require("genkan.ffi.structs")
 local waits = require("genkan.quotas.waits")
 
@@ -14,11 +13,12 @@ local var = ngx.var
 local _M = { name = "forwardAuth", order = { access = 32 }, side_effects = true }
 
 local CONNECT_MS, WAIT_MS, MAX_REFUSAL = 5000, 60000, 16 * 1024
-local POOL = { size = 32, requests = 1000, idle_ms = 30000 }
 
 -- These describe the service's own message, and not the request.
 local OF_THE_ANSWER = { ["content-type"] = true, ["content-encoding"] = true, ["date"] = true, ["server"] = true }
 local OF_A_REFUSAL = { "content-type", "content-encoding", "location", "retry-after", "set-cookie" }
+
+_M.prepare = callee.prepare
 
 function _M.needs_location()
   return true -- to notice that the client has left
@@ -38,15 +38,14 @@ local function head(state, config)
 end
 
 local function ask(state, config)
-  local backend = backends.ready(backends.get(config.backend))
-  if not backend then
-    return nil, "it has no ready pod"
+  local endpoint, err = callee.locate(config)
+  if not endpoint then
+    return nil, err
   end
-  local endpoint = round_robin.pick(backend)
   return http.call({
     hosts = { endpoint.host }, port = endpoint.port, text = head(state, config), head_only = ngx.req.get_method() == "HEAD",
     connect_ms = CONNECT_MS, wait_ms = WAIT_MS, max_body = MAX_REFUSAL, abandoned = structs.client_has_left,
-    pool = setmetatable({ name = "auth " .. endpoint.port }, { __index = POOL }),
+    pool = { name = "auth " .. (endpoint.port or ""), size = 32, requests = 1000, idle_ms = 30000 },
   })
 end
 

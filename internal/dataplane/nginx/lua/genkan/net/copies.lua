@@ -1,8 +1,7 @@
 -- Sends copies of requests to mirrors. Each goes from a timer, so that no client's connection waits for it.
-local backends = require("genkan.balancer.backends")
+local callee = require("genkan.net.callee")
 local http = require("genkan.net.http")
 local http2 = require("genkan.net.http2")
-local round_robin = require("genkan.balancer.round_robin")
 local waits = require("genkan.quotas.waits")
 
 local var = ngx.var
@@ -10,7 +9,7 @@ local var = ngx.var
 local CONNECT_MS, WAIT_MS, PIECE = 5000, 10000, 16 * 1024
 
 ---@class Copy
----@field mirrors { backend: string, http2: boolean? }[]
+---@field mirrors table[] each a model.Copy
 ---@field namespace string
 ---@field method string
 ---@field host string
@@ -48,18 +47,18 @@ local function over_http1(endpoint, copy, body)
   return http.call({
     hosts = { endpoint.host }, port = endpoint.port, text = table.concat(lines, "\r\n") .. "\r\n\r\n", body = body,
     head_only = copy.method == "HEAD", max_body = 4 * PIECE, connect_ms = CONNECT_MS, wait_ms = WAIT_MS,
-    pool = { name = "mirror " .. endpoint.port, size = 32, requests = 1000, idle_ms = 30000 },
+    pool = { name = "mirror " .. (endpoint.port or ""), size = 32, requests = 1000, idle_ms = 30000 },
   })
 end
 
 local function call(mirror, copy, body)
-  local backend = backends.ready(backends.get(mirror.backend))
-  if not backend then
-    return nil, "it has no ready pod"
+  local endpoint, err = callee.locate(mirror)
+  if not endpoint then
+    return nil, err
   elseif mirror.http2 then
-    return http2.send(round_robin.pick(backend), copy, body, CONNECT_MS, WAIT_MS)
+    return http2.send(endpoint, copy, body, CONNECT_MS, WAIT_MS)
   end
-  return over_http1(round_robin.pick(backend), copy, body)
+  return over_http1(endpoint, copy, body)
 end
 
 local function deliver(_, mirror, copy, body, place)

@@ -1,4 +1,4 @@
--- Sends one request over HTTP/2 without TLS, and ignores the answer. It is all that a mirror of gRPC needs.
+-- Sends one request over plain HTTP/2, and ignores the answer. It is all that a mirror of gRPC needs.
 local band, rshift, char = bit.band, bit.rshift, string.char
 
 local DATA, HEADERS, RST_STREAM, SETTINGS, GOAWAY, WINDOW_UPDATE, CONTINUATION = 0, 1, 3, 4, 7, 8, 9
@@ -95,7 +95,7 @@ local function exchange(socket, copy, body, deadline)
 end
 
 --- Sends a request, and waits for its answer to begin. It yields.
----@param endpoint { host: string, port: integer }
+---@param endpoint { host: string, port: integer? }
 ---@param copy Copy
 ---@param body Body
 ---@param connect_ms integer
@@ -104,7 +104,7 @@ end
 function _M.send(endpoint, copy, body, connect_ms, wait_ms)
   local socket = ngx.socket.tcp()
   socket:settimeouts(connect_ms, wait_ms, wait_ms)
-  local answered, err = socket:connect(endpoint.host, endpoint.port, { pool = "unpooled" })
+  local answered, err = socket:connect(unpack({ endpoint.host, endpoint.port })) -- a Unix socket takes no port, not even nil
   if answered then
     answered, err = exchange(socket, copy, body, ngx.now() + wait_ms / 1000)
     socket:close()
