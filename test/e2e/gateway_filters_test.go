@@ -137,8 +137,9 @@ func routeCORS(t *testing.T, n *harness.Tenant) {
 
 func routeMirrors(t *testing.T, n *harness.Tenant) {
 	n.Apply(harness.Service{Name: "all"}, harness.Service{Name: "some"}, harness.Service{Name: "none"}, withAppProtocol(harness.Service{Name: "h2c"}, "kubernetes.io/h2c"),
+		harness.Service{Name: "tls", Speaks: harness.TLS}, trusted(harness.CA), backendPolicy{target: "name: tls"}.yaml(),
 		harness.Route{Rules: rulesOf(
-			filtered("/body", mirrorTo("all", ""), mirrorTo("h2c", ""), mirrorTo("absent", ""), "{type: RequestHeaderModifier, requestHeaderModifier: {remove: [X-Secret]}}"),
+			filtered("/body", mirrorTo("all", ""), mirrorTo("tls", ""), mirrorTo("h2c", ""), mirrorTo("absent", ""), "{type: RequestHeaderModifier, requestHeaderModifier: {remove: [X-Secret]}}"),
 			filtered("/", mirrorTo("some", "fraction: {numerator: 1, denominator: 4}"), mirrorTo("none", "percent: 0")),
 		)})
 	large, own := bytes.Repeat([]byte("0123456789"), 90_000), strings.Repeat("v", 300)
@@ -147,7 +148,7 @@ func routeMirrors(t *testing.T, n *harness.Tenant) {
 	} {
 		request.URL, request.Method, request.Headers = "https://{host}/body/a%2Fb?q", http.MethodPut, []string{"X-Secret: 1", "X-Own: " + own}
 		n.Do(request).WantPod("app-1")
-		for _, mirror := range []string{"all", "h2c"} {
+		for _, mirror := range []string{"all", "h2c", "tls"} {
 			got, want := awaitHits(t, n, mirror, i+1)[i], hitsOf(n, "app")[i]
 			if !bytes.Equal(got.Content, want.Content) || got.RequestURI != want.RequestURI || got.Method != want.Method || got.Host != want.Host ||
 				got.Header.Get("X-Secret") != "" || got.Header.Get("X-Own") != own || got.Header.Get("X-Forwarded-For") != harness.ClientIP {

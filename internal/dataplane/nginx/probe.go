@@ -42,7 +42,6 @@ var probes = []probe{
 	{name: "body_length", fallback: "every HTTP/2 request without a length is read as if it had a body, which takes more CPU time"},
 	{name: "regex_cache", fallback: "regexes that are no longer used stay compiled until their cache is full"},
 	{name: "client_socket", fallback: "a call to an auth service may go on after its client has left, and a refused HTTP/2 client keeps its connection"},
-	{name: "client_socket", fallback: "a call to an auth service may go on after its client has left"},
 	{name: "backend_socket", fallback: "a route's timeouts bound only the pauses of a response, and do not end one that keeps dripping"},
 	{name: "request_target", fallback: "a route's URLRewrite turns %2F into a slash for backends that speak HTTP/2"},
 	{name: "request_times", fallback: "request metrics are read through ngx.var, which takes more CPU time"},
