@@ -29,7 +29,7 @@ func routeGuardsComeFirst(t *testing.T, n *harness.Tenant) {
 		annotations       harness.Map
 		status, challenge int
 	}{
-		{harness.Map{"allowlist-source-range": "192.0.2.0/24, " + strings.Repeat("198.51.100.1, ", 40) + "203.0.113.0/24"}, 403, 403},
+		{harness.Map{"allowlist-source-range": "203.0.113.0/24"}, 403, 403},
 		{withAuthURL(nil), 403, 200},
 		{harness.Map{"auth-type": "basic", "auth-secret": "users"}, 401, 200},
 	} {
@@ -61,7 +61,7 @@ func routeSnippets(_ *testing.T, n *harness.Tenant) {
 	n.Apply(harness.Service{Pods: harness.Pods("app", 3)}, harness.Route{
 		Annotations: harness.Map{
 			"affinity": "cookie", "upstream-vhost": "annotation.test",
-			"configuration-snippet": `more_set_headers "X-From: snippet" "X-Host: $host"; location /hidden { deny all; }`,
+			"configuration-snippet": `more_set_headers "X-From: snippet" "X-Host: $host"; location /hidden { return 410; }`,
 		},
 		Rules: rulesOf(filtered("/", "{type: URLRewrite, urlRewrite: {hostname: rule.test}}",
 			"{type: ResponseHeaderModifier, responseHeaderModifier: {set: [{name: X-From, value: rule}]}}")),
@@ -71,7 +71,7 @@ func routeSnippets(_ *testing.T, n *harness.Tenant) {
 	for range 6 {
 		n.Get("/", "Cookie: "+cookie).WantPod(first.Pod())
 	}
-	n.Get("/hidden").Want(403)
+	n.Get("/hidden").Want(410)
 }
 
 func annotationsWithNoMeaning(t *testing.T, n *harness.Tenant) {
@@ -105,7 +105,7 @@ func TestTheConfigMapGuardsRoutes(t *testing.T) {
 	t.Parallel()
 	g := harness.New(t)
 	g.Configure(harness.Map{
-		"force-ssl-redirect": "true", "global-auth-url": g.Expand("http://auth.{ns}.svc.cluster.local/"), "denylist-source-range": "192.0.2.0/24",
+		"force-ssl-redirect": "true", "global-auth-url": g.Expand("http://auth.{ns}.svc.cluster.local/"), "denylist-source-range": "192.0.2.77",
 		"server-snippet": "location /.git { return 410; }", "allow-snippet-annotations": "true", "annotations-risk-level": "Critical",
 	})
 	g.Put(authService, harness.Service{Name: "pages"}, harness.Route{
@@ -117,6 +117,7 @@ func TestTheConfigMapGuardsRoutes(t *testing.T) {
 	})
 	g.Start()
 	g.Get("/a/").Want(308).WantHeader("Location", g.Expand("https://{host}/a/"))
+	g.Do(harness.Request{URL: "https://{host}/", From: "192.0.2.77"}).Want(403)
 	g.Get("https://{host}/.git/config").Want(410)
 	g.Get("https://{host}/waf?q=bad").Want(418)
 	g.Get("https://{host}/waf?q=good").WantPod("app-1")

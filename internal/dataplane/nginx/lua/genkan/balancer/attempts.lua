@@ -47,7 +47,8 @@ function _M.begin(state, again)
   local retry = policy.retry
   state.timed_out = is_past(request_due(policy)) or again and not retry and is_past(state.due)
   state.retries, state.due = again and (state.retries or 0) + 1 or state.retries, nil
-  state.must_wait = again and not state.timed_out and retry and retry.backoff and state.retries <= MAX_BACKOFFS
+  state.must_wait = again and not state.timed_out and not state.unrepeatable and retry and retry.backoff
+    and state.retries <= MAX_BACKOFFS
   if state.timed_out or state.must_wait then
     return false
   end
@@ -62,7 +63,7 @@ end
 ---@return integer?
 function _M.left(state)
   local retry = state.policy.retry
-  return retry and (state.unrepeatable and 1 or retry.times + 1 - (state.retries or 0))
+  return state.unrepeatable and 1 or retry and retry.times + 1 - (state.retries or 0)
 end
 
 --- Takes a request that a 500 of NGINX's own has led back to its location. It may yield.

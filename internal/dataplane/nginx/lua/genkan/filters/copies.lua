@@ -1,5 +1,6 @@
 -- Draws the mirrors that get a copy of the request, and writes it down as the backend will get it. net/copies.lua sends it.
 local balancer = require("genkan.balancer")
+local body = require("genkan.request.body")
 local body_length = require("genkan.ffi.vars").body_length
 local callee = require("genkan.net.callee")
 local changes = require("genkan.request.changes")
@@ -46,7 +47,7 @@ function _M.request(state, mirrors)
     end
   end
   -- Only a body that Lua has read stays where Lua can find it. One that is yet to be measured is read for that.
-  if not drawn or body_length() ~= 0 and not state.body_unmeasured and not pcall(ngx.req.read_body) then
+  if not drawn or body_length() ~= 0 and not state.body_unmeasured and not body.read(state) then
     return nil
   end
   state.copy = {

@@ -1,9 +1,7 @@
 -- Makes a request ready to be sent again. balancer/attempts.lua counts the attempts, and waits between them.
 local balancer = require("genkan.balancer")
+local body = require("genkan.request.body")
 local body_length = require("genkan.ffi.vars").body_length
-
----@class (partial) State
----@field unrepeatable boolean? set when the body goes to the backend as it arrives
 
 ---@type Filter
 local _M = { name = "retry", order = { access = 48 }, main_only = true }
@@ -16,9 +14,9 @@ function _M.request(state)
   balancer.supervise(state)
   if state.policy.upstream.streamed and not state.explanation then
     local length = body_length()
-    state.unrepeatable = not length -- it may be a stream that waits for the answer
-    if length and length > 0 then
-      ngx.req.read_body()
+    state.unrepeatable = not length or length > body.MAX_IN_MEMORY -- with no length, it may be a stream that waits for the answer
+    if not state.unrepeatable and length > 0 then
+      body.read(state)
     end
   end
 end
