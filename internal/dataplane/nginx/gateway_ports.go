@@ -3,6 +3,7 @@ package nginx
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -93,11 +94,11 @@ func (n *NGINX) checkGatewayPorts(d *Data, plan *Plan, text string) *Refusal {
 	case g.sockets > n.machine.openFiles/2:
 		return &Refusal{Reason: fmt.Sprintf("their %d sockets would take more than half of the %d files that NGINX may open; "+
 			"narrow --gateway-ports, lower worker-processes, or raise the container's limit of open files", g.sockets, n.machine.openFiles)}
-	case !strings.Contains(text, behindHop) || slices.ContainsFunc(g.addresses, func(address string) bool { return !strings.Contains(text, address) }):
+	case !behindHop.MatchString(text) || slices.ContainsFunc(g.addresses, func(address string) bool { return !strings.Contains(text, address) }):
 		return &Refusal{Reason: fmt.Sprintf("the template %s does not open them; copy what `genkan template` does with .GatewayPorts and .BehindHop", plan.Template.Name)}
 	}
 	return nil
 }
 
 // behindHop is how the template has the server behind the TLS pool learn the client's address.
-const behindHop = "real_ip_header proxy_protocol;"
+var behindHop = regexp.MustCompile(`real_ip_header\s+proxy_protocol;\s+set_real_ip_from\s+unix:;`)
