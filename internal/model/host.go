@@ -53,6 +53,15 @@ type StreamRoute struct {
 	Backends []WeightedBackend `json:"backends,omitempty"`
 	// Terminate ends TLS at NGINX, with the host's certificate.
 	Terminate bool `json:"terminate,omitempty"`
+	// TLS holds the backends, by name, to which terminated connections are encrypted again.
+	TLS map[string]*StreamTLS `json:"tls,omitempty"`
+}
+
+// StreamTLS is BackendTLS for a stream. Only the proxy reads it, so NGINX gets no more than its digest.
+type StreamTLS struct {
+	ID      string       `json:"id"`
+	Verify  Verification `json:"-"`
+	KeyPair KeyPair      `json:"-"`
 }
 
 // HostPattern sends names that match Regex to the host of that name.

@@ -318,6 +318,38 @@ func testSecuredErrorPage(_ *testing.T, n *harness.Tenant) {
 	n.AwaitThat(harness.Request{}, func(r *harness.Response) bool { return r.Pod() == "errors-1" })
 }
 
+func TestBackendTLSPolicyOnATLSRoute(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t).Start("--enable-ssl-passthrough")
+	g.AllowLog("application data after close notify") // a client writes to a connection that NGINX is closing
+	g.Apply(harness.Gateway{Spec: "{tls: {backend: {clientCertificateRef: {name: client}}}}", Listeners: `
+- {name: passed, port: 443, protocol: TLS, hostname: "passed.{host}", tls: {mode: Passthrough}}
+- {name: ended, port: 443, protocol: TLS, hostname: "ended.{host}", tls: {mode: Terminate, certificateRefs: [{name: gateway-tls}]}}`},
+		harness.Route{Kind: "TLSRoute", Hostnames: []string{"passed.{host}", "ended.{host}"}},
+		securedApp, trusted(harness.CA), backendPolicy{}.yaml(), harness.Secret{Name: "client", Cert: harness.CA.Issue("client")})
+	response := g.Get("https://ended.{host}/").Want(200)
+	seen := response.Hit("app").TLS
+	if response.Certificate() != "gateway-tls" || seen.ServerName != "backend.internal" || len(seen.PeerCertificates) != 1 {
+		t.Errorf("the client saw the certificate %s, and the backend %+v", response.Certificate(), seen)
+	}
+	wantClosed := func() {
+		t.Helper()
+		before := len(g.Hits())
+		if response, err := g.Send(harness.Request{URL: "https://ended.{host}/"}); err == nil || len(g.Hits()) > before {
+			t.Errorf("the connection was not closed: %v", response)
+		}
+	}
+	g.Apply(trusted(harness.NewCA("another CA")))
+	wantClosed()
+	g.AwaitStderr("TLS to a backend failed", "{ns}/app", "unknown authority")
+	g.Get("https://passed.{host}/").WantPod("app-1")
+
+	g.Delete(trusted(harness.CA))
+	g.Get("https://passed.{host}/").WantPod("app-1")
+	g.Apply(harness.Service{})
+	wantClosed()
+}
+
 func TestBackendTLSPolicyStatus(t *testing.T) {
 	t.Parallel()
 	g := harness.NewInCluster(t).WithGateways().Start()

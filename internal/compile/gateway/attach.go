@@ -141,6 +141,7 @@ func (r *route) attachThrough(field string, l *listener) (attached bool, idle *p
 				"on the shared address a TLSRoute serves only whole names; list them, or use a class such as %s. Wildcards are not served.", dedicatedClass)
 		default:
 			r.attachments = append(r.attachments, attachment{place{l.place.port, hostname}, len(r.parents), l.id, rank(string(own))})
+			r.terminated = r.terminated || l.terminate
 		}
 	}
 	if !l.isValid() {

@@ -103,21 +103,6 @@ func (v *view) backendTLS(field string, service store.Key, port store.ServicePor
 	return nil, p
 }
 
-// secureBackend applies the BackendTLSPolicy of a Service's port to a backend's own policy and profile, whose protocol is
-// already set. It reports whether there is one. With a problem, the backend must get no request.
-func (v *view) secureBackend(field string, service store.Key, port store.ServicePort, p *model.Policy, profile *model.Profile) (applies bool, failure *problem) {
-	tls, failure := v.backendTLS(field, service, port)
-	if tls == nil {
-		return failure != nil, failure
-	}
-	// NGINX itself speaks plain text, to the tunnel.
-	p.BackendTLS, p.Upstream.Scheme, profile.TLS = tls, "http", nil
-	if profile.Protocol == model.GRPC {
-		p.Upstream.Scheme = "grpc"
-	}
-	return true, nil
-}
-
 // backendCertificate is a Gateway's spec.tls.backend.clientCertificateRef. It is comparable, and its zero value is none.
 type backendCertificate struct {
 	keyPair *model.Shared[model.KeyPair]

@@ -45,12 +45,12 @@ type admission struct {
 	namespaces namespaces
 	// closed says that it keeps its hosts, so that their requests go nowhere else, but serves none.
 	closed bool
+	// terminate says that TLS ends at NGINX.
+	terminate bool
 }
 
 // serving is what the hosts of a listener have of it.
 type serving struct {
-	// terminate says that TLS ends at NGINX.
-	terminate bool
 	// certificate is the first, and byName has one for each name if there are several.
 	certificate        string
 	byName             map[string]string

@@ -22,6 +22,8 @@ type route struct {
 	// counted holds the listeners in whose attachedRoutes it is.
 	counted []listenerID
 	waiting bool
+	// terminated says that one of its listeners ends TLS.
+	terminated bool
 }
 
 func routesByAge(a, b *route) int { return byAge(&a.Annotated, &b.Annotated) }

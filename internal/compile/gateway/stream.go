@@ -8,7 +8,6 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -19,12 +18,12 @@ import (
 type stream struct {
 	backends []model.WeightedBackend
 	keys     []store.Key
-	// secured is a Service that a BackendTLSPolicy keeps from getting plain text.
-	secured store.Key
+	// secured holds, by backend, what its BackendTLSPolicy asks for, or nil if that is invalid.
+	secured map[string]*model.BackendTLS
 }
 
 func (v *view) readStream(r *route) []diagnostic.Diagnostic {
-	r.stream = &stream{}
+	r.stream = &stream{secured: map[string]*model.BackendTLS{}}
 	in := v.ignoreAnnotations(&r.Annotated)
 	r.closed = unreadRule(r.Route, " The route is closed.")
 	found := append(aboutAll(&r.Metadata, r.closed), in.Diagnostics...)
@@ -57,18 +56,16 @@ func (v *view) addStreamBackend(r *route, field string, ref gatewayv1.BackendRef
 	if failure == nil {
 		weighted.Name, weighted.Service, weighted.Port = backend.Key().Name, backend.Service, backend.Port
 		r.stream.keys = append(r.stream.keys, backend.Key())
-		if r.Kind == store.KindTLSRoute {
-			v.noteSecured(r.stream, field, backend, port)
+	}
+	if failure == nil && r.terminated {
+		var tls *model.BackendTLS
+		if tls, failure = v.backendTLS(field, backend.ServiceKey(), port); tls != nil || failure != nil {
+			r.stream.secured[weighted.Name] = tls
 		}
+		r.services = append(r.services, backend.ServiceKey())
 	}
 	r.stream.backends = append(r.stream.backends, weighted)
 	return failure
-}
-
-func (v *view) noteSecured(s *stream, field string, backend compile.BackendRef, port store.ServicePort) {
-	if applies, failure := v.secureBackend(field, backend.ServiceKey(), port, &model.Policy{}, &model.Profile{Protocol: model.HTTP}); applies || failure != nil {
-		s.secured = backend.ServiceKey()
-	}
 }
 
 // addStream gives the host's connections to the route with the most specific hostname, and among those to the oldest.
@@ -85,12 +82,30 @@ func (b *hostBuilder) addStream(l *listener, members []member) {
 		}
 	}
 	b.host.Stream.Source = first.Source()
-	switch secured := first.stream.secured; {
-	case l.closed || first.closed != nil:
-	case l.terminate && secured.Name != "":
-		b.report(first.route, "spec.rules", diagnostic.Warning, diagnostic.Unsupported,
-			"%s has a BackendTLSPolicy, which Genkan applies to HTTP only; use a listener with the mode Passthrough. The route is closed here.", secured).Closes = true
-	default:
-		b.host.Stream.Backends, b.record.Backends = first.stream.backends, first.stream.keys
+	if l.closed || first.closed != nil {
+		return
+	}
+	b.host.Stream.Backends, b.record.Backends = first.stream.backends, first.stream.keys
+	if l.terminate {
+		first.backendCertificate.secureStream(b.host.Stream, first.stream.secured)
+	}
+}
+
+// secureStream has the connections that NGINX has decrypted encrypted again, or closed where that cannot be done.
+func (c backendCertificate) secureStream(route *model.StreamRoute, secured map[string]*model.BackendTLS) {
+	if len(secured) == 0 {
+		return
+	}
+	route.Backends, route.TLS = slices.Clone(route.Backends), map[string]*model.StreamTLS{}
+	for i, backend := range route.Backends {
+		switch tls, has := secured[backend.Name]; {
+		case !has:
+		case tls == nil || c.broken:
+			route.Backends[i].Name = ""
+		case c.keyPair == nil:
+			route.TLS[backend.Name] = &model.StreamTLS{ID: tls.ID, Verify: tls.Verify.Content}
+		default:
+			route.TLS[backend.Name] = &model.StreamTLS{ID: c.addTo(*tls).ID, Verify: tls.Verify.Content, KeyPair: c.keyPair.Content}
+		}
 	}
 }

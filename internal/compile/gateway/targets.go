@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -108,16 +109,21 @@ func (in *ruleReader) readTarget(field string, ref gatewayv1.BackendObjectRefere
 
 // secure applies the Service's BackendTLSPolicy. Without one, a port that is known to speak TLS gets it as the proxy-ssl annotations say.
 func (in *ruleReader) secure(field string, found service, d *draft) *problem {
-	applies, p := in.view.secureBackend(field, found.ServiceKey(), found.port, &d.Policy, &d.profile)
-	scheme := map[model.Protocol]string{model.HTTP: "https", model.GRPC: "grpcs"}[d.profile.Protocol]
-	if applies || !found.tls || scheme == "" {
-		return p
+	tls, p := in.view.backendTLS(field, found.ServiceKey(), found.port)
+	annotated := in.annotations(found.http2).BackendTLS
+	switch plain := map[model.Protocol]string{model.HTTP: "http", model.GRPC: "grpc"}[d.profile.Protocol]; {
+	case tls != nil: // NGINX itself speaks plain text, to the tunnel
+		d.BackendTLS, d.Upstream.Scheme, d.profile.TLS = tls, cmp.Or(plain, "http"), nil
+		if annotated != nil {
+			in.Warn(field, diagnostic.NoEffect, "%s has a BackendTLSPolicy, so the proxy-ssl annotations have no effect on it.", found.ServiceKey())
+		}
+	case p == nil && found.tls && plain != "":
+		d.Upstream.Scheme = plain + "s"
+		if annotated != nil {
+			d.BackendTLS, d.profile.TLS = annotated.Identity, annotated.Profile
+		}
 	}
-	d.Upstream.Scheme = scheme
-	if annotated := in.annotations(found.http2).BackendTLS; annotated != nil {
-		d.BackendTLS, d.profile.TLS = annotated.Identity, annotated.Profile
-	}
-	return nil
+	return p
 }
 
 func (in *ruleReader) finishDraft(d *draft) *handling {

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/genkan-ingress/genkan/internal/dataplane/tunnel"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/settings"
 )
 
 const (
@@ -20,32 +20,58 @@ const (
 	acceptPause    = 100 * time.Millisecond
 )
 
-// forwarder connects NGINX to a TCP backend whose pods listen on different ports. NGINX
-// retries only among the addresses of one name, and all of those share a port.
+// forwarder connects NGINX to a TCP backend whose pods listen on different ports: NGINX retries only among the addresses
+// of one name, and all of those share a port. It also adds the TLS of a BackendTLSPolicy, which NGINX cannot verify.
 type forwarder struct {
-	socket    string
-	listener  net.Listener
-	config    *atomic.Pointer[settings.Config]
-	endpoints atomic.Pointer[[]string]
+	socket   string
+	listener net.Listener
+	agent    *Agent
+	target   atomic.Pointer[forwarding]
 }
 
-func newForwarder(socket string, config *atomic.Pointer[settings.Config]) (*forwarder, error) {
+// forwarding is where a forwarder's connections go, and how.
+type forwarding struct {
+	backend *model.Backend
+	dial    func(ctx context.Context, endpoint string) (net.Conn, error)
+}
+
+func dialPlain(ctx context.Context, endpoint string) (net.Conn, error) {
+	return (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", endpoint)
+}
+
+func newForwarder(socket string, agent *Agent) (*forwarder, error) {
 	listener, err := listenUnix(context.Background(), socket)
 	if err != nil {
 		return nil, err
 	}
-	f := &forwarder{socket: socket, listener: listener, config: config}
-	f.endpoints.Store(new([]string))
+	f := &forwarder{socket: socket, listener: listener, agent: agent}
+	f.target.Store(&forwarding{backend: &model.Backend{}})
 	go f.serve()
 	return f, nil
 }
 
-func (f *forwarder) setEndpoints(endpoints []model.Endpoint) {
-	addresses := make([]string, len(endpoints))
-	for i, endpoint := range endpoints {
-		addresses[i] = hostPort(endpoint.Address, endpoint.Port)
+// set leaves the forwarder with no backend if it fails.
+func (f *forwarder) set(part Share) (err error) {
+	target := &forwarding{backend: part.Backend, dial: dialPlain}
+	if part.TLS != nil {
+		if target.dial, err = tunnel.StreamDialer(part.TLS); err != nil {
+			target.backend = &model.Backend{}
+		}
 	}
-	f.endpoints.Store(&addresses)
+	f.target.Store(target)
+	return err
+}
+
+func (f *forwarder) endpoints(backend *model.Backend) []model.Endpoint {
+	if backend.External == nil {
+		return backend.Endpoints
+	}
+	var endpoints []model.Endpoint
+	addresses, _ := f.agent.Resolver.Resolve(context.Background(), backend.External.Address, backend.Trusted)
+	for _, address := range addresses {
+		endpoints = append(endpoints, model.Endpoint{Address: address.String(), Port: backend.External.Port})
+	}
+	return endpoints
 }
 
 // serve needs no bound of its own: each connection is one that NGINX has counted.
@@ -84,11 +110,11 @@ func (f *forwarder) forward(client net.Conn) {
 
 // dial tries pods at random, within the limits of the proxy-stream-next-upstream keys.
 func (f *forwarder) dial() (net.Conn, error) {
-	config, endpoints, began := f.config.Load(), *f.endpoints.Load(), time.Now()
-	limit, dialer := time.Duration(config.ProxyStreamNextUpstreamTimeout), net.Dialer{Timeout: connectTimeout}
+	config, target, began := f.agent.config.Load(), f.target.Load(), time.Now()
+	limit, endpoints := time.Duration(config.ProxyStreamNextUpstreamTimeout), f.endpoints(target.backend)
 	failure := errors.New("the Service has no ready pod")
 	for tried, i := range rand.Perm(len(endpoints)) {
-		conn, err := dialer.DialContext(context.Background(), "tcp", endpoints[i])
+		conn, err := target.dial(context.Background(), hostPort(endpoints[i].Address, endpoints[i].Port))
 		if err == nil {
 			return conn, nil
 		}

@@ -39,6 +39,8 @@ type Route struct {
 type Share struct {
 	Weight  int
 	Backend *model.Backend
+	// TLS is nil for a backend that gets the bytes as they are.
+	TLS *model.StreamTLS
 }
 
 // routeFile is a Route as stream.js reads it.
@@ -77,7 +79,7 @@ func (t *Targets) Set(dir, file string, route *Route) error {
 		if part.Backend != nil {
 			var err error
 			entry.Label = strings.Join(strings.Fields(part.Backend.Label), " ")
-			if entry.Targets, err = t.targets(dir, share{file, i}, part.Backend, route.UDP); err != nil {
+			if entry.Targets, err = t.targets(dir, share{file, i}, part, route.UDP); err != nil {
 				return err
 			}
 		}

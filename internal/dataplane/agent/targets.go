@@ -26,7 +26,7 @@ const maxRecords = 100
 // port and host has a file, which stream.js reads for each connection.
 // NGINX tries another pod only among the addresses of one name, so a backend with
 // several is written as a name, which a small DNS server on loopback resolves.
-// A TCP backend with several ports is written as the socket of a [forwarder].
+// A TCP backend with several ports, or with TLS, is written as the socket of a [forwarder].
 type Targets struct {
 	agent  *Agent
 	socket net.PacketConn
@@ -102,13 +102,14 @@ type share struct {
 }
 
 // targets returns the addresses of a backend, of which stream.js takes one at random.
-func (t *Targets) targets(dir string, of share, backend *model.Backend, udp bool) ([]string, error) {
-	forwards := !udp && slices.ContainsFunc(backend.Endpoints, func(e model.Endpoint) bool { return e.Port != backend.Endpoints[0].Port })
+func (t *Targets) targets(dir string, of share, part Share, udp bool) ([]string, error) {
+	backend := part.Backend
+	forwards := part.TLS != nil || !udp && slices.ContainsFunc(backend.Endpoints, func(e model.Endpoint) bool { return e.Port != backend.Endpoints[0].Port })
 	f := t.forwarders[of.file][of.index]
 	if forwards && f == nil {
 		var err error
 		t.sockets++ // a number keeps the path short enough for a socket
-		if f, err = newForwarder(filepath.Join(dir, strconv.Itoa(t.sockets)), &t.agent.config); err != nil {
+		if f, err = newForwarder(filepath.Join(dir, strconv.Itoa(t.sockets)), t.agent); err != nil {
 			return nil, err
 		}
 		if t.forwarders[of.file] == nil {
@@ -117,7 +118,9 @@ func (t *Targets) targets(dir string, of share, backend *model.Backend, udp bool
 		t.forwarders[of.file][of.index] = f
 	}
 	if f != nil {
-		f.setEndpoints(backend.Endpoints)
+		if err := f.set(part); err != nil {
+			return nil, err
+		}
 	}
 	if forwards {
 		return []string{"unix:" + f.socket}, nil

@@ -41,7 +41,7 @@ func (r *stream) resolve(backends *table) *agent.Route {
 		if len(r.backends) == 1 {
 			weight = 1
 		}
-		route.Shares = append(route.Shares, agent.Share{Weight: weight, Backend: decoded[model.Backend](backends, backend.Name)})
+		route.Shares = append(route.Shares, agent.Share{Weight: weight, Backend: decoded[model.Backend](backends, backend.Name), TLS: r.tls[backend.Name]})
 	}
 	if r.terminate && (len(r.certificates) == 0 || len(r.backends) == 0) { // passed through to nowhere, it is closed before the handshake
 		route.Shares = nil

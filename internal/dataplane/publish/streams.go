@@ -31,6 +31,7 @@ type stream struct {
 	udp          bool
 	backends     []model.WeightedBackend
 	terminate    bool
+	tls          map[string]*model.StreamTLS
 	certificates map[string]string
 }
 
@@ -70,7 +71,7 @@ func streamOf(listener string, host *model.Host) *stream {
 	case host.Policy != nil && (host.Policy.Closed != 0 || host.Policy.ClientAuth != nil): // no filter runs on a stream
 		return &stream{}
 	}
-	route := &stream{backends: host.Stream.Backends, terminate: host.Stream.Terminate}
+	route := &stream{backends: host.Stream.Backends, terminate: host.Stream.Terminate, tls: host.Stream.TLS}
 	if route.terminate {
 		route.certificates = map[string]string{}
 		maps.Copy(route.certificates, host.Certificates)

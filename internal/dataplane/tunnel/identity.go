@@ -68,6 +68,16 @@ func newIdentity(settings Settings) (*identity, error) {
 	return id, nil
 }
 
+// StreamDialer returns a function that opens connections for a protocol that is not known to be HTTP.
+func StreamDialer(config *model.StreamTLS) (func(ctx context.Context, endpoint string) (net.Conn, error), error) {
+	id, err := newIdentity(Settings{Verify: config.Verify, Chain: config.KeyPair.Chain, Key: config.KeyPair.Key})
+	if err != nil {
+		return nil, err
+	}
+	id.config.NextProtos = nil
+	return func(ctx context.Context, endpoint string) (net.Conn, error) { return id.dial(ctx, endpoint, nil) }, nil
+}
+
 func (id *identity) verify(state tls.ConnectionState) error {
 	if len(state.PeerCertificates) == 0 {
 		return errors.New("the backend shows no certificate")
