@@ -5,6 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/grpc/codes"
+	testpb "google.golang.org/grpc/interop/grpc_testing"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
@@ -14,7 +19,7 @@ func TestRouteAnnotations(t *testing.T) {
 	g.Start()
 	routeCases{
 		"guards come first": routeGuardsComeFirst, "limits": routeLimits, "snippets and affinity": routeSnippets,
-		"no meaning": annotationsWithNoMeaning, "a broken guard closes": brokenRouteGuards,
+		"no meaning": annotationsWithNoMeaning, "a broken guard closes": brokenRouteGuards, "on a GRPCRoute": grpcRouteGuards,
 	}.runWithoutReload(t, g)
 }
 
@@ -44,6 +49,19 @@ func routeGuardsComeFirst(t *testing.T, n *harness.Tenant) {
 	if copies := awaitHits(t, n, "copy", 1); len(copies) != 1 || copies[0].URL.Path != "/allowed" {
 		t.Errorf("the mirror has had %d requests, the first for %s", len(copies), copies[0].URL)
 	}
+}
+
+func grpcRouteGuards(t *testing.T, n *harness.Tenant) {
+	n.Apply(htpasswdSecret, harness.Service{Speaks: harness.GRPC}, harness.Route{Kind: "GRPCRoute", Annotations: harness.Map{"auth-type": "basic", "auth-secret": "users"}})
+	channel, ctx := n.GRPC(), patientContext(t)
+	if _, err := channel.UnaryCall(ctx, &testpb.SimpleRequest{}); status.Code(err) != codes.Unauthenticated {
+		t.Errorf("a call with no password ends in %v", err)
+	}
+	name, password, _ := strings.Cut(basicAuthHeader("ann:open-sesame"), ": ")
+	stream, err := channel.FullDuplexCall(metadata.AppendToOutgoingContext(ctx, name, password))
+	harness.Check(t, err)
+	converse(t, stream, "app-1", "hello")
+	converse(t, stream, "app-1", "again")
 }
 
 func routeLimits(_ *testing.T, n *harness.Tenant) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -21,12 +22,31 @@ func TestRouteTimeoutsAndRetries(t *testing.T) {
 	routeCases{
 		"a late header": lateHeaders, "a body that never ends": endlessBodies, "the rule's timeouts win": timeoutsWinOverAnnotations,
 		"retries": routeRetries, "retries back off": retriesBackOff, "retries within timeouts": retriesWithinTimeouts,
+		"a WebSocket outlives the timeout": webSocketsOutliveTimeouts,
 	}.runWithoutReload(t, g)
+}
+
+func TestRouteRulesUnderTheFirstReleasesTemplate(t *testing.T) {
+	t.Parallel()
+	path, err := filepath.Abs(releaseDir + "nginx.tmpl")
+	harness.Check(t, err)
+	g := harness.New(t).Start("--template=" + path)
+	routeCases{"retries back off": retriesBackOff, "rewrites": rewritesKeepEscapes, "headers": ownHeaderModifiers}.runWithoutReload(t, g)
+}
+
+func webSocketsOutliveTimeouts(t *testing.T, n *harness.Tenant) {
+	n.Apply(harness.Route{Rules: rulesOf("timeouts: {request: 3s}, "+toApp, "matches: [{path: {value: /short}}], timeouts: {request: 200ms}, "+toApp)})
+	echo := openWebSocket(t, n, "http://{host}/chat")
+	echo("before")
+	n.Handle("app", neverAnswer)
+	n.Get("/").Want(504)
+	n.Get("/short").Want(504) // by now the WebSocket is well past its deadline
+	echo("after")
 }
 
 func neverAnswer(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 
-// failing answers the status so many times, and then as usual.
+// failing fails so many times, and then as usual.
 func failing(times int64, failure http.HandlerFunc) http.HandlerFunc {
 	var count atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	testpb "google.golang.org/grpc/interop/grpc_testing"
@@ -49,7 +50,26 @@ func TestRouteFilters(t *testing.T) {
 	routeCases{
 		"headers": headerModifiers, "NGINX's own headers": ownHeaderModifiers, "redirects": routeRedirects, "a rewrite keeps escapes": rewritesKeepEscapes,
 		"CORS": routeCORS, "mirrors": routeMirrors, "a slow mirror slows no client": slowMirror, "a mirror of gRPC": grpcMirror, "external auth": routeExternalAuth,
+		"explain agrees": func(t *testing.T, n *harness.Tenant) { filtersAreExplained(t, g, n) },
 	}.runWithoutReload(t, g)
+}
+
+func filtersAreExplained(t *testing.T, g *harness.Genkan, n *harness.Tenant) {
+	n.Apply(harness.Service{Name: "copy"}, harness.Route{Rules: rulesOf(
+		filtered("/old", "{type: URLRewrite, urlRewrite: {hostname: inner.test, "+replacingPrefix("/new")+"}}", mirrorTo("copy", ""),
+			"{type: RequestHeaderModifier, requestHeaderModifier: {set: [{name: X-Real-IP, value: secret}]}}")+", timeouts: {request: 1m}, retry: {}",
+		"matches: [{path: {value: /moved}}], filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]", "matches: [{path: {value: /none}}]",
+	)})
+	for path, steps := range map[string]string{
+		"/old/a%2Fb?q": "request-headers:passed url-rewrite:rewrote timeouts:passed retry:passed mirror:skipped",
+		"/moved":       "redirect:answered", "/none": "no-backend:answered",
+	} {
+		explanation := explainRequest(t, g, n, harness.Request{URL: path})
+		if got := explainedSteps(explanation); got != steps || strings.Contains(fmt.Sprint(explanation.Steps), "secret") {
+			t.Errorf("%s is explained as %q, want %q with no header's value: %+v", path, got, steps, explanation.Steps)
+		}
+		wantAsExplained(t, n, harness.Request{URL: path}, explanation)
+	}
 }
 
 func headerModifiers(_ *testing.T, n *harness.Tenant) {
@@ -156,7 +176,7 @@ func routeMirrors(t *testing.T, n *harness.Tenant) {
 			}
 		}
 	}
-	shares(n, "/", 200)
+	shares(n, 200)
 	if some, none := awaitHits(t, n, "some", 40), hitsOf(n, "none"); len(some) > 60 || len(none) > 0 {
 		t.Errorf("of 200 requests, a quarter is %d and none is %d", len(some), len(none))
 	}
@@ -167,12 +187,22 @@ func slowMirror(t *testing.T, n *harness.Tenant) {
 	n.Apply(harness.Service{Name: "slow"}, harness.Route{Rules: rulesOf(filtered("/", mirrorTo("slow", "")))})
 	n.Handle("slow", func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
 	conn := n.Connect(harness.Request{})
-	for range 150 {
+	for range 5 {
 		answer, err := conn.Send(harness.Request{Method: http.MethodPost, Body: []byte("body")})
 		harness.Check(t, err)
 		answer.WantPod("app-1")
 	}
-	awaitHits(t, n, "slow", 10)
+	awaitHits(t, n, "slow", 5)
+	conn = n.Connect(rootOverHTTP2)
+	var requests sync.WaitGroup
+	for range 110 { // more than one namespace's share of a worker
+		requests.Go(func() {
+			if answer, err := conn.Send(rootOverHTTP2); err != nil || answer.Pod() != "app-1" {
+				t.Errorf("beside a full mirror: %v, %v", answer, err)
+			}
+		})
+	}
+	requests.Wait()
 	n.AwaitStderr(`"{ns}" has too many mirrored requests`)
 }
 

@@ -52,14 +52,13 @@ func withAppProtocol(service harness.Service, protocol string) harness.Resource 
 	})
 }
 
-// shares counts the answers to so many requests, by pod or else by status.
-func shares(n *harness.Tenant, url string, requests int) map[string]int {
-	counts, conn := map[string]int{}, n.Connect(harness.Request{})
+var rootOverHTTP2 = harness.Request{URL: "https://{host}/", H2: true}
+
+// shares counts the answers to so many requests, by pod or else by status. One worker gets them all, and it keeps closely to weights.
+func shares(n *harness.Tenant, requests int) map[string]int {
+	counts, conn := map[string]int{}, n.Connect(rootOverHTTP2)
 	for range requests {
-		answer := conn.Get(url)
-		if answer.Pod() == "" {
-			conn = n.Connect(harness.Request{}) // NGINX closes it after a 500
-		}
+		answer := conn.Get(rootOverHTTP2.URL)
 		counts[cmp.Or(answer.Pod(), fmt.Sprint(answer.StatusCode))]++
 	}
 	return counts
@@ -142,7 +141,7 @@ func routeWeights(t *testing.T, n *harness.Tenant) {
 		"matches: [{path: {value: /zero}}], backendRefs: [{name: app, port: 80, weight: 0}]", "matches: [{path: {value: /none}}]",
 		"matches: [{path: {value: /empty}}], backendRefs: [{name: empty, port: 80}]",
 	)})
-	got := shares(n, "/", 200)
+	got := shares(n, 200)
 	for outcome, want := range map[string]int{"app-1": 100, "other-1": 50, "500": 50, "503": 0} {
 		if got[outcome] < want*7/10 || got[outcome] > want*13/10 {
 			t.Errorf("of 200 requests, %s has %d and not about %d: %v", outcome, got[outcome], want, got)

@@ -76,6 +76,10 @@ func (in *ruleReader) applyRetry(d *draft) {
 		return
 	}
 	retry := &model.Retry{Times: ptr.Deref(spec.Attempts, defaultRetries), Backoff: min(in.readMilliseconds(".retry.backoff", spec.Backoff), longestWait)}
+	// When grpc_pass retries by itself onto a pooled connection, it sends frames of the wrong stream. After a backoff it begins anew.
+	if d.profile.Protocol == model.GRPC {
+		retry.Backoff = max(retry.Backoff, 1)
+	}
 	most := maxRetries
 	if retry.Backoff > 0 {
 		most = model.MaxBackoffs

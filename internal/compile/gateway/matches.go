@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -57,8 +59,11 @@ func (in *ruleReader) readMatches() {
 func (in *ruleReader) readHTTPMatch(field string, spec gatewayv1.HTTPRouteMatch) match {
 	m := in.readPath(field+".path", ptr.Deref(spec.Path, gatewayv1.HTTPPathMatch{}))
 	when := model.Conditions{Method: string(ptr.Deref(spec.Method, ""))}
+	if when.Method == http.MethodConnect || when.Method == http.MethodTrace {
+		in.Warn(field+".method", diagnostic.NoEffect, "can never match, as NGINX answers every %s request with 405; remove the match.", when.Method)
+	}
 	for i, h := range spec.Headers {
-		when.Headers = in.addValueMatch(when.Headers, fmt.Sprintf("%s.headers[%d]", field, i), strings.ToLower(string(h.Name)), string(ptr.Deref(h.Type, typeExact)), h.Value)
+		in.addHeaderMatch(&when, fmt.Sprintf("%s.headers[%d]", field, i), string(h.Name), string(ptr.Deref(h.Type, typeExact)), h.Value)
 	}
 	for i, q := range spec.QueryParams {
 		when.Query = in.addValueMatch(when.Query, fmt.Sprintf("%s.queryParams[%d]", field, i), string(q.Name), string(ptr.Deref(q.Type, typeExact)), q.Value)
@@ -135,6 +140,20 @@ func lowerASCII(text string) string {
 	}, text)
 }
 
+var usualHeaderName = regexp.MustCompile(`^[\w-]+$`)
+
+func (in *ruleReader) addHeaderMatch(when *model.Conditions, field, name, kind, text string) {
+	const format = "can never match, as NGINX drops a header with a name like %s; use hyphens, or have the administrator set %s."
+	switch {
+	case !in.Config.IgnoreInvalidHeaders:
+	case !usualHeaderName.MatchString(name):
+		in.Warn(field, diagnostic.NoEffect, format, value.Quote(name), "ignore-invalid-headers to false")
+	case strings.Contains(name, "_") && !in.Config.EnableUnderscoresInHeaders:
+		in.Warn(field, diagnostic.NoEffect, format, value.Quote(name), "enable-underscores-in-headers")
+	}
+	when.Headers = in.addValueMatch(when.Headers, field, strings.ToLower(name), kind, text)
+}
+
 // addValueMatch keeps only the first match of a name. One that cannot be read takes every value, for its rule to refuse.
 func (in *ruleReader) addValueMatch(list []model.ValueMatch, field, name, kind, text string) []model.ValueMatch {
 	switch {
@@ -165,7 +184,7 @@ func (m match) with(when model.Conditions) match {
 func (in *ruleReader) readGRPCMatch(field string, spec gatewayv1.GRPCRouteMatch) match {
 	var when model.Conditions
 	for i, h := range spec.Headers {
-		when.Headers = in.addValueMatch(when.Headers, fmt.Sprintf("%s.headers[%d]", field, i), strings.ToLower(string(h.Name)), string(ptr.Deref(h.Type, typeExact)), h.Value)
+		in.addHeaderMatch(&when, fmt.Sprintf("%s.headers[%d]", field, i), string(h.Name), string(ptr.Deref(h.Type, typeExact)), h.Value)
 	}
 	return in.readMethod(field+".method", ptr.Deref(spec.Method, gatewayv1.GRPCMethodMatch{})).with(when)
 }

@@ -87,6 +87,7 @@ type Data struct {
 	snippets               snippets
 	templateHasAccessPhase bool
 	templateIsBuiltin      bool
+	templateText           string
 	presets                []preset
 	addsHeaders            bool
 	stdoutBuffer           value.Size
@@ -132,7 +133,7 @@ func (n *NGINX) data(plan *Plan) *Data {
 		Workers: machine.cpus, OpenFiles: min(cmp.Or(config.MaxWorkerOpenFiles, machine.openFiles), machine.openFiles),
 	}
 	d.snippets, d.templateHasAccessPhase = readSnippets(plan, config), plan.Template.hasAccessPhase
-	d.templateIsBuiltin, d.presets = plan.Template.Name == "", []preset{}
+	d.templateIsBuiltin, d.templateText, d.presets = plan.Template.Name == "", plan.Template.text, []preset{}
 	config.ServerSnippet = withHeadersRestored(config.ServerSnippet)
 	// Directives that every route runs must not run before the route is known.
 	if config.LocationSnippet == "" && !d.snippets.outerReadsProxyHost {

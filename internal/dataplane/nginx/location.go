@@ -104,8 +104,11 @@ func (s *Server) location(profile *model.Profile, own []nginxconf.Directive, fir
 
 // backoffDirectives lead NGINX's own 500 back to the location. lua/genkan/balancer/attempts.lua says why.
 func (l Location) backoffDirectives() string {
-	text := fmt.Sprintf("error_page 500 = @%s;\nrecursive_error_pages on;\n", l.ID)
-	return text + when(l.Protocol == model.GRPC && !l.Sets("grpc_next_upstream"), "grpc_next_upstream "+l.RetryOn+";\n")
+	unlessSet := func(name, arguments string) string { // NGINX may refuse a second one
+		return when(!nginxconf.Has(l.own, name) && !strings.Contains(l.Root.templateText, name+" "), name+" "+arguments+";\n")
+	}
+	return fmt.Sprintf("error_page 500 = @%s;\n", l.ID) + unlessSet("recursive_error_pages", "on") +
+		when(l.Protocol == model.GRPC, unlessSet("grpc_next_upstream", l.RetryOn))
 }
 
 // locationDefaults are what ingress-nginx sets in every location, so that it has no effect at a level above.

@@ -22,6 +22,8 @@ type Template struct {
 	set  *template.Template
 	// hasAccessPhase says that the user's text may add to NGINX's access phase.
 	hasAccessPhase bool
+	// text is the user's.
+	text string
 }
 
 var ownAccessPhase = regexp.MustCompile(`access_by_lua|satisfy`)
@@ -52,7 +54,7 @@ func ParseTemplate(name, text string) (*Template, error) {
 			markLines(t.Root, t.ParseName, sources[t.ParseName])
 		}
 	}
-	return &Template{Name: name, set: set, hasAccessPhase: ownAccessPhase.MatchString(text)}, nil
+	return &Template{Name: name, set: set, hasAccessPhase: ownAccessPhase.MatchString(text), text: text}, nil
 }
 
 // lineMark surrounds the place in the template that a line of output comes from.

@@ -9,7 +9,7 @@ gatewayAPI:
       parentRefs: [{name: edge, sectionName: http}]
       rules:
         - {matches: [{path: {type: Exact, value: /api/under}}, {path: {value: /api}, method: GET}], backendRefs: [{name: app, port: 80}]}
-        - {matches: [{path: {value: /other}}, {path: {value: /api/under}}], backendRefs: [{name: app, port: 80}]}
+        - {matches: [{path: {value: /other}}, {path: {value: /api/under}}, {method: TRACE, headers: [{name: x_a, value: b}]}], backendRefs: [{name: app, port: 80}]}
   - kind: HTTPRoute
     name: web
     annotations: {rewrite-target: /, enable-cors: "true", proxy-read-timeout: 5m}
