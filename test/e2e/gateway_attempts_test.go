@@ -22,7 +22,7 @@ func TestRouteTimeoutsAndRetries(t *testing.T) {
 	routeCases{
 		"a late header": lateHeaders, "a body that never ends": endlessBodies, "the rule's timeouts win": timeoutsWinOverAnnotations,
 		"retries": routeRetries, "retries back off": retriesBackOff, "retries within timeouts": retriesWithinTimeouts,
-		"a WebSocket outlives the timeout": webSocketsOutliveTimeouts,
+		"a WebSocket outlives the timeout": webSocketsOutliveTimeouts, "a silent auth service": silentAuthServices,
 	}.runWithoutReload(t, g)
 }
 
@@ -32,6 +32,15 @@ func TestRouteRulesUnderTheFirstReleasesTemplate(t *testing.T) {
 	harness.Check(t, err)
 	g := harness.New(t).Start("--template=" + path)
 	routeCases{"retries back off": retriesBackOff, "rewrites": rewritesKeepEscapes, "headers": ownHeaderModifiers}.runWithoutReload(t, g)
+}
+
+func silentAuthServices(_ *testing.T, n *harness.Tenant) {
+	const timeout = ", timeouts: {request: 200ms}"
+	n.Apply(authService, harness.Route{Annotations: withAuthURL(nil), Rules: rulesOf(toApp + timeout)}, harness.Route{Name: "filter", Rules: rulesOf(
+		filtered("/filter", "{type: ExternalAuth, externalAuth: {protocol: HTTP, http: {}, backendRef: {name: auth, port: 80}}}") + timeout)})
+	n.Handle("auth", neverAnswer)
+	n.Get("/").Want(504)
+	n.Get("/filter").Want(504)
 }
 
 func webSocketsOutliveTimeouts(t *testing.T, n *harness.Tenant) {

@@ -194,6 +194,7 @@ func slowMirror(t *testing.T, n *harness.Tenant) {
 	}
 	awaitHits(t, n, "slow", 5)
 	conn = n.Connect(rootOverHTTP2)
+	conn.Get(rootOverHTTP2.URL) // which tells the client how many streams it may open
 	var requests sync.WaitGroup
 	for range 110 { // more than one namespace's share of a worker
 		requests.Go(func() {

@@ -38,6 +38,21 @@ local function set_deadline(state, policy)
   deadlines.watch(state, due)
 end
 
+--- Returns how many milliseconds a call to another service may take, within the request's deadline.
+---@param state State
+---@param most integer
+---@return integer
+function _M.milliseconds_left(state, most)
+  return math.max(1, math.ceil(min(most, (request_due(state.policy) - now()) * 1000)))
+end
+
+--- Returns the status for a request whose call to another service has failed.
+---@param state State
+---@return integer
+function _M.failure(state)
+  return is_past(request_due(state.policy)) and 504 or 500
+end
+
 --- Prepares an attempt, or returns false if there is to be none now.
 ---@param state State
 ---@param again boolean whether an attempt has just failed

@@ -1,4 +1,5 @@
 -- Sends a request's head to an auth service, as Gateway API's ExternalAuth does, and goes on only if that answers 200.
+local attempts = require("genkan.balancer.attempts")
 local callee = require("genkan.net.callee")
 local changes = require("genkan.request.changes")
 local headers = require("genkan.request.headers")
@@ -44,7 +45,8 @@ local function ask(state, config)
   end
   return http.call({
     hosts = { endpoint.host }, port = endpoint.port, text = head(state, config), head_only = ngx.req.get_method() == "HEAD",
-    connect_ms = CONNECT_MS, wait_ms = WAIT_MS, max_body = MAX_REFUSAL, abandoned = structs.client_has_left,
+    connect_ms = attempts.milliseconds_left(state, CONNECT_MS), wait_ms = attempts.milliseconds_left(state, WAIT_MS),
+    max_body = MAX_REFUSAL, abandoned = structs.client_has_left,
     pool = { name = "auth " .. (endpoint.port or ""), size = 32, requests = 1000, idle_ms = 30000 },
   })
 end
@@ -87,7 +89,7 @@ function _M.request(state, config)
     return 503
   elseif not reply then
     ngx.log(ngx.ERR, "the auth service ", config.backend, " of ", state.policy.source.id, " failed: ", err)
-    return 500
+    return attempts.failure(state)
   elseif reply.status ~= 200 then
     return refuse(state, reply)
   end

@@ -1,5 +1,6 @@
 -- The call to an auth service.
 local address = require("genkan.net.address")
+local attempts = require("genkan.balancer.attempts")
 local auth_cache = require("genkan.filters.auth.cache")
 local boot = require("genkan.boot")
 local headers = require("genkan.request.headers")
@@ -128,7 +129,8 @@ local function call_service(state, config)
     return nil, err
   end
   local call = {
-    head_only = config.method == "HEAD", connect_ms = CONNECT_MS, wait_ms = WAIT_MS, abandoned = structs.client_has_left,
+    head_only = config.method == "HEAD", abandoned = structs.client_has_left,
+    connect_ms = attempts.milliseconds_left(state, CONNECT_MS), wait_ms = attempts.milliseconds_left(state, WAIT_MS),
     max_body = config.refusalBytes or DRAIN_BYTES, wants_body = config.refusalBytes and is_refusal,
   }
   local address_call = config.relay and through_relay or directly

@@ -1,4 +1,5 @@
 -- Asks a service whether a request may pass, and acts on its answer.
+local attempts = require("genkan.balancer.attempts")
 local auth_call = require("genkan.filters.auth.call")
 local boot = require("genkan.boot")
 local headers = require("genkan.request.headers")
@@ -81,7 +82,7 @@ function _M.check(state, config)
     return 503
   elseif not reply then
     ngx.log(ngx.ERR, "the auth service of ", config.kind, " ", config.owner, " failed: ", err)
-    return 500
+    return attempts.failure(state)
   end
   state.auth_reply = reply
   set_variables(config, reply)
