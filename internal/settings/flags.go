@@ -80,7 +80,7 @@ type Serving struct {
 
 // Status says what to write into Ingresses.
 type Status struct {
-	UpdateStatus           bool          `flag:"update-status" default:"true" help:"Write the controller's address into each Ingress's status."`
+	UpdateStatus           bool          `flag:"update-status" default:"true" help:"Write the controller's address into each Ingress's status, and the statuses of Gateway API."`
 	PublishService         value.Ref     `flag:"publish-service" help:"Write this Service's address into each Ingress's status."`
 	PublishStatusAddress   string        `flag:"publish-status-address" help:"Write these addresses or host names, separated by commas, into each Ingress's status."`
 	ReportNodeInternalIP   bool          `flag:"report-node-internal-ip-address" help:"Write the nodes' internal addresses into Ingress status, not their external ones. Applies only without --publish-service and --publish-status-address."`

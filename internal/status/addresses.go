@@ -57,9 +57,12 @@ func (w *Writer) knownAddresses() (addresses addressList, looked bool) {
 }
 
 // HasAddress reports whether an IP address is one of the controller's own.
-func (w *Writer) HasAddress(ip string) bool {
+func (w *Writer) HasAddress(ctx context.Context, ip string) (has bool, err error) {
 	addresses, _ := w.knownAddresses()
-	return slices.ContainsFunc(addresses, func(a networkingv1.IngressLoadBalancerIngress) bool { return a.IP == ip })
+	if addresses == nil {
+		addresses, err = w.addresses(ctx)
+	}
+	return slices.ContainsFunc(addresses, func(a networkingv1.IngressLoadBalancerIngress) bool { return a.IP == ip }), err
 }
 
 // watchService notices at once when a load balancer gets its address.

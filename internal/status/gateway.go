@@ -3,6 +3,7 @@ package status
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/compile/gateway"
+	"github.com/genkan-ingress/genkan/internal/fair"
 	"github.com/genkan-ingress/genkan/internal/provision"
 	"github.com/genkan-ingress/genkan/internal/source"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -81,6 +83,33 @@ func (g *Gateways) ServiceChanged(key store.Key) {
 			g.writer.enqueue(set)
 		}
 	}
+}
+
+// lead writes until ctx ends. Each kind of each namespace has its turn, so a Gateway does not wait for its routes.
+func (g *Gateways) lead(ctx context.Context) {
+	queue := fair.NewQueue(func(key store.Key) string { return key.Namespace + "/" + string(key.Kind) }, 50*time.Millisecond, time.Minute)
+	context.AfterFunc(ctx, queue.ShutDown)
+	g.writer.mu.Lock()
+	g.writer.gatewayQueue = queue
+	g.writer.mu.Unlock()
+	g.checkKinds(store.GatewayKinds...)
+	var forbidden sync.Map // the kinds for which that has been told
+	write := func(key store.Key) error {
+		err := g.write(ctx, key)
+		if apierrors.IsForbidden(err) {
+			if _, told := forbidden.Swap(key.Kind, true); !told {
+				slog.Error("cannot write the status of this kind; grant patch on it", "kind", key.Kind, "err", err)
+			}
+		} else if err != nil && ctx.Err() == nil && queue.NumRequeues(key) == 0 {
+			slog.Error("cannot write a status; trying again", "object", key, "err", err)
+		}
+		return err
+	}
+	var running sync.WaitGroup
+	for range writers {
+		running.Go(func() { work(ctx, queue, write) })
+	}
+	running.Wait()
 }
 
 // write needs one request, and none if nothing differs.

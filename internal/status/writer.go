@@ -46,9 +46,11 @@ type Writer struct {
 	seen map[store.Key]unique.Handle[string]
 	// wanted is empty until the controller's address is known, and is never emptied again.
 	wanted addressList
-	// queue is nil unless this replica leads.
-	queue workqueue.TypedRateLimitingInterface[store.Key]
+	// The queues take nothing unless this replica leads. Gateway API has its own, so that its trouble delays no Ingress.
+	queue, gatewayQueue keyQueue
 }
+
+type keyQueue = workqueue.TypedRateLimitingInterface[store.Key]
 
 const writers = 4
 
@@ -96,8 +98,12 @@ func (w *Writer) enqueue(key store.Key) { w.enqueueAfter(key, 50*time.Millisecon
 func (w *Writer) enqueueAfter(key store.Key, pause time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.queue != nil {
-		w.queue.AddAfter(key, pause)
+	queue := w.queue
+	if key.Kind != store.KindIngress {
+		queue = w.gatewayQueue
+	}
+	if queue != nil {
+		queue.AddAfter(key, pause)
 	}
 }
 
@@ -109,10 +115,10 @@ func (w *Writer) lead(ctx context.Context, served Served) {
 	w.mu.Unlock()
 	var running sync.WaitGroup
 	for range writers {
-		running.Go(func() { w.work(ctx, queue, served) })
+		running.Go(func() { work(ctx, queue, func(key store.Key) error { return w.update(ctx, key, served) }) })
 	}
 	if w.gateways != nil {
-		w.gateways.checkKinds(store.GatewayKinds...)
+		running.Go(func() { w.gateways.lead(ctx) })
 	}
 	w.followAddresses(ctx, func(addresses addressList) {
 		w.mu.Lock()
@@ -132,32 +138,32 @@ func (w *Writer) lead(ctx context.Context, served Served) {
 	running.Wait()
 }
 
-func (w *Writer) work(ctx context.Context, queue workqueue.TypedRateLimitingInterface[store.Key], served Served) {
+// work handles keys until ctx ends or the queue is shut down, and tries again those that fail.
+func work(ctx context.Context, queue keyQueue, handle func(store.Key) error) {
 	for ctx.Err() == nil {
 		key, stopped := queue.Get()
 		if stopped {
 			return
 		}
-		var err error
-		if key.Kind != store.KindIngress {
-			err = w.gateways.write(ctx, key)
-		} else if wanted, _ := w.knownAddresses(); served.Serves(key) {
-			err = w.write(ctx, key, wanted)
-		}
-		if err == nil {
+		if handle(key) == nil {
 			queue.Forget(key)
 		} else {
 			queue.AddRateLimited(key)
 		}
-		switch {
-		case err == nil || apierrors.IsConflict(err) || ctx.Err() != nil:
-		case key.Kind == store.KindIngress:
-			slog.Error("cannot write an Ingress's status; trying again", "ingress", key.Path(), "err", err)
-		case queue.NumRequeues(key) == 1:
-			slog.Error("cannot write a status; trying again", "object", key, "err", err)
-		}
 		queue.Done(key)
 	}
+}
+
+func (w *Writer) update(ctx context.Context, key store.Key, served Served) error {
+	if !served.Serves(key) {
+		return nil
+	}
+	wanted, _ := w.knownAddresses()
+	err := w.write(ctx, key, wanted)
+	if err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
+		slog.Error("cannot write an Ingress's status; trying again", "ingress", key.Path(), "err", err)
+	}
+	return err
 }
 
 // write reads the Ingress first: a status update replaces the metadata too, which the store has cut down.
