@@ -33,6 +33,9 @@ type allocation struct {
 func (a *allocation) run() {
 	a.refused = map[claim]string{}
 	held, freed := a.held(a.pools), max(a.now.UnixMilli(), a.lastFreed()+1)
+	for _, confirmed := range a.confirmed {
+		freed = max(freed, confirmed+1)
+	}
 	entitled := a.share(held)
 	keep := map[int]bool{}
 	for _, c := range entitled {
@@ -80,9 +83,9 @@ func (a *allocation) rebuild() {
 		if at < 0 {
 			continue
 		}
-		e := entry{claim: claims[0]} // with no pool it is not held, and is freed
+		e := entry{claim: claim{owner: claims[0].owner}} // with no pool it is not held, and is freed
 		if len(claims) == 1 {
-			e.Pool = model.AllPools[at]
+			e.Port, e.Pool = claims[0].Port, model.AllPools[at]
 		}
 		a.ports[port] = e
 	}

@@ -56,7 +56,7 @@ type Provisioner struct {
 	Lease    string
 	Compiled Compiled
 	// IsShared reports whether an address is the one that Ingresses have.
-	IsShared func(address string) bool
+	IsShared func(ctx context.Context, address string) (bool, error)
 	// OnChange hears that Outcome has another answer for a Gateway.
 	OnChange func(store.Key)
 

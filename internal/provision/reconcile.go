@@ -77,7 +77,11 @@ func (t *term) reconcile(ctx context.Context, key store.Key) error {
 
 func (t *term) setOutcome(key store.Key, outcome Outcome) {
 	t.mu.Lock()
-	changed := !reflect.DeepEqual(outcome, t.outcomes[key])
+	old := t.outcomes[key]
+	if old.wanted != nil && outcome.wanted != nil && sameWish(old.wanted, outcome.wanted) {
+		old.wanted = outcome.wanted
+	}
+	changed := !reflect.DeepEqual(outcome, old)
 	if t.outcomes[key] = outcome; outcome.wanted == nil {
 		delete(t.outcomes, key)
 	}
@@ -137,7 +141,7 @@ func (t *term) provide(ctx context.Context, object *store.Gateway, status *gatew
 	if item, found, _ := t.services.GetByKey(want.Namespace + "/" + want.Name); found && t.isFor(item.(*corev1.Service), object) {
 		service = item.(*corev1.Service)
 	}
-	err := cmp.Or(checkAnnotations(status.Service), t.checkAddress(object, status))
+	err := cmp.Or(checkAnnotations(status.Service), t.checkAddress(ctx, object, status))
 	if t.Scope.WatchNamespace != "" && want.Namespace != t.Scope.WatchNamespace {
 		err = refuse(gatewayv1.GatewayReasonNoResources, "Genkan does not watch its own namespace, so it cannot keep a Service there; remove the key namespace from the class's parameters.")
 	}

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -190,7 +191,8 @@ func (t *term) mend(old, want *corev1.Service) *corev1.Service {
 
 // capturing matches the annotations with which load balancers and external-dns let
 // a Service take or share an address, a load balancer or a DNS name that exists already.
-var capturing = regexp.MustCompile(`(?i)external-dns\.|shar(ed|ing)|load-?balancer[-./]?(id|name|ip)|[-./](eips?|pip|ips|ipv[46]|ip-?address(es)?|elb\.id)($|[-.])|private-ipv4`)
+var capturing = regexp.MustCompile(`(?i)^external-dns\.|shared?-(ip|vip)|sharing-|[-/]pip-name$|[-/]eip-|` +
+	`(load-?balancer[-.]?|elb\.|[-/]private-|cilium\.io/(lb-ipam-)?|hetzner\.cloud/)(id|name|ips?|ipv[46](-address(es)?)?|ip-addresses)$`)
 
 // checkAnnotations refuses the whole Service rather than drop one annotation, which may be the one that keeps it private.
 func checkAnnotations(wish *gateway.Service) error {
@@ -211,7 +213,7 @@ func checkAnnotations(wish *gateway.Service) error {
 }
 
 // checkAddress refuses a static address that the class does not allow, or that leads elsewhere in Genkan already.
-func (t *term) checkAddress(object *store.Gateway, status *gateway.Status) error {
+func (t *term) checkAddress(ctx context.Context, object *store.Gateway, status *gateway.Status) error {
 	text := staticAddress(status)
 	if text == "" {
 		return nil
@@ -220,7 +222,7 @@ func (t *term) checkAddress(object *store.Gateway, status *gateway.Status) error
 	if allowed != nil && !slices.ContainsFunc(allowed, func(p netip.Prefix) bool { return p.Contains(address) }) {
 		return refuse(gatewayv1.GatewayReasonAddressNotUsable, "spec.addresses: %s is not in the class's allowedAddresses, so the Service is not written; choose one of %v.", text, allowed)
 	}
-	taken := t.IsShared(text)
+	taken, err := t.IsShared(ctx, text)
 	for _, other := range typed[*corev1.Service](t.services.List()) {
 		if slices.ContainsFunc(other.Status.LoadBalancer.Ingress, func(in corev1.LoadBalancerIngress) bool { return in.IP == text }) {
 			if t.isFor(other, object) {
@@ -232,5 +234,5 @@ func (t *term) checkAddress(object *store.Gateway, status *gateway.Status) error
 	if taken {
 		return refuse(gatewayv1.GatewayReasonAddressNotUsable, "spec.addresses: %s is in use, so the Service is not written; choose another address.", text)
 	}
-	return nil
+	return err
 }

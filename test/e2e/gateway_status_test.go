@@ -155,7 +155,9 @@ func TestGatewayAPIStatusAcrossARestart(t *testing.T) {
 	g.Start("--publish-service={ns}/front")
 	g.Get("/").Want(200) // ready means served
 	g.AwaitStatus(harness.Gateway{}, "Programmed=False AddressNotAssigned")
-	editStatus(t, g.Tenant, harness.Object{Object: front}, func(s *corev1.Service) { s.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "203.0.113.1"}} })
+	editStatus(t, g.Tenant, harness.Object{Object: front}, func(s *corev1.Service) {
+		s.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "203.0.113.1"}}
+	})
 	g.AwaitStatus(harness.Gateway{}, "Programmed=True")
 	awaitControllers(t, g.Tenant, "leaving", g.GatewayController)
 	versions := func() string {

@@ -47,8 +47,9 @@ func (v *view) parseBackendPolicy(object *store.BackendTLSPolicy) *backendPolicy
 	p := &backendPolicy{BackendTLSPolicy: object}
 	v.readPolicyTargets(p)
 	verify := model.Verification{Policy: object.Path()}
-	p.invalid = cmp.Or(v.readTrust(p, &verify), readNames(object.Spec.Validation, &verify))
-	p.diagnostics = append(p.diagnostics, aboutAll(&object.Metadata, p.invalid)...)
+	unread := unreadGuard(&object.Versioned, gatewayv1.PolicyReasonInvalid, " No request is sent to the policy's Services.")
+	p.invalid = cmp.Or(unread, v.readTrust(p, &verify), readNames(object.Spec.Validation, &verify))
+	p.diagnostics = slices.Concat(p.diagnostics, aboutAll(&object.Metadata, p.invalid), aboutUnread(&object.Versioned))
 	if len(object.Spec.Options) > 0 {
 		p.diagnostics = append(p.diagnostics, diagnostic.New(&object.Metadata, "spec.options", diagnostic.Warning, diagnostic.NoEffect, "has no effect, as Genkan has no options; remove it."))
 	}

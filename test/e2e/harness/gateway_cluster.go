@@ -86,10 +86,11 @@ func (s *APIServer) gatewayUser() (kubeconfig string, err error) {
 
 var lastPools atomic.Int32
 
-// freePools returns ten ports for each pool that no other test has.
-func freePools() model.Pools {
-	first := 11000 + 50*int(lastPools.Add(1))
-	return model.Pools{First: first, Last: first + 49}
+// FreePools returns pools of this size, of ports that no other test has.
+func FreePools(size int) model.Pools {
+	ports := size * len(model.AllPools)
+	last := 11000 + int(lastPools.Add(int32(ports)))
+	return model.Pools{First: last - ports + 1, Last: last}
 }
 
 // WithGateways switches Gateway API on, with a controller name and a shared class of the Genkan's own. It installs the experimental
@@ -110,7 +111,7 @@ func (g *Genkan) WithGateways() *Genkan {
 // NameGateways is the part of WithGateways that only chooses names and flags, for a test that sees to CRDs, permissions and classes.
 func (g *Genkan) NameGateways() {
 	g.SharedClass, g.DedicatedClass, g.GatewayController = g.Class, g.Class+"-dedicated", g.Controller
-	g.GatewayPorts = freePools()
+	g.GatewayPorts = FreePools(10)
 	g.gatewayFlags = []string{"--enable-gateway-api", "--gateway-controller-name=" + g.GatewayController}
 }
 
