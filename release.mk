@@ -27,6 +27,7 @@ dist: ## Build release archives, the chart and their checksums into dist/
 test-cluster: image ## Install, roll and upgrade the chart on a one-node cluster (needs root)
 	@test/cluster/install-tools.sh
 	go build -o .tools/cluster/backend ./test/cluster/backend
+	install -m 644 -D -t .tools/cluster/gateway-crds "$$(go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)"/config/crd/standard/*.yaml
 	go test -c -tags cluster -o .tools/cluster/cluster.test ./test/cluster
 	test/cluster/node.sh .tools/cluster/cluster.test -test.v -test.timeout 35m \
 		-image $(IMAGE) -archive $(image_archive) $(patsubst -run,-test.run,$(TESTFLAGS))

@@ -27,6 +27,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 )
 
 const (
@@ -36,6 +37,8 @@ const (
 	balancerIP    = "192.0.2.80"
 	// secondBalancerIP is for the release that the migration guide installs beside the old one.
 	secondBalancerIP = "192.0.2.81"
+	// gatewayIP is for a Gateway with an address of its own.
+	gatewayIP = "192.0.2.82"
 )
 
 var (
@@ -107,6 +110,8 @@ func actAsCloud() {
 				address := balancerIP
 				if service.Namespace == "genkan" {
 					address = secondBalancerIP
+				} else if service.Labels[gatewayv1.GatewayNameLabelKey] != "" {
+					address = gatewayIP
 				}
 				service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: address}}
 				_, _ = client.CoreV1().Services(service.Namespace).UpdateStatus(context.Background(), &service, metav1.UpdateOptions{})
