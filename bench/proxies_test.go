@@ -143,11 +143,11 @@ server {
 `, backendIP, backendPort, port))
 }
 
-// launchGenkan writes no status, as Traefik does not by default: it would keep the API server busy.
+// launchGenkan writes no status unless told to, as Traefik does not by default: it would keep the API server busy.
 func (r *run) launchGenkan(workers int, flags ...string) *proxy {
 	g := r.fleet.Genkan
 	g.Configure(harness.Map{"worker-processes": strconv.Itoa(workers)})
-	g.Launch(append(flags, "--update-status=false")...)
+	g.Launch(append([]string{"--update-status=false"}, flags...)...)
 	p := &proxy{name: "Genkan", port: g.HTTPPort, leader: g.PID(), log: g.Stdout, stop: g.Stop}
 	if g.TwoProcesses {
 		p.watcher = g.WatcherParent()

@@ -24,17 +24,20 @@ const mib = 1 << 20
 type measure struct{ title, unit, hint string }
 
 var (
-	efficiency     = measure{"Requests per CPU-second", "×", "against plain NGINX; more is better"}
-	newHost        = measure{"Time to serve a new host", " ms", "less is better"}
-	newEndpoint    = measure{"Time to reach a new endpoint", " ms", ""}
-	startUp        = measure{"Start-up", " s", "until every host is served; less is better"}
-	memory         = measure{"Peak memory", " MiB", "all processes; less is better"}
-	unnamedSecrets = measure{"Peak memory with unnamed Secrets, against none", "×", ""}
-	splitNewHost   = measure{"Time to serve a new host, by processes", " ms", ""}
-	splitRatio     = measure{"The same in two processes, against one", "×", ""}
-	splitMemory    = measure{"Memory without files, by processes", " MiB", ""}
+	efficiency      = measure{"Requests per CPU-second", "×", "against plain NGINX; more is better"}
+	newHost         = measure{"Time to serve a new host", " ms", "less is better"}
+	newEndpoint     = measure{"Time to reach a new endpoint", " ms", ""}
+	startUp         = measure{"Start-up", " s", "until every host is served; less is better"}
+	memory          = measure{"Peak memory", " MiB", "all processes; less is better"}
+	unnamedSecrets  = measure{"Peak memory with unnamed Secrets, against none", "×", ""}
+	splitNewHost    = measure{"Time to serve a new host, by processes", " ms", ""}
+	splitRatio      = measure{"The same in two processes, against one", "×", ""}
+	splitMemory     = measure{"Memory without files, by processes", " MiB", ""}
+	routeEfficiency = measure{"Requests per CPU-second, by API", "×", ""}
+	newRoute        = measure{"Time to serve a new host, by API", " ms", ""}
+	routeStatus     = measure{"Time until a new HTTPRoute has its status", " ms", ""}
 
-	measures = []measure{efficiency, newHost, newEndpoint, startUp, memory, unnamedSecrets, splitNewHost, splitRatio, splitMemory}
+	measures = []measure{efficiency, newHost, newEndpoint, startUp, memory, unnamedSecrets, splitNewHost, splitRatio, splitMemory, routeEfficiency, newRoute, routeStatus}
 )
 
 type figure struct {

@@ -41,6 +41,8 @@ Genkan serves examples/manifests. In another terminal, try:
   curl -H 'Host: shop.localhost' http://127.0.0.1:$http_port/
   curl -H 'Host: shop.localhost' http://127.0.0.1:$http_port/api/orders
   curl -k -H 'Host: shop.localhost' https://127.0.0.1:$https_port/
+  curl -H 'Host: blog.localhost' http://127.0.0.1:$http_port/                  # an HTTPRoute
+  curl -H 'Host: blog.localhost' -H 'X-Beta: yes' http://127.0.0.1:$http_port/ # its other rule
   curl --unix-socket .tools/run/control.sock http://localhost/configuration/backends
 
 Edit a file in examples/manifests and ask again. Ctrl-C stops everything.

@@ -27,7 +27,34 @@ func (r *Result) Model(host string, onGateway bool, standIn model.Endpoint) *com
 			backend.Endpoints = []model.Endpoint{standIn}
 		}
 	}
+	if onGateway {
+		compiled.Global.Settings.Listeners = listenersOf(compiled)
+	}
 	return compiled
+}
+
+// listenersOf stands in for the leader, which gives a port of NGINX to each port of a Gateway with an address of its own.
+func listenersOf(compiled *compile.Delta) (listeners []model.Listener) {
+	const unused = 1 << 16 // no URL has these ports
+	seen := map[string]bool{}
+	for _, host := range compiled.Hosts {
+		if name := dedicatedListener(host); name != "" && !seen[name] {
+			seen[name] = true
+			listeners = append(listeners, model.Listener{Name: name, Port: unused + len(listeners), PublicPort: host.Listener.Port})
+		}
+	}
+	return listeners
+}
+
+// dedicatedListener returns "" for a host on the shared address.
+func dedicatedListener(host *model.Host) string {
+	if host == nil || host.Listener == nil {
+		return ""
+	}
+	if name, _ := model.SplitHostName(host.Name); name != model.SharedHTTP && name != model.SharedHTTPS {
+		return name
+	}
+	return ""
 }
 
 // Concerning returns what affects a request: why the object that gets it is closed, and why others that name its host are not served.
@@ -43,10 +70,24 @@ func (r *Result) Concerning(host string, winner store.Key) (found []diagnostic.D
 			found = append(found, r.whyLeftOut(object))
 		} else {
 			found = append(found, slices.DeleteFunc(run.compiler.Diagnostics(key), func(d diagnostic.Diagnostic) bool { return !bearsOnRequest(d, winner) })...)
+			if winner.Name == "" {
+				found = append(found, run.elsewhere(object.Meta())...)
+			}
 		}
 	}
 	slices.SortStableFunc(found, byPlace)
 	return found
+}
+
+// elsewhere says how to ask about a route that is served on a Gateway's own address.
+func (run *run) elsewhere(route *store.Metadata) []diagnostic.Diagnostic {
+	for _, name := range run.compiler.Result(route.Key).Hosts {
+		if host := run.model.Hosts[name]; dedicatedListener(host) != "" && run.model.Global.Settings.Listeners == nil {
+			return []diagnostic.Diagnostic{diagnostic.New(route, "", diagnostic.Note, diagnostic.NoEffect,
+				"is served on an address of its own; ask about that with --gateway %s and the port %d.", host.Listener.Gateway, host.Listener.Port)}
+		}
+	}
+	return nil
 }
 
 func bearsOnRequest(d diagnostic.Diagnostic, winner store.Key) bool {

@@ -45,8 +45,7 @@ func (r *running) advise(err error) error {
 type listing[T any] struct {
 	use, short string
 	fetch      func(*inspect.Client, context.Context) ([]T, error)
-	header     string
-	row        func(T) []string
+	columns    func(items []T) (header string, row func(T) []string)
 }
 
 func (l listing[T]) command() *cobra.Command {
@@ -60,13 +59,14 @@ func (l listing[T]) command() *cobra.Command {
 		if err != nil {
 			return controller.advise(err)
 		}
+		header, row := l.columns(items)
 		if len(args) > 0 {
-			items = slices.DeleteFunc(items, func(item T) bool { return !strings.Contains(strings.Join(l.row(item), " "), args[0]) })
+			items = slices.DeleteFunc(items, func(item T) bool { return !strings.Contains(strings.Join(row(item), " "), args[0]) })
 		}
 		return write(command, out, items, func(items []T) string {
-			rows := table{strings.Fields(l.header)}
+			rows := table{strings.Fields(header)}
 			for _, item := range items {
-				rows.add(l.row(item)...)
+				rows.add(row(item)...)
 			}
 			return rows.String()
 		})
@@ -76,48 +76,69 @@ func (l listing[T]) command() *cobra.Command {
 
 func cell(items ...string) string { return cmp.Or(strings.Join(items, ","), "-") }
 
+func fixedColumns[T any](header string, row func(T) []string) func([]T) (string, func(T) []string) {
+	return func([]T) (string, func(T) []string) { return header, row }
+}
+
 func routesCommand() *cobra.Command {
-	return listing[inspect.Route]{
-		"routes", "List the hosts and paths that the running NGINX serves", (*inspect.Client).Routes, "HOST PATH MATCH INGRESS BACKEND CERTIFICATE FILTERS",
-		func(r inspect.Route) []string {
-			target := r.Backend
-			switch {
-			case r.Closed != 0:
-				target = fmt.Sprintf("(closed: %d)", r.Closed)
-			case r.Action == inspect.Native:
-				target = "(raw snippet)"
-			case r.Action != "":
-				target = "(" + string(r.Action) + ")"
-			case target == "":
-				target = "(none)"
-			}
-			for _, canary := range r.Canaries {
-				r.Filters = append(slices.Clip(r.Filters), "canary="+canary)
-			}
-			return []string{r.Host, r.Path, r.Match, cell(r.Ingress), target, cell(r.Certificate), cell(r.Filters...)}
-		},
-	}.command()
+	return listing[inspect.Route]{"routes", "List the hosts and paths that the running NGINX serves", (*inspect.Client).Routes, routeColumns}.command()
+}
+
+// routeColumns adds those of Gateway API only where it is in use.
+func routeColumns(routes []inspect.Route) (string, func(inspect.Route) []string) {
+	if !slices.ContainsFunc(routes, func(r inspect.Route) bool { return r.Listener != nil }) {
+		return "HOST PATH MATCH INGRESS BACKEND CERTIFICATE FILTERS", routeRow
+	}
+	return "HOST PATH MATCH NAME BACKEND CERTIFICATE FILTERS KIND GATEWAY CONDITIONS", func(r inspect.Route) []string {
+		kind, _, _ := strings.Cut(r.Owner(), " ")
+		gateway := ""
+		if r.Listener != nil {
+			gateway = fmt.Sprintf("%s:%d", r.Listener.Gateway, r.Listener.Port)
+		}
+		return append(routeRow(r), cell(kind), cell(gateway), cell(strings.Join(r.Conditions, ", ")))
+	}
+}
+
+func routeRow(r inspect.Route) []string {
+	target := r.Backend
+	switch {
+	case r.Closed != 0:
+		target = fmt.Sprintf("(closed: %d)", r.Closed)
+	case r.Action == inspect.Native:
+		target = "(raw snippet)"
+	case r.Action != "":
+		target = "(" + string(r.Action) + ")"
+	case target == "":
+		target = "(none)"
+	}
+	if r.Share > 0 {
+		target += fmt.Sprintf("=%.4g%%", 100*r.Share)
+	}
+	for _, canary := range r.Canaries {
+		r.Filters = append(slices.Clip(r.Filters), "canary="+canary)
+	}
+	return []string{r.Host, cell(r.Path), r.Match, cell(cmp.Or(r.Ingress, r.Object)), target, cell(r.Certificate), cell(r.Filters...)}
 }
 
 func backendsCommand() *cobra.Command {
 	return listing[inspect.Backend]{
-		"backends", "List the running NGINX's backends and their endpoints", (*inspect.Client).Backends, "BACKEND ENDPOINTS DRAINING",
-		func(b inspect.Backend) []string {
+		"backends", "List the running NGINX's backends and their endpoints", (*inspect.Client).Backends,
+		fixedColumns("BACKEND ENDPOINTS DRAINING", func(b inspect.Backend) []string {
 			return []string{b.Name, cmp.Or(b.External, cell(b.Endpoints...)), cell(b.Draining...)}
-		},
+		}),
 	}.command()
 }
 
 func certsCommand() *cobra.Command {
 	return listing[inspect.Certificate]{
-		"certs", "List the running NGINX's certificates", (*inspect.Client).Certificates, "SECRET EXPIRES ISSUER HOSTS",
-		func(c inspect.Certificate) []string {
+		"certs", "List the running NGINX's certificates", (*inspect.Client).Certificates,
+		fixedColumns("SECRET EXPIRES ISSUER HOSTS", func(c inspect.Certificate) []string {
 			left := "expired"
 			if until := time.Until(c.NotAfter); until > 0 {
 				left = "in " + duration.ShortHumanDuration(until)
 			}
 			return []string{c.Name, fmt.Sprintf("%s (%s)", c.NotAfter.Format(time.DateOnly), left), cell(c.Issuer), cell(c.Hosts...)}
-		},
+		}),
 	}.command()
 }
 

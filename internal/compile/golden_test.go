@@ -135,9 +135,10 @@ func describe(t *testing.T, c *cluster) string {
 			continue
 		}
 		routes, policies := host.Routes, host.Policies
-		host.Routes, host.Policies = nil, nil
+		host.Routes, host.Policies, host.Listener = nil, nil, nil // the last is only for explanations, as is a route's Rule
 		line("host "+name, host, model.Host{Name: name})
 		for _, route := range routes {
+			route.Rule = 0
 			line("  route", route, nil)
 		}
 		for i, policy := range policies {

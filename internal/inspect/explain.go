@@ -1,44 +1,24 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
-// DefaultClient is the client's address when a Request names none. It is reserved for examples, so no list should hold it.
-const DefaultClient = "203.0.113.1"
-
-// Request is a request to explain, as a user writes it.
-type Request struct {
-	// URL is taken to be http if it has no scheme.
-	URL    string
-	Method string
-	// Headers are lines such as "Cookie: a=b". A Content-Length stands for a body of that size.
-	Headers []string
-	// Client is the address that Genkan would find for the client, behind any load balancer.
-	Client string
-}
-
-// RequestError says that a Request is invalid.
-type RequestError struct{ error }
-
-// Explanation is what NGINX would do with a request. Either Answer or Upstream is set.
+// Explanation is what NGINX would do with a request. Either Answer or Upstream is set, unless it closes the connection.
 type Explanation struct {
 	// Host is the host that matches, perhaps a wildcard, or "_" for the default one.
 	Host string `json:"host"`
+	// StoredHost is its name for RoutesOf.
+	StoredHost string `json:"-"`
+	// Listener is nil for a host of Ingresses.
+	Listener *Listener `json:"listener,omitempty"`
 	// Notes says which of the administrator's rules shaped the host.
 	Notes []string `json:"notes,omitempty"`
 	// Certificate is empty over HTTP, and for the default certificate.
@@ -46,9 +26,11 @@ type Explanation struct {
 	// Route is nil if the request ends before one is chosen. After a rewrite that routes it again, it is the last.
 	Route *Match `json:"route,omitempty"`
 	// Lost holds the other paths that match.
-	Lost     []Match   `json:"lost,omitempty"`
-	Steps    []Step    `json:"steps,omitempty"`
-	Canaries []Canary  `json:"canaries,omitempty"`
+	Lost     []Match  `json:"lost,omitempty"`
+	Steps    []Step   `json:"steps,omitempty"`
+	Canaries []Canary `json:"canaries,omitempty"`
+	// Shares lists the route's backends, if it has several.
+	Shares   []Share   `json:"shares,omitempty"`
 	Answer   *Answer   `json:"answer,omitempty"`
 	Upstream *Upstream `json:"upstream,omitempty"`
 }
@@ -62,7 +44,11 @@ type Match struct {
 	Action  Action `json:"action,omitempty"`
 	// Why says why it lost.
 	Why string `json:"why,omitempty"`
+	Rule
 }
+
+// Owner names the match's object with its kind, or is empty.
+func (m Match) Owner() string { return owner(m.Ingress, m.Rule) }
 
 // Outcome is the result of a Step.
 type Outcome string
@@ -116,7 +102,8 @@ type Upstream struct {
 	Endpoints []string `json:"endpoints,omitempty"`
 	// External is the name that the endpoints are the addresses of.
 	External string `json:"external,omitempty"`
-	// Scheme is the backend's protocol. With "passthrough" it gets the TLS connection still encrypted, and the rest is empty.
+	// Scheme is the backend's protocol. With "passthrough" it gets the TLS connection still encrypted,
+	// and with "tcp" or "udp" the client's plain bytes. The rest is then empty.
 	Scheme    string `json:"scheme"`
 	Host      string `json:"host,omitempty"`
 	URI       string `json:"uri,omitempty"`
@@ -126,9 +113,12 @@ type Upstream struct {
 // report is an Explanation as explain.lua writes it.
 type report struct {
 	Explanation
-	Route *rankedMatch  `json:"route"`
-	Lost  []rankedMatch `json:"lost"`
-	Steps []struct {
+	Listener *model.GatewayListener `json:"listener"`
+	// Backends is set if the route has several.
+	Backends []model.WeightedBackend `json:"backends"`
+	Route    *rankedMatch            `json:"route"`
+	Lost     []rankedMatch           `json:"lost"`
+	Steps    []struct {
 		Step
 		// Policy holds the filter's own field.
 		Policy model.Policy
@@ -136,14 +126,20 @@ type report struct {
 }
 
 type rankedMatch struct {
-	Match
-	Action  model.Action `json:"action"`
+	Source               model.Source
+	Path, Match, Backend string
+	Action               model.Action
+	Rule, Tier           int
+	When                 *model.Conditions
+	// Unmet says that only its path matches.
+	Unmet   bool
 	Shadows []model.Source
 }
 
 func (r rankedMatch) match() Match {
-	r.Match.Action = actionOf(r.Action)
-	return r.Match
+	m := Match{Path: r.Path, Match: r.Match, Backend: r.Backend, Action: actionOf(r.Action)}
+	m.Ingress, m.Rule = ruleOf(r.Source, r.Rule, r.When)
+	return m
 }
 
 // unroutable holds NGINX's answers to a request that it will not read.
@@ -151,7 +147,17 @@ var unroutable = []int{http.StatusBadRequest, http.StatusMethodNotAllowed, http.
 
 // Explain runs a request through the real router and filters in NGINX. An invalid request gives a RequestError.
 func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
-	request, err := r.build(ctx)
+	target, err := r.target()
+	if err != nil {
+		return nil, RequestError{err}
+	}
+	port := 0
+	if r.Gateway != "" {
+		if port, err = c.portOf(ctx, r.Gateway, target); err != nil {
+			return nil, err
+		}
+	}
+	request, err := r.build(ctx, port)
 	if err != nil {
 		return nil, RequestError{err}
 	}
@@ -162,12 +168,22 @@ func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
 		}
 		return nil, err
 	}
+	e := raw.explanation()
+	if err := checkListener(e, r.Gateway, target, port != 0); err != nil {
+		return nil, RequestError{err}
+	}
+	return e, nil
+}
+
+func (raw *report) explanation() *Explanation {
 	e := &raw.Explanation
+	e.StoredHost, e.Listener, e.Shares, e.Lost = e.Host, listenerOf(e.Host, raw.Listener), sharesOf(raw.Backends), losers(raw.Route, raw.Lost)
+	_, e.Host = model.SplitHostName(e.Host)
 	for _, step := range raw.Steps {
 		e.Steps = append(e.Steps, describeStep(step.Step, &step.Policy))
 	}
 	if raw.Route != nil {
-		e.Route, e.Lost = new(raw.Route.match()), losers(*raw.Route, raw.Lost)
+		e.Route = new(raw.Route.match())
 		if e.Route.Action == Native && e.Answer != nil && e.Answer.Status == http.StatusNotFound {
 			e.Answer = &Answer{}
 		}
@@ -184,18 +200,34 @@ func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
 		e.Canaries[i].Idle = len(e.Canaries[i].Endpoints) == 0
 		e.Canaries[i].Endpoints = slices.DeleteFunc(e.Canaries[i].Endpoints, isUnlisted)
 	}
-	return e, nil
+	return e
 }
 
-func losers(winner rankedMatch, others []rankedMatch) (lost []Match) {
-	for i, m := range append([]rankedMatch{winner}, others...) {
-		if i > 0 {
-			m.Why = whyLost(winner.Match, m.Match)
-			lost = append(lost, m.match())
+// losers takes a nil winner if no route matches.
+func losers(winner *rankedMatch, others []rankedMatch) (lost []Match) {
+	if winner != nil {
+		lost = winner.shadowed()
+	}
+	for _, other := range others {
+		m := other.match()
+		if other.Unmet {
+			m.Why = "the request does not meet its conditions"
+			lost = append(lost, m)
+		} else if winner != nil {
+			m.Why = whyLost(*winner, other)
+			lost = append(append(lost, m), other.shadowed()...)
 		}
-		for _, shadowed := range m.Shadows {
-			lost = append(lost, Match{Ingress: shadowed.Path(), Path: m.Path, Match: m.Match.Match, Why: "the older Ingress " + m.Ingress + " has the same path"})
+	}
+	return lost
+}
+
+func (r rankedMatch) shadowed() (lost []Match) {
+	for _, source := range r.Shadows {
+		m := Match{Path: r.Path, Match: r.Match, Why: "the older " + r.Source.String() + " has the same path"}
+		if m.Ingress, m.Rule = ruleOf(source, 0, r.When); m.Ingress == "" {
+			m.Field, m.Why = "", r.Source.String()+" has the same match, and comes first"
 		}
+		lost = append(lost, m)
 	}
 	return lost
 }
@@ -215,8 +247,12 @@ func whyNoBackend(route *Match) string {
 	return route.Backend + " has no ready endpoint"
 }
 
-func whyLost(winner, loser Match) string {
-	switch {
+func whyLost(winner, loser rankedMatch) string {
+	switch samePath := winner.Match == loser.Match && winner.Path == loser.Path; {
+	case winner.Tier != loser.Tier:
+		return "a route with a more specific hostname comes first"
+	case samePath && winner.When != nil:
+		return "of one path, a method comes first, then more headers, then more query parameters, then the older route and its first rule"
 	case winner.Match == "exact":
 		return "an exact path comes first"
 	case winner.Match == "regex" && loser.Match == "regex":
@@ -225,65 +261,4 @@ func whyLost(winner, loser Match) string {
 		return "a regex comes before a prefix"
 	}
 	return "the longest prefix wins"
-}
-
-// Host returns the name that the request asks for, or the RequestError that Explain would.
-func (r Request) Host() (string, error) {
-	request, err := r.build(context.Background())
-	if err != nil {
-		return "", RequestError{err}
-	}
-	return strings.ToLower((&url.URL{Host: request.Host}).Hostname()), nil
-}
-
-// Ingress returns the Ingress whose route won, or "".
-func (e *Explanation) Ingress() string { return cmp.Or(e.Route, &Match{}).Ingress }
-
-func (r Request) build(ctx context.Context) (*http.Request, error) {
-	text := strings.TrimSpace(r.URL)
-	if scheme, _, found := strings.Cut(text, "://"); !found || strings.ContainsAny(scheme, "/?") {
-		text = "http://" + text
-	}
-	target, err := url.Parse(text)
-	if err != nil || target.Hostname() == "" || target.Scheme != "http" && target.Scheme != "https" {
-		return nil, fmt.Errorf("%q is not a URL such as https://shop.example.com/cart", r.URL)
-	}
-	client, err := netip.ParseAddr(cmp.Or(strings.TrimSpace(r.Client), DefaultClient))
-	if err != nil {
-		return nil, fmt.Errorf("the client %q is not an IP address", r.Client)
-	}
-	facts := target.Scheme + " " + client.WithZone("").String()
-	if port := target.Port(); port != "" {
-		facts += " port=" + port
-	}
-	method := strings.ToUpper(cmp.Or(r.Method, http.MethodGet))
-	if method == http.MethodHead { // its answer could not carry the explanation
-		method, facts = http.MethodGet, facts+" head"
-	}
-	target.Scheme = "http"
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
-	if err != nil {
-		return nil, fmt.Errorf("%q is not a method", r.Method)
-	}
-	request.Header["User-Agent"] = nil // net/http would add its own
-	request.Header["Idempotency-Key"] = nil
-	for _, line := range r.Headers {
-		name, content, found := strings.Cut(line, ":")
-		name, content = http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(content)
-		switch {
-		case !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(content):
-			return nil, fmt.Errorf("%q is not a header such as \"Cookie: a=b\"", line)
-		case name == "Host":
-			request.Host = content
-		case name == "Content-Length":
-			if _, err := strconv.ParseUint(content, 10, 63); err != nil {
-				return nil, fmt.Errorf("the Content-Length %q is not a number", content)
-			}
-			facts += " length=" + content
-		default:
-			request.Header.Add(name, content)
-		}
-	}
-	request.Header.Set("X-Genkan-Explain", facts)
-	return request, nil
 }

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -31,9 +32,9 @@ type Route struct {
 	// Host is "_" for the default host.
 	Host string `json:"host"`
 	Path string `json:"path"`
-	// Match is exact, prefix or regex.
+	// Match is exact, prefix or regex; or connection, for a TLSRoute, a TCPRoute or a UDPRoute.
 	Match string `json:"match"`
-	// Ingress is NAMESPACE/NAME, or empty for what Genkan serves by itself.
+	// Ingress is NAMESPACE/NAME, or empty for a route of Gateway API and for what Genkan serves by itself.
 	Ingress string `json:"ingress,omitempty"`
 	// Backend is a Backend's name. If Backend, Closed and Action are all empty, the route answers 404.
 	Backend string `json:"backend,omitempty"`
@@ -44,10 +45,18 @@ type Route struct {
 	Certificate string `json:"certificate,omitempty"`
 	// Filters names what the route does besides proxying.
 	Filters []string `json:"filters,omitempty"`
-	// Canaries lists the canary Ingresses. Shadows lists the younger Ingresses that name the same path and are not served.
+	// Canaries lists the canary Ingresses. Shadows lists the younger objects that name the same path and are not served.
 	Canaries []string `json:"canaries,omitempty"`
 	Shadows  []string `json:"shadows,omitempty"`
+
+	Rule
+	Listener *Listener `json:"listener,omitempty"`
+	// Share is the backend's part, if the rule has several. Each has a Route.
+	Share float64 `json:"share,omitempty"`
 }
+
+// Owner names the route's object with its kind, or is empty.
+func (r Route) Owner() string { return owner(r.Ingress, r.Rule) }
 
 // Action is what a route does in place of proxying.
 type Action string
@@ -105,8 +114,9 @@ func (c *Client) Routes(ctx context.Context) ([]Route, error) {
 	hosts, err := list[model.Host](ctx, c, nginx.Hosts)
 	routes := []Route{}
 	for i := range hosts {
-		routes = appendRoutes(routes, &hosts[i], hosts[i].Routes)
+		routes = appendRoutes(appendStream(routes, &hosts[i]), &hosts[i], hosts[i].Routes)
 	}
+	slices.SortStableFunc(routes, func(a, b Route) int { return cmp.Compare(a.Host, b.Host) })
 	return routes, err
 }
 
@@ -115,8 +125,13 @@ func appendRoutes(routes []Route, host *model.Host, from []model.Route) []Route 
 		if r.Action == model.AddSlash { // it belongs to the path with the slash
 			continue
 		}
-		for _, to := range r.Outcomes() {
-			routes = append(routes, routeOf(host, &r, to))
+		shares := sharesOf(r.Backends)
+		for i, to := range r.Outcomes() {
+			route := routeOf(host, &r, to)
+			if shares != nil {
+				route.Share = shares[i].Share
+			}
+			routes = append(routes, route)
 		}
 		routes = appendRoutes(routes, host, r.Nested)
 	}
@@ -126,10 +141,12 @@ func appendRoutes(routes []Route, host *model.Host, from []model.Route) []Route 
 func routeOf(host *model.Host, r *model.Route, to model.WeightedBackend) Route {
 	policy, hostPolicy := host.Policies[to.Policy-1], cmp.Or(host.Policy, &model.Policy{})
 	route := Route{
-		Host: host.Name, Path: cmp.Or(r.Path, r.Prefix, r.Exact), Match: "exact", Backend: to.Name, Action: actionOf(r.Action),
-		Closed: cmp.Or(hostPolicy.Closed, policy.Closed), Certificate: host.Certificate, Ingress: policy.Source.Path(),
+		Path: cmp.Or(r.Path, r.Prefix, r.Exact), Match: "exact", Backend: to.Name, Action: actionOf(r.Action),
+		Closed: cmp.Or(hostPolicy.Closed, policy.Closed), Certificate: host.Certificate, Listener: listenerOf(host.Name, host.Listener),
 		Filters: append(filterNames(hostPolicy), filterNames(policy)...),
 	}
+	_, route.Host = model.SplitHostName(host.Name)
+	route.Ingress, route.Rule = ruleOf(policy.Source, r.Rule, r.When)
 	if r.Regex != nil {
 		route.Match = "regex"
 	} else if r.Prefix != "" {

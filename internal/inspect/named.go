@@ -14,13 +14,13 @@ func named[T any](ctx context.Context, c *Client, kind nginx.Kind, name string) 
 	return decode[[]T](c.control.Call(ctx, http.MethodGet, "/configuration/"+string(kind)+"?name="+url.QueryEscape(name), nil))
 }
 
-// RoutesOf is Routes for one host. There are none if NGINX does not hold it.
+// RoutesOf is Routes for one host, by its stored name. There are none if NGINX does not hold it.
 func (c *Client) RoutesOf(ctx context.Context, host string) ([]Route, error) {
 	hosts, err := named[model.Host](ctx, c, nginx.Hosts, host)
 	if len(hosts) == 0 {
 		return nil, err
 	}
-	return appendRoutes(nil, &hosts[0], hosts[0].Routes), err
+	return appendRoutes(appendStream(nil, &hosts[0]), &hosts[0], hosts[0].Routes), err
 }
 
 // Backend returns one backend, which has no endpoints if NGINX does not hold it.

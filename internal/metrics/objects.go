@@ -46,7 +46,7 @@ type host struct {
 	vacant       bool
 }
 
-// use is an object's need of a backend.
+// use is an object's need of a backend. That has no name if a route's reference to it is invalid.
 type use struct {
 	source  model.Source
 	backend string
@@ -87,7 +87,7 @@ func (o *objects) absorb(delta *compile.Delta) {
 
 func usesOf(h *model.Host) (uses []use) {
 	eachRoute(h, h.Routes, func(route *model.Route, to model.WeightedBackend, source model.Source) {
-		if to.Service != "" && to.Name != "" {
+		if to.Service != "" && (to.Name != "" || h.Policies[to.Policy-1].NoBackend != 0) {
 			uses = append(uses, use{source, to.Name})
 		}
 		for _, canary := range route.Canaries {
@@ -96,9 +96,7 @@ func usesOf(h *model.Host) (uses []use) {
 	})
 	if h.Stream != nil {
 		for _, to := range h.Stream.Backends {
-			if to.Name != "" {
-				uses = append(uses, use{h.Stream.Source, to.Name})
-			}
+			uses = append(uses, use{h.Stream.Source, to.Name})
 		}
 	}
 	return uses
@@ -158,7 +156,7 @@ func (o *objects) collectOrphans(out chan<- prometheus.Metric) {
 	for _, h := range hosts {
 		for _, u := range h.uses {
 			l := all[u.source]
-			if empty[u.backend] {
+			if empty[u.backend] || u.backend == "" {
 				path, _, _ := strings.Cut(u.backend, ":") // as in shop/web:80
 				namespace, service, _ := strings.Cut(path, "/")
 				exists := store.Get[*store.Service](o.store, store.Key{Kind: store.KindService, Namespace: namespace, Name: service}) != nil

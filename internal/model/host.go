@@ -36,6 +36,8 @@ type Host struct {
 	Passthrough string `json:"passthrough,omitempty"`
 	// Notes says, for explanations, which of the administrator's rules shaped the host.
 	Notes []string `json:"notes,omitempty"`
+	// Listener is for explanations too. It is set on every host of a named listener.
+	Listener *GatewayListener `json:"listener,omitempty"`
 	// Values lists those that its policies name.
 	Values []*Value `json:"values,omitempty"`
 	// ServerID names the host's own server block, if it has one.
@@ -45,6 +47,15 @@ type Host struct {
 	Profiles  []*Profile  `json:"-"`
 	Server    *Server     `json:"-"`
 	Locations []*Location `json:"-"`
+}
+
+// GatewayListener names a listener as its author does. Gateway and ListenerSet are NAMESPACE/NAME.
+type GatewayListener struct {
+	Gateway     string `json:"gateway"`
+	ListenerSet string `json:"listenerSet,omitempty"`
+	Name        string `json:"name"`
+	Protocol    string `json:"protocol"`
+	Port        int    `json:"port"`
 }
 
 // StreamRoute shares connections among backends. It closes those that fall to a backend with no name, and all if there is no backend.

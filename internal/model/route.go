@@ -21,6 +21,8 @@ type Route struct {
 
 	// Path is the path as its author wrote it.
 	Path string `json:"path,omitempty"`
+	// Rule counts from 0 into the rules of a route of Gateway API, for explanations.
+	Rule int `json:"rule,omitempty"`
 	// Policy counts from 1 into the host's policies.
 	Policy int    `json:"policy"`
 	Action Action `json:"action,omitempty"`

@@ -106,10 +106,24 @@ func (r route) Example() string {
 	if r.Match == "regex" {
 		path, _ = value.LiteralPrefix(path)
 	}
+	name := strings.ReplaceAll(r.Host, "*", "any")
 	if r.Host == model.DefaultHost {
-		return scheme + "unknown.invalid" + path
+		name = "unknown.invalid"
 	}
-	return scheme + strings.ReplaceAll(r.Host, "*", "any") + path
+	if l := r.Listener; l != nil {
+		if scheme = strings.ToLower(l.Protocol) + "://"; !l.Shared {
+			name += ":" + strconv.Itoa(l.Port)
+		}
+	}
+	return scheme + name + path
+}
+
+// Gateway is what the explain box needs besides the Example, if the route is not on the shared address.
+func (r route) Gateway() string {
+	if r.Listener == nil || r.Listener.Shared {
+		return ""
+	}
+	return r.Listener.Gateway
 }
 
 func (v *visit) hosts(ctx context.Context) (any, error) {
@@ -149,7 +163,7 @@ func (v *visit) host(ctx context.Context) (any, error) {
 
 func (v *visit) searchRoutes(routes []inspect.Route) []inspect.Route {
 	return slices.DeleteFunc(slices.Clone(routes), func(r inspect.Route) bool {
-		return !v.matchesAny(r.Host, r.Path, r.Ingress, r.Backend) && !v.matchesAny(r.Canaries...) && !v.matchesAny(r.Shadows...)
+		return !v.matchesAny(r.Host, r.Path, r.Ingress, r.Object, r.Backend) && !v.matchesAny(r.Canaries...) && !v.matchesAny(r.Shadows...)
 	})
 }
 
@@ -194,5 +208,8 @@ func (v *visit) explain(ctx context.Context) (any, error) {
 		return nil, nil
 	}
 	headers := slices.DeleteFunc(strings.Split(v.form.Get("headers"), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
-	return v.nginx.Explain(ctx, inspect.Request{URL: v.form.Get("url"), Method: strings.TrimSpace(v.form.Get("method")), Client: v.form.Get("client"), Headers: headers})
+	return v.nginx.Explain(ctx, inspect.Request{
+		URL: v.form.Get("url"), Method: strings.TrimSpace(v.form.Get("method")), Client: v.form.Get("client"), Headers: headers,
+		Gateway: strings.TrimSpace(v.form.Get("gateway")),
+	})
 }

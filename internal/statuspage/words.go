@@ -3,6 +3,7 @@ package statuspage
 import (
 	"fmt"
 	"html/template"
+	"strings"
 	"time"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
@@ -26,15 +27,33 @@ const (
 )
 
 var functions = template.FuncMap{
-	"expiry":  expiryOf,
-	"tone":    toneOf,
-	"percent": func(share float64) string { return fmt.Sprintf("%.4g%%", 100*share) },
-	"hostName": func(name string) string {
-		if name == model.DefaultHost {
-			return "Any other host"
-		}
+	"expiry":       expiryOf,
+	"tone":         toneOf,
+	"percent":      func(share float64) string { return fmt.Sprintf("%.4g%%", 100*share) },
+	"hostName":     hostName,
+	"listenerName": listenerName,
+}
+
+func hostName(stored string) string {
+	if _, name := model.SplitHostName(stored); name != model.DefaultHost {
 		return name
-	},
+	}
+	return "Any other host"
+}
+
+// listenerName is empty for a host of Ingresses.
+func listenerName(stored string) string {
+	switch name, _ := model.SplitHostName(stored); name {
+	case "":
+		return ""
+	case model.SharedHTTP:
+		return "port 80 of the shared address"
+	case model.SharedHTTPS:
+		return "port 443 of the shared address"
+	default:
+		gateway, port, _ := strings.Cut(name, ":")
+		return "port " + port + " of Gateway " + gateway
+	}
 }
 
 type expiry struct {

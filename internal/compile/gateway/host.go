@@ -73,6 +73,10 @@ func (b *hostBuilder) begin(at place, l *listener, vacant bool) {
 		// Under host-ownership, no wildcard of another namespace may get the requests of this host.
 		FallsThrough: l.isHTTP() && at.hostname != l.place.hostname && !b.Config().HostOwnership,
 	}
+	b.host.Listener = &model.GatewayListener{Gateway: l.gateway.Path(), Name: string(l.id.name), Protocol: string(l.protocol), Port: l.port}
+	if l.id.parent != l.gateway {
+		b.host.Listener.ListenerSet = l.id.parent.Path()
+	}
 	b.host.Certificate, b.host.Certificates = l.certificateFor(at.hostname)
 	if l.clientAuth != nil {
 		b.host.Scope += " " + l.clientAuth.ID

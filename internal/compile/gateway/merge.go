@@ -94,7 +94,7 @@ func (m *merger) gather(members []member) (entries []*entry) {
 
 func (m *merger) routeFor(e *entry) model.Route {
 	route, targets := e.Route, e.rule.targets
-	route.Tier, route.Shadows = e.tier, e.shadows
+	route.Tier, route.Shadows, route.Rule = e.tier, e.shadows, e.rule.index
 	refusal := m.refusals[e.member.route]
 	if refusal != nil {
 		targets = refusal

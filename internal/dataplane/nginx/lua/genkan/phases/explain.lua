@@ -15,7 +15,7 @@ local vars = require("genkan.ffi.vars")
 local var = ngx.var
 
 ---@class (partial) State
----@field written table<table, table> each prepared policy of the host, as the controller wrote it
+---@field written table<table, table<table, table>> by host, each prepared policy as the controller wrote it
 
 local _M = {}
 
@@ -51,7 +51,8 @@ local function with_ranges(config)
 end
 
 local function note(state, name, outcome)
-  local written = state.written[state.policy] or {}
+  state.written[state.host] = state.written[state.host] or written_policies(state.host)
+  local written = state.written[state.host][state.policy] or {}
   local step = { filter = name, outcome = outcome, policy = written[name] and { [name] = with_ranges(written[name]) } }
   table.insert(state.explanation, step)
   return step
@@ -63,22 +64,33 @@ end
 
 local function describe(route)
   return {
-    ingress = path_of(route.policy.source),
+    source = route.policy.source, rule = route.rule, when = route.when, tier = route.tier,
     path = route.path or route.prefix or route.exact,
     match = route.regex and "regex" or route.prefix and "prefix" or "exact",
     action = route.action, backend = route.backend, shadows = route.shadows,
   }
 end
 
--- Asks the router about each route alone.
-local function other_matches(state)
-  local list, account = {}, {}
-  for _, route in ipairs(state.host.routes) do
-    local alone = router.new({ router.match_of(route) })
-    local implied = route.path == "/" and not route.service
-    if route ~= (state.route.split_from or state.route) and not implied and router.match(alone, state.uri, account) then
+-- Asks the router about each route alone, first without its conditions.
+local function add_other_matches(list, state, host)
+  local account, uri = {}, state.uri or var.uri
+  local winner = state.route and (state.route.split_from or state.route)
+  for _, route in ipairs(host.routes) do
+    local implied = route.path == "/" and not route.service and not host.listener
+    local path = router.match_of(route)
+    path.when = nil
+    if route ~= winner and not implied and router.match(router.new({ path }), uri, account) then
       list[#list + 1] = describe(route)
+      list[#list].unmet = route.when and not router.match(router.new({ router.match_of(route) }), uri, account)
     end
+  end
+end
+
+local function other_matches(state, first_host)
+  local list = {}
+  add_other_matches(list, state, first_host)
+  if state.host ~= first_host then
+    add_other_matches(list, state, state.host)
   end
   return non_empty(list)
 end
@@ -192,26 +204,60 @@ local function canaries(state)
   return non_empty(list)
 end
 
+local function weights_of(split)
+  local list, before = {}, 0
+  for i, variant in ipairs(split) do
+    list[i], before = { name = variant.backend, weight = variant.weight_up_to - before }, variant.weight_up_to
+  end
+  return list
+end
+
+local FIRST_OF_SEVERAL = "the route has several backends, and this is the way to the first"
+
+-- No Lua sees these connections, so this only reads what the host says.
+local function report_on_stream(report, host)
+  local stream = host.stream
+  local first = stream.backends and stream.backends[1] or {}
+  report.route = stream.source and { source = stream.source, match = "connection", backend = first.name }
+  report.backends, report.certificate = stream.backends, host.certificate
+  if stream.backends and stream.backends[2] then
+    report.notes = { FIRST_OF_SEVERAL }
+  end
+  if first.name then
+    local scheme = stream.terminate and "tcp" or host.listener.protocol == "TLS" and "passthrough" or host.listener.protocol:lower()
+    report.upstream = { backend = first.name, scheme = scheme, endpoints = peers(backends.ready(backends.get(first.name))) }
+  end
+  return report
+end
+
 local function report_on(state)
   lookup.begin(state)
   local host = state.host
-  local report = { host = host.name, notes = host.notes }
+  local report = { host = host.name, notes = host.notes, listener = host.listener }
+  if host.stream then
+    return report_on_stream(report, host)
+  end
   if var.scheme == "https" then
     if host.passthrough then
       local endpoints = peers(backends.ready(backends.get(host.passthrough)))
       report.upstream = { backend = host.passthrough, scheme = "passthrough", endpoints = endpoints }
       return report
     end
-    report.certificate = host.certificate
+    local by_name = host.certificates or {}
+    report.certificate = by_name[var.host] or by_name[(var.host:gsub("^[^.]*", "*"))] or host.certificate
   end
-  state.explanation, state.written = {}, written_policies(host)
+  state.explanation, state.written = {}, {}
   local status, location, body = pipeline.start(state, driver)
   note_the_rest(state, not status)
   if state.route then
-    report.route, report.lost, report.canaries = describe(state.route), other_matches(state), canaries(state)
+    report.route, report.canaries = describe(state.route), canaries(state)
+  end
+  if state.route or status == 404 then
+    report.lost = other_matches(state, host)
   end
   if state.route and state.route.split_from then
-    report.notes = { "the route has several backends, and this is the way to the first", unpack(host.notes or {}) }
+    report.notes = { FIRST_OF_SEVERAL, unpack(host.notes or {}) }
+    report.backends = weights_of(state.route.split_from.split)
   end
   if status then
     report.answer = { status = tonumber(status) or 200, location = location and answer.absolute(state, location), body = body }
