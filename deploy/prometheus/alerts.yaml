@@ -35,32 +35,41 @@ groups:
           summary: Ingress {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.ingress }} has closed routes ({{ $labels.reason }}).
           description: kubectl describe ingress shows the field and the fix.
 
+      - alert: GenkanGatewayObjectRefused
+        expr: max by (namespace, exported_namespace, kind, name, reason) (genkan_gateway_api_object_refused) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.kind }} {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.name }} is closed, wholly or in part ({{ $labels.reason }}).'
+          description: Its status and its Events show the field and the fix.
+
+      # The next three are about routes too. Their series have the label kind.
       - alert: GenkanIngressWithoutBackend
-        expr: max by (namespace, exported_namespace, ingress, type) (nginx_ingress_controller_orphan_ingress) == 1
+        expr: max by (namespace, exported_namespace, kind, ingress, type) (nginx_ingress_controller_orphan_ingress) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Ingress {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.ingress }} has a path with {{ $labels.type }}.
+          summary: '{{ or $labels.kind "Ingress" }} {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.ingress }} has a path with {{ $labels.type }}.'
           description: Create the Service, or see why its pods are not ready.
 
       - alert: GenkanServerErrors
         expr: |
-          (sum by (namespace, exported_namespace, ingress) (increase(nginx_ingress_controller_requests{ingress!="", status=~"5.."}[5m])) > 10)
-            / sum by (namespace, exported_namespace, ingress) (increase(nginx_ingress_controller_requests{ingress!=""}[5m])) > 0.05
+          (sum by (namespace, exported_namespace, kind, ingress) (increase(nginx_ingress_controller_requests{ingress!="", status=~"5.."}[5m])) > 10)
+            / sum by (namespace, exported_namespace, kind, ingress) (increase(nginx_ingress_controller_requests{ingress!=""}[5m])) > 0.05
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Ingress {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.ingress }} answers {{ $value | humanizePercentage }} of its requests with 5xx.
+          summary: '{{ or $labels.kind "Ingress" }} {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.ingress }} answers {{ $value | humanizePercentage }} of its requests with 5xx.'
           description: $upstream_status in the access log tells the backend's errors from NGINX's.
 
       - alert: GenkanSlowBackend
         expr: |
-          histogram_quantile(0.95, sum by (namespace, exported_namespace, ingress, le) (
+          histogram_quantile(0.95, sum by (namespace, exported_namespace, kind, ingress, le) (
             rate(nginx_ingress_controller_header_duration_seconds_bucket{ingress!=""}[5m]))) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The backends of Ingress {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.ingress }} take over a second to answer 1 request in 20.
+          summary: The backends of {{ or $labels.kind "Ingress" }} {{ or $labels.exported_namespace $labels.namespace }}/{{ $labels.ingress }} take over a second to answer 1 request in 20.
           description: This is the time until their header, so downloads and WebSockets do not count.
 
       - alert: GenkanCertificateExpiring

@@ -62,6 +62,9 @@ func (w *webhook) register(t *testing.T, namespaces ...string) {
 			Rules: []registrationv1.RuleWithOperations{{
 				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
 				Rule:       registrationv1.Rule{APIGroups: []string{"networking.k8s.io"}, APIVersions: []string{"v1"}, Resources: []string{"ingresses"}},
+			}, {
+				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
+				Rule:       registrationv1.Rule{APIGroups: []string{"gateway.networking.k8s.io"}, APIVersions: []string{"v1"}, Resources: []string{"httproutes", "grpcroutes"}},
 			}},
 			NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 				{Key: "kubernetes.io/metadata.name", Operator: metav1.LabelSelectorOpIn, Values: namespaces},
@@ -79,17 +82,22 @@ func (l *warningLog) HandleWarningHeaderWithContext(_ context.Context, _ int, _,
 }
 
 // dryRun is kubectl apply --dry-run=server.
-func dryRun(t *testing.T, n *harness.Tenant, ingress harness.Ingress) (warnings string, err error) {
+func dryRun(t *testing.T, n *harness.Tenant, resource harness.Resource) (warnings string, err error) {
 	t.Helper()
 	var log warningLog
 	config := rest.CopyConfig(harness.Cluster(t).Environment.Config)
 	config.WarningHandlerWithContext = &log
 	api, err := client.New(config, client.Options{})
 	harness.Check(t, err)
-	objects := n.Build(ingress)
-	object := objects[slices.IndexFunc(objects, func(o client.Object) bool { _, is := o.(*networkingv1.Ingress); return is })]
-	// With no resource version, an update cannot collide with the writing of the status.
-	if err = api.Update(t.Context(), object, client.DryRunAll); apierrors.IsNotFound(err) {
+	objects := n.Build(resource)
+	object := objects[max(0, slices.IndexFunc(objects, func(o client.Object) bool { _, is := o.(*networkingv1.Ingress); return is }))]
+	if _, isRoute := resource.(harness.Route); isRoute { // a CRD takes no update without a resource version
+		err = api.Patch(t.Context(), object, client.Merge, client.DryRunAll)
+	} else {
+		// With no resource version, an update cannot collide with the writing of the status.
+		err = api.Update(t.Context(), object, client.DryRunAll)
+	}
+	if apierrors.IsNotFound(err) {
 		err = api.Create(t.Context(), object, client.DryRunAll)
 	}
 	return strings.Join(log, "\n"), err

@@ -167,15 +167,17 @@ func TestDashboardAndAlertsOnPrometheus(t *testing.T) {
 	n.Handle("odd", statusFromQuery)
 	n.Apply(certificate(24*time.Hour), harness.Service{Name: "empty", Pods: []string{}},
 		harness.Ingress{Name: "empty", Paths: []string{"Prefix /empty empty"}},
-		harness.Ingress{Name: "broken", Paths: []string{"Prefix /broken app"}, Annotations: harness.Map{"whitelist-source-range": "nobody"}})
+		harness.Ingress{Name: "broken", Paths: []string{"Prefix /broken app"}, Annotations: harness.Map{"whitelist-source-range": "nobody"}},
+		harness.Route{Name: "broken", Hostnames: []string{"broken.{host}"}, Annotations: harness.Map{"whitelist-source-range": "nobody"}})
 	n.Get("/fill").Want(200)
 	g.AllowLog("no_such_directive")
 	settings["http-snippet"] = "no_such_directive;"
 	g.Configure(settings)
 	faults := harness.Map{
 		"GenkanReloadFailed": "configmap", "GenkanIngressRefused": "{ns}/broken", "GenkanIngressWithoutBackend": "{ns}/empty has a path with no-endpoint",
-		"GenkanServerErrors": "{ns}/empty answers 100%", "GenkanSlowBackend": "{ns}/slow", "GenkanCertificateExpiring": "{ns}/tls",
+		"GenkanServerErrors": "Ingress {ns}/empty answers 100%", "GenkanSlowBackend": "{ns}/slow", "GenkanCertificateExpiring": "{ns}/tls",
 		"GenkanSharedDictFull": "small in genkan-0", "GenkanMetricsOverflow": "fewer labels", "GenkanWatcherStale": "genkan-1 has not heard",
+		"GenkanGatewayObjectRefused": "HTTPRoute {ns}/broken",
 	}
 	conn := n.Connect(harness.Request{})
 	for status := 600; status < 720; status++ {
