@@ -104,6 +104,7 @@ func TestSchemaFaultsNameTheirLineAndCause(t *testing.T) {
 		"one of":        {gateway + "  addresses: [{value: nowhere}]\n", "f:8: Gateway default/edge: spec.addresses[0]: has none of the forms"},
 		"old version":   {editedRoute("/v1", "/v1alpha2"), "write gateway.networking.k8s.io/v1"},
 		"misspelt kind": {editedRoute("HTTPRoute", "HttpRoute"), `f:1: kind: "HttpRoute" is not a kind; write HTTPRoute.`},
+		"unknown kind":  {editedRoute("HTTPRoute", "Route"), `f:1: kind: "Route" is not a kind of gateway.networking.k8s.io/v1`},
 		"annotation":    {editedRoute("  name: web\n", "  name: web\n  annotations: {a/b/c: d}\n"), "f:5: HTTPRoute default/web: metadata.annotations"},
 	} {
 		file := read(c.text)

@@ -154,14 +154,16 @@ func (f *File) readWorkload(node *yaml.Node, key store.Key) {
 	}
 }
 
-// skipUnlessNearGatewayKind lets the kinds pass that another release of Gateway API may have, but not one of ours with a wrong letter.
-func (f *File) skipUnlessNearGatewayKind(node *yaml.Node, written string) {
+// skipUnlessNearGatewayKind lets the kinds pass that other releases of Gateway API have had on trial, but not one of ours with a wrong letter.
+func (f *File) skipUnlessNearGatewayKind(node *yaml.Node, meta metav1.TypeMeta) {
 	distance := func(kind store.Kind) int {
-		return levenshtein.ComputeDistance(strings.ToLower(written), strings.ToLower(string(kind)))
+		return levenshtein.ComputeDistance(strings.ToLower(meta.Kind), strings.ToLower(string(kind)))
 	}
 	nearest := slices.MinFunc(store.GatewayKinds, func(a, b store.Kind) int { return distance(a) - distance(b) })
 	if distance(nearest) <= 1 {
-		f.fault(store.Key{Kind: nearest}, node.Line, "kind", "%q is not a kind; write %s.", written, nearest)
+		f.fault(store.Key{Kind: nearest}, node.Line, "kind", "%q is not a kind; write %s.", meta.Kind, nearest)
+	} else if meta.APIVersion == gatewayVersion && meta.Kind != "" && !strings.HasSuffix(meta.Kind, "List") {
+		f.fault(store.Key{Kind: nearest}, node.Line, "kind", "%q is not a kind of %s; write one such as HTTPRoute.", meta.Kind, gatewayVersion)
 	}
 }
 
@@ -173,7 +175,7 @@ func (f *File) skipUnlessMistaken(node *yaml.Node, meta metav1.TypeMeta) {
 		return
 	}
 	if strings.HasPrefix(meta.APIVersion, gatewayv1.GroupName+"/") {
-		f.skipUnlessNearGatewayKind(node, meta.Kind)
+		f.skipUnlessNearGatewayKind(node, meta)
 	}
 	// Kubernetes adds kinds to the group of Ingress, so there it takes an Ingress's fields to tell.
 	unheardOf := (meta.APIVersion == "v1" || meta.APIVersion == kinds[store.KindIngress].apiVersion && child(child(node, "spec"), "rules") != nil) &&
