@@ -33,9 +33,8 @@ func httpRoute(name string) harness.Route {
 func (r *run) routes() {
 	r.replaceFleet(2)
 	f := r.fleet
-	f.server.InstallGatewayAPI(r.T)
-	f.Put(harness.YAML("{kind: GatewayClass, metadata: {name: '{class}'}, spec: {controllerName: '{controller}'}}"),
-		harness.Gateway{Listeners: "[{name: http, port: 80, protocol: HTTP}]"}, httpRoute("route-0"))
+	f.WithGateways()
+	f.Put(harness.Gateway{Listeners: "[{name: http, port: 80, protocol: HTTP}]"}, httpRoute("route-0"))
 	r.compareRouteRates()
 
 	var more []harness.Resource
@@ -50,8 +49,8 @@ func (r *run) compareRouteRates() {
 	ingress, route := []request{newRequest(hostOf("site-0"), "/")}, []request{newRequest(hostOf("route-0"), "/")}
 	var without, with, routed []float64
 	for range r.rounds {
-		without = append(without, r.ratios(r.launchGenkan(1), ingress)...)
-		both := r.ratios(r.launchGenkan(1, gatewayFlag), ingress, route)
+		without = append(without, r.ratios(r.launchGenkan(1, gatewayFlag+"=false"), ingress)...)
+		both := r.ratios(r.launchGenkan(1), ingress, route)
 		with, routed = append(with, both[0]), append(routed, both[1])
 	}
 	fmt.Printf("Of plain NGINX's requests per CPU-second: an Ingress %.2f; with %s, %.2f, and an HTTPRoute %.2f\n", without, gatewayFlag, with, routed)
@@ -88,7 +87,7 @@ func (r *run) ratios(subject *proxy, sets ...[]request) (ratios []float64) {
 
 func (r *run) timeNewRoutes() {
 	f := r.fleet
-	p := r.launchGenkan(scaleWorkers, gatewayFlag, "--update-status=true")
+	p := r.launchGenkan(scaleWorkers, "--update-status=true")
 	defer p.stop()
 	p.await(r.T, newRequest(hostOf(fmt.Sprint("route-", r.httpRoutes-1)), "/"), backendIP)
 	r.awaitAllAccepted()

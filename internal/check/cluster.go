@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +16,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/source"
 	"github.com/genkan-ingress/genkan/internal/status"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
@@ -93,7 +96,40 @@ func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*I
 			return nil, fmt.Errorf("cannot read the cluster: %w", err)
 		}
 	}
-	return in, nil
+	return in, in.readGatewayAPI(ctx, config)
+}
+
+// readGatewayAPI lets no trouble with Gateway API keep the Ingresses from being checked.
+func (in *Input) readGatewayAPI(ctx context.Context, config *rest.Config) error {
+	cluster, err := source.NewCluster(config, nil, settings.Scope{})
+	if err != nil {
+		return err
+	}
+	listers, err := cluster.GatewayListers(ctx)
+	if err != nil {
+		in.gaps = append(in.gaps, fmt.Sprintf("Gateway API is left out, as the cluster does not say which kinds it has: %v.", err))
+	}
+	take := func(object store.Object) { in.objects[object.Meta().Key] = object }
+	var forbidden []string
+	for _, kind := range store.GatewayKinds {
+		list := listers[kind]
+		if list == nil {
+			continue
+		}
+		err := list("", take)
+		if apierrors.IsForbidden(err) && in.namespace != "" && kind != store.KindGatewayClass {
+			err = list(in.namespace, take)
+		}
+		if apierrors.IsForbidden(err) {
+			in.unseen[kind], forbidden = fmt.Sprintf("You may not list any %s", kind), append(forbidden, string(kind))
+		} else if err != nil {
+			in.gaps = append(in.gaps, fmt.Sprintf("The check goes without the kind %s, which cannot be listed: %v.", kind, err))
+		}
+	}
+	if len(forbidden) > 0 {
+		in.gaps = append(in.gaps, "You may not list these kinds, so the check goes without them: "+strings.Join(forbidden, ", ")+".")
+	}
+	return ctx.Err()
 }
 
 func each(ctx context.Context, list lister, namespace string, options metav1.ListOptions, take func(runtime.Object)) error {

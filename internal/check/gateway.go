@@ -128,11 +128,7 @@ func (r *Result) whyNoParent(namespace string, refs []gatewayv1.ParentReference)
 
 // assumeForGatewayAPI says what the verdicts on objects of Gateway API rest on.
 func (w *reporter) assumeForGatewayAPI() {
-	for _, kind := range store.GatewayKinds {
-		if why := w.unseen[kind]; why != "" && !w.fromFiles() && w.taken[kind] == nil {
-			w.assume("%s, so the check goes without them.", why)
-		}
-	}
+	w.Assumptions = append(w.Assumptions, w.gaps...)
 	for _, run := range w.runs {
 		servesSome := slices.ContainsFunc(run.compiler.Served(), func(key store.Key) bool { return key.Kind.IsGatewayAPI() })
 		if servesSome && run.workload.Name != "" && !run.EnableGatewayAPI {

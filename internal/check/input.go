@@ -30,6 +30,8 @@ type Input struct {
 	closings map[store.Key]status.Closing
 	// unseen holds the kinds of which the input knows nothing, and why.
 	unseen map[store.Kind]string
+	// gaps says which kinds of Gateway API a cluster has not shown.
+	gaps []string
 	// namespace limits the report, if it is set.
 	namespace string
 	// fetch gets a Secret or a ConfigMap of a cluster, or nil if it is gone. It is nil for files.

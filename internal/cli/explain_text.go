@@ -14,7 +14,7 @@ func describeExplanation(e *inspect.Explanation) string {
 	var rows table
 	rows.add("Host", e.Host)
 	if e.Host == model.DefaultHost && e.Listener != nil {
-		rows[0][1] = "any name that the listener has no other route for"
+		rows[0][1] = "any name that has no host of its own on the listener"
 	} else if e.Host == model.DefaultHost {
 		rows[0][1] = "the default host, as no Ingress names this one"
 	}
