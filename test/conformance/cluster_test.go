@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
@@ -25,11 +24,7 @@ func startCluster(t *testing.T) *harness.APIServer {
 	// Without an address to masquerade as, kube-proxy's rules drop every packet.
 	output(t, "ip", "address", "add", nodeAddress+"/32", "dev", "lo")
 	server := harness.Cluster(t)
-	module := output(t, "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api")
-	_, err := envtest.InstallCRDs(server.Environment.Config, envtest.CRDInstallOptions{
-		Paths: []string{filepath.Join(module, "config/crd/experimental")}, ErrorIfPathMissing: true, MaxTime: harness.Patience,
-	})
-	harness.Check(t, err)
+	harness.Check(t, server.InstallCRDs(harness.Experimental))
 	kubeconfig := filepath.Join(harness.TempDir(t), "kubeconfig")
 	harness.Check(t, os.WriteFile(kubeconfig, server.Environment.KubeConfig, 0o600))
 	t.Setenv("KUBECONFIG", kubeconfig)

@@ -71,13 +71,12 @@ func installChart(t *testing.T, server *harness.APIServer) corev1.PodTemplateSpe
 // awaitFeatures is needed because the suite reads the class's features once, without waiting.
 func awaitFeatures(t *testing.T, server *harness.APIServer) {
 	harness.Eventually(t, func() error {
-		var class unstructured.Unstructured
-		class.SetGroupVersionKind(gatewayv1.SchemeGroupVersion.WithKind("GatewayClass"))
+		var class gatewayv1.GatewayClass
 		if err := server.Get(t.Context(), client.ObjectKey{Name: className}, &class); err != nil {
 			return err
 		}
-		if listed, _, _ := unstructured.NestedSlice(class.Object, "status", "supportedFeatures"); len(listed) == 0 {
-			return fmt.Errorf("GatewayClass %s lists no supported features: %v", className, class.Object["status"])
+		if len(class.Status.SupportedFeatures) == 0 {
+			return fmt.Errorf("GatewayClass %s lists no supported features: %v", className, class.Status.Conditions)
 		}
 		return nil
 	})

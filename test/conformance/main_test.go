@@ -56,7 +56,7 @@ func TestConformance(t *testing.T) {
 	startGenkan(t, server)
 
 	options := suiteOptions(t)
-	all := gatewayTests()
+	all := gatewayTests(t)
 	chosen := choose(t, all, options.RunTest)
 	options.RunTest = "" // with it, the suite would not read the features from the class
 	results := &results{maySkip: options.SkipTests}
@@ -71,9 +71,22 @@ func TestConformance(t *testing.T) {
 }
 
 // gatewayTests leaves out the tests for service meshes.
-func gatewayTests() []suite.ConformanceTest {
-	return slices.DeleteFunc(slices.Clone(tests.ConformanceTests), func(test suite.ConformanceTest) bool {
+func gatewayTests(t *testing.T) []suite.ConformanceTest {
+	all := slices.DeleteFunc(slices.Clone(tests.ConformanceTests), func(test suite.ConformanceTest) bool {
 		return slices.Contains(test.Features, features.SupportMesh)
+	})
+	// Some tests that are marked as parallel grant the very Secret that others expect to be refused.
+	for i, test := range all {
+		all[i].Parallel = test.Parallel && !makesGrants(t, test)
+	}
+	return all
+}
+
+func makesGrants(t *testing.T, test suite.ConformanceTest) bool {
+	return slices.ContainsFunc(test.Manifests, func(path string) bool {
+		text, err := conformance.Manifests.ReadFile(path)
+		harness.Check(t, err)
+		return strings.Contains(string(text), "kind: ReferenceGrant")
 	})
 }
 
