@@ -58,6 +58,9 @@ type Policy struct {
 	LogRewrites       bool   `json:"logRewrites,omitempty"`
 }
 
+// Disconnect, as a policy's Closed, ends the client's connection with no answer.
+const Disconnect = 444
+
 // Upstream is how a backend is spoken to. Times are in milliseconds.
 type Upstream struct {
 	// Scheme is http if empty; "auto" follows the client's.

@@ -82,7 +82,9 @@ func (b *hostBuilder) begin(at place, l *listener, vacant bool) {
 		b.host.Scope += " " + l.clientAuth.ID
 	}
 	policy := model.Policy{Source: l.id.parent.Source(), ClientAuth: l.clientAuth, GlobalErrors: true}
-	if l.closed || b.Config().BrokenGuard != "" {
+	if l.lacksCA { // as any client whose certificate fails
+		policy.Closed = model.Disconnect
+	} else if l.closed || b.Config().BrokenGuard != "" {
 		policy.Closed = 503
 	}
 	if l.isHTTP() && (policy.ClientAuth != nil || policy.Closed != 0) && (!vacant || !at.isShared()) {

@@ -56,6 +56,8 @@ type serving struct {
 	byName             map[string]string
 	clientAuth         *model.ClientAuth
 	backendCertificate backendCertificate
+	// lacksCA says that clients must show a certificate, and that none can pass.
+	lacksCA bool
 }
 
 // protocols holds what follows from each protocol that Genkan serves.

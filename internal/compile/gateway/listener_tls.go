@@ -37,7 +37,7 @@ func (v *view) readTLS(p *parent, l *listener, spec gatewayv1.ListenerTLSConfig)
 	case !l.isHTTP():
 		p.warn(l.field, diagnostic.NoEffect, "asks for no client certificate: the Gateway's spec.tls.frontend applies to HTTPS listeners only.")
 	case checks.clientAuth == nil:
-		l.unresolved, l.closed = checks.unresolved, true
+		l.unresolved, l.closed, l.lacksCA = checks.unresolved, true, true
 		l.refused = cmp.Or(l.refused, newProblem(gatewayv1.ListenerReasonNoValidCACertificate, l.field,
 			"has no CA to check clients with; fix the Gateway's spec.tls.frontend. The listener is closed."))
 	default:
