@@ -41,7 +41,7 @@ func TestRoutesInCommandsLogsTracesAndMetrics(t *testing.T) {
 	t.Parallel()
 	collector, statusPort := harness.NewCollector(t).Start(), harness.FreePort()
 	g := harness.NewInCluster(t).WithDedicatedGateways(nil).Configure(tracingSettings(collector, harness.Map{
-		"enable-opentelemetry": "true", "log-format-upstream": "served $genkan_route_kind $namespace/$ingress_name $service_name $location_path",
+		"enable-opentelemetry": "true", "log-format-upstream": "served $genkan_route_kind $namespace/$ingress_name $service_name $location_path [$server_name]",
 	}))
 	g.Start("--enable-metrics", "--metrics-per-undefined-host", fmt.Sprint("--status-port=", statusPort))
 	n := g.NewTenant(t)
@@ -59,8 +59,8 @@ func TestRoutesInCommandsLogsTracesAndMetrics(t *testing.T) {
 	n.Get("http://old.{host}/").Want(200)
 
 	t.Run("logs and traces", func(t *testing.T) {
-		n.AwaitStdout("served HTTPRoute {ns}/web app /shop")
-		n.AwaitStdout("served Ingress {ns}/web app /")
+		n.AwaitStdout("served HTTPRoute {ns}/web app /shop [{host}]")
+		n.AwaitStdout("served Ingress {ns}/web app / [old.{host}]")
 		span := collector.Await(t, trace)
 		if got := span.Values; span.Name != "GET /shop" || got["genkan.route"] != "web" || got["genkan.route_kind"] != "HTTPRoute" || got["genkan.ingress"] != "" {
 			t.Errorf("the span %s has %v", span.Name, got)

@@ -8,7 +8,6 @@ local var = ngx.var
 
 local FORGET_SECONDS = 60
 local MAX_HOST_LENGTH = 253
-local SPACE = (" "):byte()
 
 -- The methods that NGINX knows, numbered for the keys of series. All others count as OTHER.
 local METHODS = {}
@@ -63,19 +62,13 @@ local function create(state, key, method, status, canary, requested)
   })
 end
 
--- The stored name of a Gateway's host starts with its listener and a space.
-local function is_named(host, hostname)
-  local name, start = host.name, -#hostname
-  return name == hostname or name:byte(start - 1) == SPACE and name:sub(start) == hostname
-end
-
 -- For the requests whose canary or host does not follow from their route.
 local function find_by_text(state, number, method, status)
   local owner = state.route or state.host
   local canary = owner.canaries and var.proxy_alternative_upstream_name or ""
   local key = number .. " " .. canary
   local requested = names_undefined and var.host
-  if requested and not is_named(state.host, requested) and #requested <= MAX_HOST_LENGTH then
+  if requested and requested ~= (state.host.hostname or state.host.name) and #requested <= MAX_HOST_LENGTH then
     local series = lookup(owner, key .. " " .. requested)
     if series then
       return series

@@ -74,6 +74,9 @@ function prepare(host, previous)
   for _, config in ipairs(host.policies or {}) do
     policy.prepare_for_route(config)
   end
+  if host.scope then -- its stored name starts with its listener's
+    host.hostname = host.name:match(" (.*)")
+  end
   host.routes = host.routes or {}
   link(host.routes, host.policies)
   host.router = router.new(host.routes)

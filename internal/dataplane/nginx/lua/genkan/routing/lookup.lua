@@ -96,7 +96,7 @@ function _M.begin(state, server_host)
     set_public_port(listener.publicPort)
   end
   if boot.reads.server_name then
-    vars.override("server_name", state.host.name)
+    vars.override("server_name", state.host.hostname or state.host.name)
   end
   if boot.reads.subdomain and state.host.name:find("^%*") then
     var.subdomain = var.host:match("^[^.]*")
