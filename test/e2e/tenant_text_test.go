@@ -191,11 +191,15 @@ func TestTenantTextNeverBecomesConfiguration(t *testing.T) {
 	g.Stop()
 	g.Start()
 	wantNoTracerInConfiguration(t, g)
+	routesServed := 0
 	for _, host := range hosts {
 		answer, err := g.Send(harness.Request{URL: "https://" + host + "/", Headers: []string{"Origin: https://a.test", "X-Canary: 1"}})
 		if err != nil {
 			t.Errorf("%s: %v", host, err)
 			continue
+		}
+		if strings.Contains(host, "-route-") && answer.Pod() != "" {
+			routesServed++
 		}
 		injected := answer.Header.Get("X-Injected") != "" || answer.StatusCode == http.StatusTeapot
 		for _, hit := range answer.Hits {
@@ -204,6 +208,9 @@ func TestTenantTextNeverBecomesConfiguration(t *testing.T) {
 		if injected {
 			t.Errorf("%s: a value added a header line or a directive", host)
 		}
+	}
+	if routesServed < len(routeFields) {
+		t.Errorf("only %d routes are served, so their texts have hardly been tried", routesServed)
 	}
 	g.Get("/").WantPod("app-1")
 }

@@ -125,7 +125,7 @@ func (in *ruleReader) cookiePath() string {
 
 func (in *ruleReader) readSessions(spec *gatewayv1.SessionPersistence) *model.Sticky {
 	field := in.field() + ".sessionPersistence"
-	identity := model.Digest(in.route.Key.String(), cmp.Or(string(ptr.Deref(in.spec.Name, "")), in.field()))
+	identity := model.Digest(in.route.String(), cmp.Or(string(ptr.Deref(in.spec.Name, "")), in.field()))
 	sticky := &model.Sticky{Name: ptr.Deref(spec.SessionName, "genkan-"+identity[:10]), Persistent: true, ChangeOnFailure: true}
 	if _, err := value.ParseHeaderName(sticky.Name); err != nil {
 		in.refuse(field+".sessionName", "%s cannot name a cookie or a header; use letters, digits and hyphens.", value.Quote(sticky.Name))

@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -140,7 +139,7 @@ func (in *ruleReader) readHostname(field string, name *gatewayv1.PreciseHostname
 
 func (in *ruleReader) readRedirect(field string, spec *gatewayv1.HTTPRequestRedirectFilter) *model.Redirect {
 	r := &model.Redirect{
-		Code: ptr.Deref(spec.StatusCode, http.StatusFound), Scheme: ptr.Deref(spec.Scheme, ""), Port: int(ptr.Deref(spec.Port, 0)),
+		Code: ptr.Deref(spec.StatusCode, 302), Scheme: ptr.Deref(spec.Scheme, ""), Port: int(ptr.Deref(spec.Port, 0)),
 		Host: in.readHostname(field, spec.Hostname), Path: in.readPathChange(field, spec.Path),
 	}
 	if !slices.Contains([]int{301, 302, 303, 307, 308}, r.Code) {

@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -59,7 +58,7 @@ func (in *ruleReader) readMatches() {
 func (in *ruleReader) readHTTPMatch(field string, spec gatewayv1.HTTPRouteMatch) match {
 	m := in.readPath(field+".path", ptr.Deref(spec.Path, gatewayv1.HTTPPathMatch{}))
 	when := model.Conditions{Method: string(ptr.Deref(spec.Method, ""))}
-	if when.Method == http.MethodConnect || when.Method == http.MethodTrace {
+	if when.Method == "CONNECT" || when.Method == "TRACE" {
 		in.Warn(field+".method", diagnostic.NoEffect, "can never match, as NGINX answers every %s request with 405; remove the match.", when.Method)
 	}
 	for i, h := range spec.Headers {

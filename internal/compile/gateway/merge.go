@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -60,16 +59,16 @@ func (m *merger) gather(members []member) (entries []*entry) {
 	fates, values := m.fitMembers(members), map[string]*model.Value{}
 	for i := range members {
 		member := &members[i]
-		if member.rules.loading {
+		if member.loading {
 			m.Wait()
 		}
 		switch fates[member.route] {
 		case leftOut:
 			continue
 		case refused:
-			m.refusals[member.route] = []target{{handling: closedHandling(member.Route, http.StatusServiceUnavailable)}}
+			m.refusals[member.route] = []target{{handling: closedHandling(member.Route, 503)}}
 		case served:
-			m.record.Backends = append(m.record.Backends, member.rules.backends...)
+			m.record.Backends = append(m.record.Backends, member.backends...)
 			maps.Copy(values, member.cost.values)
 			m.need(member.relay)
 		}

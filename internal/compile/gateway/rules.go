@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -109,9 +108,9 @@ func (in *routeReader) isGRPC() bool { return in.route.Kind == store.KindGRPCRou
 // errorStatus is the answer of a rule that cannot be served. gRPC clients take 503 for UNAVAILABLE.
 func (in *routeReader) errorStatus() int {
 	if in.isGRPC() {
-		return http.StatusServiceUnavailable
+		return 503
 	}
-	return http.StatusInternalServerError
+	return 500
 }
 
 // read reports whether the rule is served. If not, it still takes its requests, so that they reach no rule that is guarded less.
@@ -135,7 +134,7 @@ func (in *routeReader) finish(served int) {
 		out.closed = out.dropped
 	}
 	if in.usual.Closed() || in.overHTTP2 != nil && in.overHTTP2.Closed() {
-		closed := []target{{handling: closedHandling(in.route, http.StatusServiceUnavailable)}}
+		closed := []target{{handling: closedHandling(in.route, 503)}}
 		for _, r := range out.list {
 			r.targets = closed
 		}

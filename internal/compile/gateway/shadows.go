@@ -68,9 +68,9 @@ func (b *hostBuilder) reportShadowed(loser, winner *entry) {
 	other := winner.rule.field()
 	switch {
 	case winner.tier < loser.tier:
-		other += " of " + winner.member.Key.String() + ", whose hostname is more specific,"
+		other += " of " + winner.member.String() + ", whose hostname is more specific,"
 	case winner.member != loser.member:
-		other += " of the older " + winner.member.Key.String()
+		other += " of the older " + winner.member.String()
 	}
 	b.report(loser.member.route, loser.rule.field(), diagnostic.Warning, diagnostic.Shadowed,
 		"can never match on %s, as %s takes all of its requests; change or remove one of the two.", b.label(), other).Other = winner.member.Key
