@@ -32,6 +32,8 @@ func startGenkan(t *testing.T, server *harness.APIServer) {
 
 	g := harness.NewInGivenCluster(t, server)
 	g.HTTPPort, g.HTTPSPort, g.HealthPort = 8080, 8443, 10254 // the harness's own lie among --gateway-ports
+	// Stock NGINX logs these for a client certificate with a wrong signature, and for a client that writes as it is turned away.
+	g.AllowLog(`ignoring stale global SSL error .*rsa routines|application data after close notify`)
 	pod := &corev1.Pod{}
 	harness.Check(t, server.Get(t.Context(), client.ObjectKey{Namespace: harness.Home, Name: g.PodName}, pod))
 	pod.Labels = template.Labels
