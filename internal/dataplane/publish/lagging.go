@@ -60,7 +60,21 @@ func (p *Publisher) Lagging(limit int) (lagging Lagging, known bool) {
 	for _, raw := range changed(p.global.StreamSnippets, p.loaded.StreamSnippets) {
 		lagging.Sources = append(lagging.Sources, raw.Source)
 	}
-	return lagging, len(lagging.Hosts)+len(lagging.Sources) <= limit
+	slices.Sort(lagging.Hosts)
+	lagging.Hosts = slices.Compact(lagging.Hosts)
+	return lagging, lagging.size() <= limit
+}
+
+// size counts long names more than once. Those of a listener's hosts can be longer than DNS allows, and a report is bounded in bytes.
+func (l Lagging) size() (count int) {
+	const longestHostname = 256
+	for _, host := range l.Hosts {
+		count += 1 + len(host)/longestHostname
+	}
+	for _, source := range l.Sources {
+		count += 1 + len(source.String())/longestHostname
+	}
+	return count
 }
 
 // laggingListeners lists those whose port is not open, or does not lead to them yet, or still does.

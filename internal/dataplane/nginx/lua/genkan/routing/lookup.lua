@@ -141,6 +141,13 @@ local function fall_through(state, uri)
   return fall_through(state, uri)
 end
 
+-- The answer counts for the host that was asked for, however far the request has fallen.
+local function status_without_route(state)
+  local last = state.first_host and state.host
+  state.host = state.first_host or state.host
+  return last and last.policy and last.policy.closed or 404
+end
+
 local function find_route_anew(state)
   local old = state.first_host or state.host
   state.first_host = nil
@@ -176,7 +183,7 @@ function _M.find_route(state)
   elseif state.host_unknown and not (route and route.action == "health") then
     return 503
   elseif not route then
-    return state.first_host and state.host.policy and state.host.policy.closed or 404
+    return status_without_route(state)
   elseif state.server_host and state.host.scope and not boot.servers[state.server_host][route.policy.profile] then
     return 503 -- this server block lacks the route's location, and a reload is about to end it
   end
