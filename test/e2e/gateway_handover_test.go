@@ -59,6 +59,15 @@ func TestAHostChangesHandsWithNoFailedRequest(t *testing.T) {
 		n.Get("/raw").Want(http.StatusOK).WantPod("")
 	})
 
+	t.Run("a route that needs a new profile", func(t *testing.T) {
+		n, ingress := g.NewTenant(t), harness.Ingress{TLS: "site"}
+		route := route
+		route.Annotations = harness.Map{"proxy-next-upstream-timeout": "17"}
+		n.Apply(ingress)
+		n.Apply(route, routed)
+		handOver(t, n, ingress, "app-1", "routed-1")
+	})
+
 	t.Run("a route under a wildcard with a server block", func(t *testing.T) {
 		n := g.NewTenant(t)
 		n.Apply(harness.Ingress{Hosts: []string{"*.{host}"}, Annotations: harness.Map{"server-snippet": `chunked_transfer_encoding on; auth_basic_user_file /dev/null; auth_basic "closed";`}})

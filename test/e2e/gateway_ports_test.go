@@ -89,9 +89,10 @@ func TestGatewayPortsBesideOtherSettings(t *testing.T) {
 	g.Configure(harness.Map{
 		"use-proxy-protocol": "true", "bind-address": harness.ProxyIP, "max-worker-connections": "64", "worker-processes": "2",
 		"allow-snippet-annotations": "true", "annotations-risk-level": "Critical", "log-format-stream": "stream $remote_addr $proxy_upstream_name",
+		"server-snippet": "chunked_transfer_encoding on; if ($http_x_blocked) { return 403; }",
 	})
 	g.Put(tcpPods("db-1"), harness.ConfigMap{Name: "tcp", Data: harness.Map{fmt.Sprint(g.GatewayPorts.First): "{ns}/db:80"}},
-		harness.Ingress{Paths: []string{"Prefix / ingress"}, Annotations: harness.Map{"server-snippet": "chunked_transfer_encoding on; return 418;"}},
+		harness.Ingress{Paths: []string{"Prefix / ingress"}, Annotations: harness.Map{"server-snippet": "msie_padding on; return 418;"}},
 		harness.Gateway{Dedicated: true, Listeners: everyListener})
 	g.Start("--enable-ssl-passthrough", "--tcp-services-configmap={ns}/tcp")
 	g.AwaitStderr("{ns}/tcp", "it is one of --gateway-ports")
@@ -107,6 +108,7 @@ func TestGatewayPortsBesideOtherSettings(t *testing.T) {
 		for public, scheme := range map[int]string{80: "http", 443: "https", 8443: "https"} {
 			g.Do(harness.Request{URL: scheme + "://{host}/", Port: ports[public], ProxyFor: from}).WantPod("app-1").
 				WantSeen("app", "X-Real-IP", from).WantSeen("app", "X-Forwarded-Port", fmt.Sprint(public)).WantSeen("app", "X-Forwarded-Proto", scheme)
+			g.Do(harness.Request{URL: scheme + "://{host}/", Port: ports[public], ProxyFor: from, Headers: []string{"X-Blocked: 1"}}).Want(http.StatusForbidden)
 		}
 		secure, certificate := dialTLS(t, g.Tenant, harness.Request{SNI: "tls.{host}", ProxyFor: from + "1"}, ports[8443])
 		if certificate == "" {

@@ -1,9 +1,12 @@
 package publish
 
 import (
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
@@ -52,7 +55,31 @@ func (p *Publisher) awaitsReload(host string) bool {
 
 // mustStay reports whether a host that is deleted, or has become vacant, cannot be given up yet.
 func (p *Publisher) mustStay(host string) bool {
-	return p.awaitsRival(host) || !p.serves(host) && p.awaitsReload(host)
+	_, lingers := p.handedOver[host]
+	return p.awaitsRival(host) || !p.serves(host) && (lingers || p.awaitsReload(host))
+}
+
+// longestOverlap bounds how long a host outlasts the reload that its rival has waited for.
+const longestOverlap = 5 * time.Second
+
+// overlap is the workers that a reload has retired. They cannot serve a name's next host, and
+// still get the first requests of the connections that they have accepted.
+type overlap struct {
+	workers []int
+	until   time.Time
+}
+
+// beginOverlaps keeps the hosts that have stayed for a reload. Call it before that reload's contents are adopted.
+func (p *Publisher) beginOverlaps(retired []int) {
+	for host := range p.tables.hosts.dirty {
+		if _, lingers := p.handedOver[host]; !lingers && !p.serves(host) && p.mustStay(host) {
+			p.handedOver[host] = overlap{retired, time.Now().Add(longestOverlap)}
+		}
+	}
+}
+
+func (p *Publisher) endOverlaps() {
+	maps.DeleteFunc(p.handedOver, func(_ string, o overlap) bool { return time.Now().After(o.until) || !nginx.AnyRuns(o.workers) })
 }
 
 // hasSharedHosts reports whether NGINX still has a host of a shared listener that is on its way out.
@@ -66,9 +93,9 @@ func (p *Publisher) hasSharedHosts() bool {
 }
 
 // wildcardOver returns the Ingress's wildcard that NGINX would match a route's host to, or "".
-func wildcardOver(host *model.Host) string {
-	listener, name := model.SplitHostName(host.Name)
-	if label, parent, found := strings.Cut(name, "."); found && label != "*" && isShared(listener) && !host.Vacant && host.Stream == nil {
+func wildcardOver(host string) string {
+	listener, name := model.SplitHostName(host)
+	if label, parent, found := strings.Cut(name, "."); found && label != "*" && isShared(listener) {
 		return "*." + parent
 	}
 	return ""
@@ -76,7 +103,10 @@ func wildcardOver(host *model.Host) string {
 
 // needsClaim reports whether a route's host would get the server block of a wildcard, unless the default one claims its name.
 func (c contents) needsClaim(host string, n needs) bool {
-	if _, isUnder := c.servers[n.wildcard]; !isUnder {
+	if !n.takesRequests || len(c.servers) == 0 {
+		return false
+	}
+	if _, isUnder := c.servers[wildcardOver(host)]; !isUnder {
 		return false
 	}
 	_, hasOwn := c.servers[rivals(host)[0]]

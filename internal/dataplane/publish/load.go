@@ -156,6 +156,7 @@ func (p *Publisher) adopt(a *attempt) {
 	} else {
 		slog.Info("NGINX reloaded", "cause", a.Cause, "object", a.Object, "profiles", len(a.plan.Profiles), "took", took)
 		p.pace.old = append(p.pace.old, generation{a.namespace, a.retired})
+		p.beginOverlaps(a.retired)
 	}
 	p.loaded, p.has, p.configured, p.refused = a.plan, a.has, a.global.Config, map[string]bool{}
 	p.refusedConfig, p.rest = nil, 0

@@ -19,13 +19,13 @@ type needs struct {
 	locations []*model.Location
 	// users holds, for each profile that not every nginx.conf has, an object that needs it.
 	users map[string]model.Source
-	// wildcard is the Ingress's host whose server block, if it has one, must not get this host's requests.
-	wildcard string
-	vacant   bool
+	// takesRequests is unset for a host that is vacant, or takes connections.
+	takesRequests, vacant bool
 }
 
 func (p *Publisher) needsOf(host *model.Host) needs {
-	n := needs{profiles: host.Profiles, server: host.Server, locations: host.Locations, wildcard: wildcardOver(host), vacant: host.Vacant}
+	n := needs{profiles: host.Profiles, server: host.Server, locations: host.Locations, vacant: host.Vacant}
+	n.takesRequests = !host.Vacant && host.Stream == nil
 	note := func(profile string, policy *model.Policy) {
 		if profile == "" || policy.Source.Name == "" || host.Server == nil && p.common[profile] {
 			return
@@ -74,7 +74,7 @@ func contentsOf(plan *nginx.Plan) contents {
 // object that is the reason. That is empty if the ConfigMap's defaults are.
 func (c contents) lacks(host string, n needs) (cause Cause, source model.Source) {
 	if c.needsClaim(host, n) != c.claims[host] {
-		return Snippet, cmp.Or(c.servers[n.wildcard].Server, &model.Server{}).Source
+		return Snippet, cmp.Or(c.servers[wildcardOver(host)].Server, &model.Server{}).Source
 	}
 	own, hasOwn := c.servers[host]
 	if n.server != nil && (!hasOwn || own.ID != n.server.ID) {

@@ -3,6 +3,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,6 +74,8 @@ type Publisher struct {
 	wanted, published map[string]needs
 	// leaving holds the hosts that have been pushed without the server block that nginx.conf still has.
 	leaving map[string]struct{}
+	// handedOver holds the hosts that only old workers still need.
+	handedOver map[string]overlap
 	// unsure holds what NGINX has yet to judge, and sound some of what it has accepted.
 	unsure, sound map[model.Subject]struct{}
 
@@ -107,7 +110,7 @@ func New(n *nginx.NGINX, targets *agent.Targets, template *nginx.Template, optio
 		nginx: n, options: options, template: template, pace: pace{reloads: rate.NewLimiter(rate.Limit(options.ReloadsPerSecond), reloadBurst)},
 		tables: newTables(), streams: newStreams(targets, n.Paths().Targets),
 		wanted: map[string]needs{}, published: map[string]needs{}, leaving: map[string]struct{}{}, refused: map[string]bool{},
-		unsure: map[model.Subject]struct{}{}, sound: map[model.Subject]struct{}{},
+		unsure: map[model.Subject]struct{}{}, sound: map[model.Subject]struct{}{}, handedOver: map[string]overlap{},
 	}
 }
 
@@ -225,6 +228,9 @@ func (p *Publisher) Apply(ctx context.Context) (Outcome, error) {
 	if errors.Is(err, nginx.ErrFull) && loadErr == nil && !p.draining && p.leastDict <= p.loaded.DictSize {
 		p.leastDict, p.reconsider = 2*p.loaded.DictSize, true
 		return p.Apply(ctx)
+	}
+	if len(p.handedOver) > 0 {
+		outcome.Retry = min(cmp.Or(outcome.Retry, lookAgain), lookAgain)
 	}
 	return outcome, errors.Join(loadErr, err)
 }

@@ -13,6 +13,7 @@ func (p *Publisher) awaitsConfig() bool {
 
 // push writes in an order in which no request finds a host without what it names, and no name is without a host.
 func (p *Publisher) push(ctx context.Context) error {
+	p.endOverlaps()
 	// Streams read files, so they need not wait for a push, and a passthrough host is never terminated first.
 	err := p.streams.write(&p.tables)
 	return errors.Join(err, p.pushTables(ctx), p.streams.remove(&p.tables, p.awaitsRival))
@@ -66,7 +67,7 @@ func (p *Publisher) notePublished(name string) {
 		_, hasBlock = p.attempt.has.servers[name]
 	}
 	isClaimed := p.has.claims[name] || p.attempt != nil && p.attempt.has.claims[name]
-	if hasBlock && wanted.server == nil || isClaimed && wanted.wildcard == "" {
+	if hasBlock && wanted.server == nil || isClaimed && !wanted.takesRequests {
 		p.leaving[name] = struct{}{}
 	}
 }

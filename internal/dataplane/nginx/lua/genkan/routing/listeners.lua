@@ -95,11 +95,8 @@ end
 
 -- The matches of one version of the model, by prefix and name.
 local version, matches, inexact = nil, {}, 0
--- A worker that is ending keeps its last matches, for the hosts whose server block it will never have.
-local last_matches
 
 local function forget()
-  last_matches = last_matches or ngx.worker.exiting() and matches or nil
   version, matches, inexact = store.version(), {}, 0
 end
 
@@ -109,10 +106,6 @@ local function search(listener, name)
   if store.sync() then -- the name may have changed hands between two reads
     forget()
     return search(listener, name)
-  end
-  local last = match.host.stand_in and last_matches and last_matches[prefix] and last_matches[prefix][name]
-  if last and last.host.scope then
-    match = last
   end
   if not match.unknown and (is_exact or inexact < MAX_INEXACT_NAMES and #name <= MAX_NAME_LENGTH) then
     inexact = inexact + (is_exact and 0 or 1)
