@@ -228,12 +228,12 @@ var errUnknownVersion = errors.New("its CRD serves no version that this Genkan k
 // follow runs a reflector by hand, which by itself would log a lasting fault again and again.
 func (g *gatewayWatches) follow(ctx context.Context, w *kindWatch) {
 	kind := w.target.kind
-	for pause := time.Second; ctx.Err() == nil; sleep(ctx, pause) {
+	for ctx.Err() == nil {
 		err := g.listAndWatch(ctx, w)
 		refused := apierrors.IsForbidden(err) || errors.Is(err, errUnknownVersion)
 		w.refused.Store(refused)
 		g.notify()
-		pause = time.Second
+		pause := time.Second
 		switch {
 		case err == nil || ctx.Err() != nil:
 		case apierrors.IsNotFound(err):
@@ -253,6 +253,7 @@ func (g *gatewayWatches) follow(ctx context.Context, w *kindWatch) {
 		default:
 			g.tellOnce(kind, slog.LevelWarn, fmt.Sprintf("cannot watch the objects of the kind %s; trying again", kind), "err", err)
 		}
+		sleep(ctx, pause)
 	}
 }
 

@@ -52,7 +52,7 @@ func TestGatewayClassesFollowTheClustersCRDs(t *testing.T) {
 		"no dedicated class":  {[]string{"--set=gateway.dedicatedClassName="}, both[:1]},
 		"reused values":       {[]string{"--set=gateway.className=null,gateway.dedicatedClassName=null,gateway.controllerName=null,gateway.ports=null"}, both},
 	} {
-		args := append(c.args, withGateways)
+		args := append([]string{withGateways}, c.args...)
 		if got := classNames(t, args...); !slices.Equal(got, c.want) {
 			t.Errorf("%s: the classes are %v, want %v", name, got, c.want)
 		}

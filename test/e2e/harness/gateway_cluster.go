@@ -140,8 +140,8 @@ func (n *Tenant) GatewayService(gateway string) (service *corev1.Service) {
 	Eventually(n.t, func() error {
 		var list corev1.ServiceList
 		labels := client.MatchingLabels{gatewayv1.GatewayNameLabelKey: gateway, "genkan.io/gateway-namespace": n.Namespace}
-		if err := n.genkan.Server().List(context.Background(), &list, labels); err != nil || len(list.Items) != 1 {
-			return fmt.Errorf("the Gateway %s has %d Services (%v)", gateway, len(list.Items), err)
+		if Check(n.t, n.genkan.Server().List(context.Background(), &list, labels)); len(list.Items) != 1 {
+			return fmt.Errorf("the Gateway %s has %d Services", gateway, len(list.Items))
 		}
 		service = &list.Items[0]
 		return nil
