@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,9 +108,6 @@ type Pool struct {
 	Name string
 	Idle int
 }
-
-// Log is the target of an access_log.
-type Log struct{ Path, Parameters string }
 
 // GeoIP2Database is a MaxMind database with the variables that it defines.
 type GeoIP2Database struct {
@@ -273,56 +269,4 @@ func (d *Data) Pools() []Pool {
 func (d *Data) TicketKey() string {
 	key, _ := base64.StdEncoding.DecodeString(d.Config.SSLSessionTicketKey)
 	return string(key)
-}
-
-// LogEscape returns the escape parameter of log_format.
-func (d *Data) LogEscape() string {
-	return "escape=" + cmp.Or(when(d.Config.LogFormatEscapeNone, "none"), when(d.Config.LogFormatEscapeJSON, "json"), "default")
-}
-
-func (d *Data) syslog() string {
-	if !d.Config.EnableSyslog {
-		return ""
-	}
-	host := d.Config.SyslogHost
-	if addr, err := netip.ParseAddr(host); err == nil && addr.Is6() {
-		host = "[" + host + "]"
-	}
-	return fmt.Sprintf("syslog:server=%s:%d", host, d.Config.SyslogPort)
-}
-
-// ErrorLog returns the target of error_log.
-func (d *Data) ErrorLog() string {
-	path := d.Config.ErrorLogPath
-	return cmp.Or(d.syslog(), when(path == "/var/log/nginx/error.log" || path == "/dev/stderr", "stderr"), path)
-}
-
-// AccessLog returns the HTTP access log, or nil.
-func (d *Data) AccessLog() *Log {
-	if d.Config.DisableAccessLog || d.Config.DisableHTTPAccessLog {
-		return nil
-	}
-	return d.log(cmp.Or(d.syslog(), d.Config.HTTPAccessLogPath))
-}
-
-// StreamLog returns the TCP and UDP access log, or nil.
-func (d *Data) StreamLog() *Log {
-	if d.Config.DisableAccessLog || d.Config.DisableStreamAccessLog {
-		return nil
-	}
-	return d.log(d.Config.StreamAccessLogPath)
-}
-
-func (d *Data) log(path string) *Log {
-	log := &Log{Path: cmp.Or(path, d.Config.AccessLogPath), Parameters: d.Config.AccessLogParams}
-	if log.Path == "/var/log/nginx/access.log" { // a link to standard output in ingress-nginx's image
-		log.Path = "/dev/stdout"
-	}
-	switch {
-	case strings.HasPrefix(log.Path, "syslog:"):
-		log.Parameters = ""
-	case log.Parameters == "" && log.Path == "/dev/stdout":
-		log.Parameters = fmt.Sprintf("buffer=%s flush=200ms", d.stdoutBuffer)
-	}
-	return log
 }
