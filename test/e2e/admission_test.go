@@ -19,6 +19,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -64,7 +65,7 @@ func (w *webhook) register(t *testing.T, namespaces ...string) {
 				Rule:       registrationv1.Rule{APIGroups: []string{"networking.k8s.io"}, APIVersions: []string{"v1"}, Resources: []string{"ingresses"}},
 			}, {
 				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
-				Rule:       registrationv1.Rule{APIGroups: []string{"gateway.networking.k8s.io"}, APIVersions: []string{"v1"}, Resources: []string{"httproutes", "grpcroutes"}},
+				Rule:       registrationv1.Rule{APIGroups: []string{"gateway.networking.k8s.io"}, APIVersions: []string{"v1"}, Resources: []string{"gateways", "httproutes"}},
 			}},
 			NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 				{Key: "kubernetes.io/metadata.name", Operator: metav1.LabelSelectorOpIn, Values: namespaces},
@@ -91,7 +92,7 @@ func dryRun(t *testing.T, n *harness.Tenant, resource harness.Resource) (warning
 	harness.Check(t, err)
 	objects := n.Build(resource)
 	object := objects[max(0, slices.IndexFunc(objects, func(o client.Object) bool { _, is := o.(*networkingv1.Ingress); return is }))]
-	if _, isRoute := resource.(harness.Route); isRoute { // a CRD takes no update without a resource version
+	if _, isCustom := object.(*unstructured.Unstructured); isCustom { // a CRD takes no update without a resource version
 		err = api.Patch(t.Context(), object, client.Merge, client.DryRunAll)
 	} else {
 		// With no resource version, an update cannot collide with the writing of the status.

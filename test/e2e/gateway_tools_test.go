@@ -78,7 +78,7 @@ func TestRoutesInCommandsLogsTracesAndMetrics(t *testing.T) {
 			"genkan_gateway_api_objects kind=TCPRoute":                                                         1,
 			"genkan_gateway_api_objects_refused kind=HTTPRoute":                                                1,
 			"genkan_gateway_api_object_refused kind=HTTPRoute namespace={ns} name=broken reason=BadValue":      1,
-			"genkan_ingresses_refused": 0, "genkan_ingress_refused": noSeries, "genkan_metric_overflow_requests_total": 0,
+			"genkan_ingresses_refused":                                                                         0, "genkan_ingress_refused": noSeries, "genkan_metric_overflow_requests_total": 0,
 		})
 		if kind, has := labelsOf(last.find(n.Expand("requests host=old.{host}"))[0])["kind"]; has {
 			t.Errorf("the series of an Ingress has the label kind=%q", kind)
@@ -160,7 +160,7 @@ func TestAdmissionOfRoutes(t *testing.T) {
 		return nil
 	})
 	for name, c := range map[string]struct {
-		route            harness.Route
+		route            harness.Resource
 		refusal, warning string
 	}{
 		"sound":                       {route: harness.Route{Name: "new", Hostnames: spare}},
@@ -172,6 +172,7 @@ func TestAdmissionOfRoutes(t *testing.T) {
 		"shadowed":                    {route: harness.Route{Name: "new"}, warning: "HTTPRoute {ns}/web"},
 		"a missing Service":           {route: harness.Route{Rules: "[{backendRefs: [{name: later, port: 80}]}]"}, warning: "{ns}/later"},
 		"another controller's":        {route: harness.Route{Name: "new", Parents: "[{name: theirs}]", Annotations: broken}},
+		"a Gateway with a bad port":   {route: harness.Gateway{Name: "new", Listeners: "[{name: high, port: 8080, protocol: HTTP}]"}, warning: "genkan-dedicated"},
 		"broken and unchanged":        {route: stuck},
 	} {
 		warnings, err := dryRun(t, home, c.route)

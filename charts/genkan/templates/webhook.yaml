@@ -26,7 +26,7 @@ webhooks:
     rules:
       - {apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [ingresses], operations: [CREATE, UPDATE]}
       {{- if .Values.gateway.enabled }}
-      - {apiGroups: [gateway.networking.k8s.io], apiVersions: [v1], resources: [httproutes, grpcroutes], operations: [CREATE, UPDATE]}
+      - {apiGroups: [gateway.networking.k8s.io], apiVersions: [v1], resources: [gateways, listenersets, httproutes, grpcroutes, tlsroutes, tcproutes, udproutes], operations: [CREATE, UPDATE]}
       {{- end }}
     clientConfig:
       service:

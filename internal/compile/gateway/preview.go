@@ -56,13 +56,20 @@ func (v *view) takeovers(p *parent) (found []diagnostic.Diagnostic) {
 			}
 		}
 		for _, a := range r.attachments {
-			if owner := v.currentOwner(a.place); owner != nil && owner.Namespace != r.Namespace && byAge(&r.Annotated, owner) < 0 {
+			if owner := v.currentOwner(a.place); owner != nil && owner.Namespace != r.Namespace && wins(r, owner) {
 				found = append(found, diagnostic.New(&p.Metadata, "spec.listeners", diagnostic.Error, diagnostic.Conflict,
 					"the listener %s would take %s from %s, for the older %s; use another hostname.", a.listener.name, compile.HostLabel(a.place.hostname), owner.Key, r.Key))
 			}
 		}
 	}
 	return found
+}
+
+func wins(r *route, other *store.Annotated) bool {
+	if other.Kind == store.KindIngress { // which has a tie
+		return compile.ByCreation(&r.Annotated, other) < 0
+	}
+	return byAge(&r.Annotated, other) < 0
 }
 
 // currentOwner returns the object whose namespace would lose a host to an older route, or nil.
