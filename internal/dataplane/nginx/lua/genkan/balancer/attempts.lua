@@ -13,11 +13,6 @@ local JITTER = 0.2
 local SLACK_SECONDS = 0.003
 local USUAL = { connect = 5000, send = 60000, read = 60000 }
 
----@class (partial) State
----@field retries integer? the attempts so far, but for the first
----@field must_wait boolean? set on the way to a backoff
----@field has_waited boolean? set on the way back
-
 local _M = {}
 
 local function request_due(policy)

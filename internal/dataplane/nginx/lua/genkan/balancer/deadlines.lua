@@ -8,10 +8,6 @@ local TICK_SECONDS = 0.05
 -- NGINX's own timeout comes first where it can, as it gives the better message.
 local GRACE_SECONDS = 0.02
 
----@class (partial) State
----@field due number? when the attempt under way must have ended
----@field timed_out boolean? set when the last attempt, or the request, ran out of time
-
 local _M = {}
 
 local watched, swept_at = {}, 0

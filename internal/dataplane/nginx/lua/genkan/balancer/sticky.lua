@@ -12,9 +12,6 @@ local OLD_BROWSERS = [[Chrom(?:e|ium)/(?:5[1-9]|6[0-6])\.|\(iP.+; CPU .*OS 12[_ 
 
 local MAX_KEYS_TRIED = 50
 
----@class (partial) State
----@field session_header string? the header that carries the session, if no cookie does
-
 ---@type Picker
 local _M = { description = "sticky sessions" }
 

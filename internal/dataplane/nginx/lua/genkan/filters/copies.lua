@@ -9,9 +9,6 @@ local weights = require("genkan.routing.weights")
 
 local var = ngx.var
 
----@class (partial) State
----@field copy Copy? what is to be mirrored once the backend is called
-
 ---@type Filter
 local _M = { name = "copies", order = { access = 52 }, main_only = true, side_effects = true }
 

@@ -4,7 +4,6 @@ local headers = require("genkan.request.headers")
 local var = ngx.var
 
 ---@class (partial) State
----@field cors_origin string|false|nil the request's Origin, if it is allowed
 ---@field preflight boolean?
 
 ---@type Filter

@@ -5,9 +5,6 @@ local proxying = require("genkan.ffi.proxying")
 
 local var = ngx.var
 
----@class (partial) State
----@field target string? the path and query that the backend gets, if a filter has replaced them
-
 ---@type Filter
 local _M = { name = "pathChange", order = { access = 44 } }
 

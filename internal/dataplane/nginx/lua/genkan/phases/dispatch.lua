@@ -20,7 +20,6 @@ local var = ngx.var
 local PUSH_SECONDS, PUSH_POLL_SECONDS = 2, 0.01
 
 ---@class (partial) State
----@field redirected boolean? set once NGINX has sent the request back to the entry location
 ---@field pending_answer { [1]: integer, [2]: string?, [3]: string? }? what the next location is to answer
 
 -- The policy of an answer that belongs to no host's policy and no route.

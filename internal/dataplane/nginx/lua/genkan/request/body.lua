@@ -1,8 +1,5 @@
 -- Reads a request's body ahead of NGINX, so that it can be sent more than once.
 
----@class (partial) State
----@field unrepeatable boolean? set when the backend can get the body only once
-
 local _M = { MAX_IN_MEMORY = 1024 * 1024 }
 
 -- grpc_pass cuts a body short when it sends it from a file for the second time.

@@ -34,8 +34,22 @@ local var = ngx.var
 ---@field to_error_page boolean? set once the backend is that of an error page, to which the route's TLS does not apply
 ---@field received table<string, string>? the $http_* values of headers that were since replaced
 ---@field replaced table<string, string>? the names of those headers, by their lower-case forms
+---@field target string? the path and query that the backend gets, if a filter has replaced them
+---@field undo fun()[]? each takes back a change that was meant for the backend alone
+---@field copy Copy? what is to be mirrored once the backend is called
+---@field session_header string? the header that carries the session, if no cookie does
+---@field cors_origin string|false|nil the request's Origin, if it is allowed
+---
+--- Retries and timeouts:
+---@field retries integer? the attempts so far, but for the first
+---@field must_wait boolean? set on the way to a backoff
+---@field has_waited boolean? set on the way back
+---@field unrepeatable boolean? set when the backend can get the body only once
+---@field due number? when the attempt under way must have ended
+---@field timed_out boolean? set when the last attempt, or the request, ran out of time
 ---
 --- The way through NGINX's locations and phases:
+---@field redirected boolean? set once NGINX has sent the request back to the entry location
 ---@field id_text string? holds the bytes of $genkan_request_id, which must stay alive
 ---@field saved boolean? set once later locations can find the state
 ---@field next_location string? the location that the request is on its way to
