@@ -48,10 +48,11 @@ func (r *run) routes() {
 func (r *run) compareRouteRates() {
 	ingress, route := []request{newRequest(hostOf("site-0"), "/")}, []request{newRequest(hostOf("route-0"), "/")}
 	var without, with, routed []float64
-	for range r.rounds {
+	for round := range r.rounds {
 		without = append(without, r.ratios(r.launchGenkan(1, gatewayFlag+"=false"), ingress)...)
-		both := r.ratios(r.launchGenkan(1), ingress, route)
-		with, routed = append(with, both[0]), append(routed, both[1])
+		sets, first := [][]request{ingress, route}, round%2 // neither is always the one that runs warmer
+		both := r.ratios(r.launchGenkan(1), sets[first], sets[1-first])
+		with, routed = append(with, both[first]), append(routed, both[1-first])
 	}
 	fmt.Printf("Of plain NGINX's requests per CPU-second: an Ingress %.2f; with %s, %.2f, and an HTTPRoute %.2f\n", without, gatewayFlag, with, routed)
 	r.add(routeEfficiency, "Genkan", "an Ingress", median(without))
