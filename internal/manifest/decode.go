@@ -22,10 +22,14 @@ import (
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
-// toJSON converts an object with kubectl's decoder. It returns nil after a fault that leaves nothing to decode.
-func (w *walker) toJSON(node *yaml.Node) []byte {
+// copy walks a whole object.
+func (w *walker) copy(node *yaml.Node) {
 	w.origin = &store.Origin{File: w.file.name, Line: node.Line, Fields: map[string]int{}}
 	w.walk(node, "", 0)
+}
+
+// toJSON converts the copy with kubectl's decoder. It returns nil after a fault that leaves nothing to decode.
+func (w *walker) toJSON(node *yaml.Node) []byte {
 	if w.stopped {
 		return nil
 	}

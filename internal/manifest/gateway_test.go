@@ -61,6 +61,19 @@ func TestRouteGetsTheSchemasDefaults(t *testing.T) {
 	}
 }
 
+func TestRereadGivesWhatReadDoes(t *testing.T) {
+	last := read(gateway + "---\n" + route).Checked
+	if len(last) != 2 {
+		t.Fatalf("%d objects are kept", len(last))
+	}
+	for _, text := range []string{"# moved\n" + route + "---\n" + gateway, editedRoute("80", "81"), editedRoute("80", "0")} {
+		want, got := read(text), Reread("f", strings.NewReader(text), "default", last)
+		if diff := cmp.Diff(want.Objects, got.Objects) + cmp.Diff(want.Faults, got.Faults); diff != "" {
+			t.Errorf("%s: %s", text, diff)
+		}
+	}
+}
+
 func TestClusterWideKinds(t *testing.T) {
 	file := read("apiVersion: gateway.networking.k8s.io/v1\nkind: GatewayClass\nmetadata: {name: a}\nspec: {controllerName: a.io/b}\n" +
 		"---\napiVersion: v1\nkind: Namespace\nmetadata: {name: shop, labels: {team: a}}\n")
@@ -90,7 +103,7 @@ func TestSchemaFaultsNameTheirLineAndCause(t *testing.T) {
 		"length":        {editedRoute("name: edge", `name: ""`), `f:7: HTTPRoute default/web: spec.parentRefs[0].name: "" must be at least 1 characters long.`},
 		"items":         {route + strings.Repeat("    - {}\n", 16), "f:9: HTTPRoute default/web: spec.rules: must have at most 16 items."},
 		"required":      {editedRoute("name: edge", "port: 80"), "f:7: HTTPRoute default/web: spec.parentRefs[0].name: is missing."},
-		"no spec":       {route[:strings.Index(route, "spec")], "f:1: HTTPRoute default/web: spec: is missing."},
+		"no spec":       {strings.Split(route, "spec")[0], "f:1: HTTPRoute default/web: spec: is missing."},
 		"null item":     {route + "    -\n", "f:13: HTTPRoute default/web: spec.rules[1]: must be of type object"},
 		"unknown field": {editedRoute("hostnames", "hostNames"), "f:8: HTTPRoute default/web: spec.hostNames: is not a field of an HTTPRoute"},
 		"list key": {

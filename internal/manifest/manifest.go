@@ -4,6 +4,7 @@ package manifest
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/manifest/schema"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
@@ -39,8 +41,16 @@ type File struct {
 	// Workloads holds the Deployments and DaemonSets that can be read, among which a controller may be.
 	Workloads []Workload
 
+	// Checked is for the next Reread of the file.
+	Checked Checked
+
 	name, namespace string
+	last            Checked
 }
+
+// Checked holds the sound objects of Gateway API in a file, by the digest of their text. Their schemas
+// are most of the cost of reading them, which an edit to one of thousands should not pay again.
+type Checked map[[sha256.Size]byte]Object
 
 // Workload is a Deployment or a DaemonSet.
 type Workload struct {
@@ -50,7 +60,12 @@ type Workload struct {
 
 // Read reads a file. Objects that name no namespace get this one. Other kinds are skipped.
 func Read(name string, content io.Reader, namespace string) *File {
-	f := &File{name: name, namespace: namespace}
+	return Reread(name, content, namespace, nil)
+}
+
+// Reread is Read for a file that has been read before, with the same namespace.
+func Reread(name string, content io.Reader, namespace string, last Checked) *File {
+	f := &File{name: name, namespace: namespace, last: last, Checked: Checked{}}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), MaxSize+1))
 	switch {
 	case err != nil:
@@ -122,32 +137,52 @@ func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 		return // else it is another project's kind of the same name
 	}
 	faults, tree := len(f.Faults), &walker{file: f, key: key}
-	text := tree.toJSON(node)
-	if len(f.Faults) > faults {
+	if tree.copy(node); len(f.Faults) > faults {
 		return
 	}
-	object, origin := kind.make(), tree.origin
-	tree.decode(text, object)
-	if crd != nil && len(f.Faults) == faults {
-		tree.applySchema(crd, text, object)
+	digest := sha256.Sum256(append([]byte(meta.APIVersion+" "+meta.Kind), tree.yaml...))
+	object := f.last[digest]
+	if object == nil {
+		if object = tree.build(node, crd); object == nil {
+			return
+		}
 	}
-	object.SetNamespace(key.Namespace)
+	if crd != nil {
+		f.Checked[digest] = object
+	}
+	converted := store.Convert(object)
+	converted.Meta().Origin = tree.origin
+	f.Objects = append(f.Objects, converted)
+}
+
+// build returns the object that has been copied as an API server would store it, or nil after a fault. crd may be nil.
+func (w *walker) build(node *yaml.Node, crd *schema.Schema) Object {
+	f, object := w.file, kinds[w.key.Kind].make()
+	faults := len(f.Faults)
+	text := w.toJSON(node)
+	if len(f.Faults) == faults {
+		w.decode(text, object)
+	}
+	if len(f.Faults) == faults && crd != nil {
+		w.applySchema(crd, text, object)
+	}
+	object.SetNamespace(w.key.Namespace)
 	if namespace, is := object.(*corev1.Namespace); is { // an API server adds this label, and selectors rely on it
 		metav1.SetMetaDataLabel(&namespace.ObjectMeta, corev1.LabelMetadataName, namespace.Name)
 	}
 	if len(f.Faults) == faults {
-		validate(key.Kind, object, func(field, message string) { f.fault(key, lineOf(origin, field), field, "%s", message) })
+		validate(w.key.Kind, object, func(field, message string) { f.fault(w.key, lineOf(w.origin, field), field, "%s", message) })
 	}
-	if len(f.Faults) == faults {
-		converted := store.Convert(object)
-		converted.Meta().Origin = origin
-		f.Objects = append(f.Objects, converted)
+	if len(f.Faults) > faults {
+		return nil
 	}
+	return object
 }
 
 // readWorkload reads a DaemonSet as a Deployment too, as their pods are written alike. Their faults are not ours to report.
 func (f *File) readWorkload(node *yaml.Node, key store.Key) {
 	workload, tree := &appsv1.Deployment{}, &walker{file: &File{name: f.name}, key: key}
+	tree.copy(node)
 	if _, err := unmarshal(tree.toJSON(node), workload); err == nil {
 		workload.Namespace = cmp.Or(workload.Namespace, f.namespace)
 		f.Workloads = append(f.Workloads, Workload{workload, tree.origin})

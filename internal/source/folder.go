@@ -49,6 +49,7 @@ type Folder struct {
 type file struct {
 	digest  [sha256.Size]byte
 	objects []store.Object
+	checked manifest.Checked
 }
 
 // NewFolder returns a source for a folder. selector is that of --watch-namespace-selector.
@@ -146,7 +147,11 @@ func (f *Folder) read(path string) []store.Object {
 	known.digest = digest
 	content := buffer.Bytes()
 	const outcome = " Its last good content keeps serving."
-	switch parsed := manifest.Read(path, bytes.NewReader(content), "default"); {
+	parsed := manifest.Reread(path, bytes.NewReader(content), "default", known.checked)
+	if len(parsed.Faults) == 0 && len(parsed.Objects) > 0 { // a save may empty the file first
+		known.checked = parsed.Checked
+	}
+	switch {
 	case err != nil:
 		slog.Error(err.Error() + "." + outcome)
 	case len(bytes.TrimSpace(content)) == 0 && len(known.objects) > 0:
