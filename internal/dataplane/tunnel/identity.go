@@ -75,7 +75,13 @@ func StreamDialer(config *model.StreamTLS) (func(ctx context.Context, endpoint s
 		return nil, err
 	}
 	id.config.NextProtos = nil
-	return func(ctx context.Context, endpoint string) (net.Conn, error) { return id.dial(ctx, endpoint, nil) }, nil
+	return func(ctx context.Context, endpoint string) (net.Conn, error) {
+		conn, err := id.dial(ctx, endpoint, nil)
+		if err != nil {
+			id.logFailure(endpoint, err)
+		}
+		return conn, err
+	}, nil
 }
 
 func (id *identity) verify(state tls.ConnectionState) error {
@@ -119,11 +125,7 @@ func (id *identity) dial(ctx context.Context, endpoint string, sessions tls.Clie
 		Config:    id.config.Clone(),
 	}
 	dialer.Config.ClientSessionCache = sessions
-	conn, err := dialer.DialContext(ctx, "tcp", endpoint)
-	if err != nil && ctx.Err() == nil {
-		id.logFailure(endpoint, err)
-	}
-	return conn, err
+	return dialer.DialContext(ctx, "tcp", endpoint)
 }
 
 func (id *identity) logFailure(endpoint string, err error) {

@@ -86,6 +86,7 @@ func (s *socket) acceptUntilFailure(ctx context.Context, listener net.Listener) 
 			defer client.Close()
 			if backend, err := s.identity.dial(ctx, s.endpoint, s.sessions); err != nil {
 				_ = listener.Close() // another connection may have done it
+				s.identity.logFailure(s.endpoint, err)
 			} else {
 				s.forward(client, backend)
 			}
@@ -95,10 +96,15 @@ func (s *socket) acceptUntilFailure(ctx context.Context, listener net.Listener) 
 
 // listenOnceMended returns nil once the socket is closed. An endpoint that nobody has a lease on is not asked.
 func (s *socket) listenOnceMended(ctx context.Context) net.Listener {
-	for ; ctx.Err() == nil; pause(ctx) {
+	for logged := s.renewed.Load(); ctx.Err() == nil; pause(ctx) {
 		if !s.idleFor(leaseTime) {
 			backend, err := s.identity.dial(ctx, s.endpoint, s.sessions)
 			if err != nil {
+				// Only a renewal shows that the identity is still in use, and not that of a policy that has been corrected.
+				if renewed := s.renewed.Load(); renewed != logged {
+					logged = renewed
+					s.identity.logFailure(s.endpoint, err)
+				}
 				continue
 			}
 			_ = backend.Close()
