@@ -80,7 +80,7 @@ func TestBackendTLSPolicy(t *testing.T) {
 	})
 	// The profiles of these may cost a reload, which would end the others' connections.
 	t.Run("WebSockets and large bodies", func(t *testing.T) { testSecuredWebSocketsAndBodies(t, g.NewTenant(t)) })
-	t.Run("retries, timeouts and sessions", func(t *testing.T) { testSecuredAttempts(t, g.NewTenant(t)) })
+	t.Run("retries, timeouts and sessions", func(t *testing.T) { testSecuredAttempts(g.NewTenant(t)) })
 	t.Run("an error page comes from elsewhere", func(t *testing.T) { testSecuredErrorPage(g.NewTenant(t)) })
 }
 

@@ -56,7 +56,7 @@ func testFailingSecuredPod(t *testing.T, n *harness.Tenant) {
 	n.AwaitThat(harness.Request{}, func(r *harness.Response) bool { return r.Want(200).Pod() == "app-2" })
 }
 
-func testSecuredAttempts(t *testing.T, n *harness.Tenant) {
+func testSecuredAttempts(n *harness.Tenant) {
 	n.Apply(harness.Service{Speaks: harness.TLS, Pods: harness.Pods("app", 2)}, trusted(harness.CA), backendPolicy{}.yaml(), harness.Route{Rules: `
 - {matches: [{path: {value: /retry}}], retry: {codes: [503], attempts: 2, backoff: 10ms}, backendRefs: [{name: app, port: 80}]}
 - {matches: [{path: {value: /slow}}], timeouts: {request: 100ms}, backendRefs: [{name: app, port: 80}]}
