@@ -25,7 +25,7 @@ type Departure struct {
 	// Everywhere is that of a kept answer.
 	Everywhere bool
 	// Ingresses holds the verdicts on those that have the request's host and path, or on all of the case's if none has the host.
-	Ingresses []check.Ingress
+	Ingresses []check.Object
 }
 
 // Check runs `genkan check` on the objects of a file, beside a controller with the file's flags. It sends no
