@@ -54,7 +54,7 @@ test-conformance: ## Run Gateway API's conformance suite, on the image's NGINX
 	@hack/install-packages.sh hack/packages.txt hack/packages-conformance.txt
 	@hack/install-tools.sh kube kube-node helm
 	GENKAN_NGINX=$${GENKAN_NGINX:-$$(hack/install-nginx.sh)} && export GENKAN_NGINX && \
-		go test -C test/conformance -tags conformance -vet=off -parallel 12 -timeout 15m $(TESTFLAGS)
+		go test -C test/conformance -tags conformance -vet=off -parallel 6 -timeout 15m $(TESTFLAGS)
 
 golden: ## Rewrite the compiler's golden files
 	go test ./internal/compile -run TestGolden -update
