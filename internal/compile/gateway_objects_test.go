@@ -10,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/yaml"
 
@@ -42,7 +43,7 @@ func (s gatewaySpec) object(created int) store.Object {
 	if s.Created != nil {
 		created = *s.Created
 	}
-	typed, err := gatewayScheme.New(gatewayv1.SchemeGroupVersion.WithKind(string(s.Kind)))
+	typed, err := gatewayScheme.New(schema.GroupVersion(gatewayv1.GroupVersion).WithKind(string(s.Kind)))
 	if err == nil {
 		err = yaml.UnmarshalStrict(fmt.Appendf(nil, "spec: %s", s.Spec), typed)
 	}
@@ -95,9 +96,9 @@ func sortedKeys[T any](m map[store.Key]T) []store.Key {
 func describeStatus(s *gateway.Status) (lines []string) {
 	add := func(label string, conditions []metav1.Condition) {
 		for _, c := range conditions {
-			switch {
-			case c.Reason == "NoConflicts":
-			case c.Reason == c.Type:
+			switch c.Reason {
+			case "NoConflicts":
+			case c.Type:
 				label += " " + c.Type
 			default:
 				label += fmt.Sprintf(" %s=%s(%s)", c.Type, c.Status, c.Reason)

@@ -46,11 +46,12 @@ func buildHost(v *view, at place) *hostBuilder {
 	for i, c := range admitted {
 		members[i] = member{c.route, c.rank, c.through.backendCertificate}
 	}
-	if !l.isHTTP() {
+	switch {
+	case !l.isHTTP():
 		b.addStream(l, members)
-	} else if l.closed {
+	case l.closed:
 		b.addRules(nil)
-	} else {
+	default:
 		b.addRules(members)
 	}
 	b.noteShadows()
@@ -103,7 +104,7 @@ func (b *hostBuilder) report(r *route, field string, severity diagnostic.Severit
 	if b.record.Diagnostics == nil {
 		b.record.Diagnostics = map[store.Key][]diagnostic.Diagnostic{}
 	}
-	found := append(b.record.Diagnostics[r.Key], diagnostic.New(&r.Metadata, field, severity, reason, format, args...))
-	b.record.Diagnostics[r.Key] = found
+	b.record.Diagnostics[r.Key] = append(b.record.Diagnostics[r.Key], diagnostic.New(&r.Metadata, field, severity, reason, format, args...))
+	found := b.record.Diagnostics[r.Key]
 	return &found[len(found)-1]
 }

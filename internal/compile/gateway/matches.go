@@ -58,7 +58,7 @@ func (in *ruleReader) readMatches() {
 func (in *ruleReader) readHTTPMatch(field string, spec gatewayv1.HTTPRouteMatch) match {
 	m := in.readPath(field+".path", ptr.Deref(spec.Path, gatewayv1.HTTPPathMatch{}))
 	when := model.Conditions{Method: string(ptr.Deref(spec.Method, ""))}
-	if when.Method == "CONNECT" || when.Method == "TRACE" {
+	if method := gatewayv1.HTTPMethod(when.Method); method == gatewayv1.HTTPMethodConnect || method == gatewayv1.HTTPMethodTrace {
 		in.Warn(field+".method", diagnostic.NoEffect, "can never match, as NGINX answers every %s request with 405; remove the match.", when.Method)
 	}
 	for i, h := range spec.Headers {
