@@ -71,6 +71,8 @@ func TestReplicasAgreeOnGatewayPorts(t *testing.T) {
 	next.Await(harness.Request{Port: next.GatewayPorts.First}, 200).WantPod("gateway-1")
 }
 
+var _ = coversFlags(TestAFullPoolIsSharedAndAReusedPortDoesNotCross, "gateway-ports")
+
 func TestAFullPoolIsSharedAndAReusedPortDoesNotCross(t *testing.T) {
 	t.Parallel()
 	g := harness.NewInCluster(t).WithDedicatedGateways(nil)

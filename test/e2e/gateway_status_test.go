@@ -68,6 +68,8 @@ func awaitControllers(t *testing.T, n *harness.Tenant, route string, want ...str
 
 var longAgo = metav1.NewTime(time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC))
 
+var _ = coversFlags(TestGatewayAPIStatus, "enable-gateway-api", "gateway-controller-name")
+
 func TestGatewayAPIStatus(t *testing.T) {
 	t.Parallel()
 	g := harness.NewInCluster(t).WithGateways().Start("--publish-status-address=192.0.2.1,lb.example.test")

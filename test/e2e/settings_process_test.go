@@ -162,7 +162,8 @@ func TestTuningKeys(t *testing.T) {
 // directives lists the distinct lines of a configuration that are simple directives, in order.
 func directives(conf string) (lines []string) {
 	for line := range strings.Lines(conf) {
-		if line = strings.TrimSpace(line); strings.HasSuffix(line, ";") {
+		// A retry's error_page names its own profile, whose digest changes with any key.
+		if line = strings.TrimSpace(line); strings.HasSuffix(line, ";") && !strings.HasPrefix(line, "error_page 500 = @") {
 			lines = append(lines, line)
 		}
 	}

@@ -657,8 +657,13 @@ webhooks:
     - CREATE
     - UPDATE
     resources:
+    - gateways
+    - listenersets
     - httproutes
     - grpcroutes
+    - tlsroutes
+    - tcproutes
+    - udproutes
   sideEffects: None
 ---
 apiVersion: apps/v1
