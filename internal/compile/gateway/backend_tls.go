@@ -1,15 +1,11 @@
 package gateway
 
 import (
-	"cmp"
-
-	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
-	"github.com/genkan-ingress/genkan/internal/value"
 )
 
 // kindBackendPolicies is what a unit depends on if it asks for the BackendTLSPolicy of a Service.
@@ -137,14 +133,11 @@ func (v *view) readBackendCertificate(g *store.Gateway) (backendCertificate, *pr
 
 func (v *view) readClientKeyPair(from store.Key, ref gatewayv1.SecretObjectReference) (*model.Shared[model.KeyPair], *problem) {
 	const field, reason = "spec.tls.backend.clientCertificateRef", gatewayv1.GatewayReasonInvalidClientCertificateRef
-	if group, kind := ptr.Deref(ref.Group, ""), ptr.Deref(ref.Kind, "Secret"); group != "" || kind != "Secret" {
-		return nil, newProblem(reason, field, "the kind %q of the group %q holds no certificate for Genkan; name a Secret.", kind, group)
-	}
-	name := value.Ref{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), from.Namespace), Name: string(ref.Name)}
-	key := store.KeyOf(store.KindSecret, name)
-	if p := v.checkGrant(from, field, key); p != nil {
+	name, p := resolveSecret(v, from, field, ref, reason)
+	if p != nil {
 		return nil, p
 	}
+	key := store.KeyOf(store.KindSecret, name)
 	secret, _ := v.Data(store.KindSecret, name)
 	if secret == nil {
 		return nil, missing(reason, field, key)

@@ -72,14 +72,11 @@ func (v *view) readCertificates(p *parent, l *listener, refs []gatewayv1.SecretO
 // readCertificate may return both: the last good certificate of a Secret, and what is now wrong with it.
 func (v *view) readCertificate(from store.Key, field string, ref gatewayv1.SecretObjectReference) (*model.Certificate, *problem) {
 	const reason = gatewayv1.ListenerReasonInvalidCertificateRef
-	name := value.Ref{Namespace: string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(from.Namespace))), Name: string(ref.Name)}
-	key := store.KeyOf(store.KindSecret, name)
-	if group, kind := ptr.Deref(ref.Group, ""), ptr.Deref(ref.Kind, "Secret"); group != "" || kind != "Secret" {
-		return nil, newProblem(reason, field, "the kind %q of the group %q holds no certificate for Genkan; name a Secret.", kind, group)
-	}
-	if p := v.checkGrant(from, field, key); p != nil {
+	name, p := resolveSecret(v, from, field, ref, reason)
+	if p != nil {
 		return nil, p
 	}
+	key := store.KeyOf(store.KindSecret, name)
 	pair, _ := v.KeyPair(name)
 	if pair == nil {
 		return nil, missing(reason, field, key)
@@ -87,7 +84,7 @@ func (v *view) readCertificate(from store.Key, field string, ref gatewayv1.Secre
 	if pair.Err == nil {
 		return pair.Certificate, nil
 	}
-	p := newProblem(reason, field, "%s %v; replace it.", key, pair.Err)
+	p = newProblem(reason, field, "%s %v; replace it.", key, pair.Err)
 	if p.kind = diagnostic.Certificate; pair.Certificate != nil {
 		p.message += " Its last good certificate stays in this pod, but a new pod would have none."
 	}

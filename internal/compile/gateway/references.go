@@ -12,6 +12,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
 )
 
 // problem is why a condition is false.
@@ -66,6 +67,15 @@ func missing[R ~string](reason R, field string, key store.Key) *problem {
 	p := newProblem(reason, field, "%s %s.", key, diagnostic.DoesNotExist)
 	p.absent = key
 	return p
+}
+
+// resolveSecret returns the Secret that a Gateway or a ListenerSet names, or why it may not. invalid is the reason for a wrong kind.
+func resolveSecret[R ~string](v *view, from store.Key, field string, ref gatewayv1.SecretObjectReference, invalid R) (value.Ref, *problem) {
+	name := value.Ref{Namespace: string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(from.Namespace))), Name: string(ref.Name)}
+	if group, kind := ptr.Deref(ref.Group, ""), ptr.Deref(ref.Kind, "Secret"); group != "" || kind != "Secret" {
+		return name, newProblem(invalid, field, "the kind %q of the group %q holds no certificate for Genkan; name a Secret.", kind, group)
+	}
+	return name, v.checkGrant(from, field, store.KeyOf(store.KindSecret, name))
 }
 
 // resolveBackend returns the port of a Service that a route names, or why it cannot be used.
