@@ -145,7 +145,10 @@ server {
 
 // launchGenkan writes no status unless told to, as Traefik does not by default: it would keep the API server busy.
 func (r *run) launchGenkan(workers int, flags ...string) *proxy {
-	g := r.fleet.Genkan
+	return launchAs(r.fleet.Genkan, workers, flags...)
+}
+
+func launchAs(g *harness.Genkan, workers int, flags ...string) *proxy {
 	g.Configure(harness.Map{"worker-processes": strconv.Itoa(workers)})
 	g.Launch(append([]string{"--update-status=false"}, flags...)...)
 	p := &proxy{name: "Genkan", port: g.HTTPPort, leader: g.PID(), log: g.Stdout, stop: g.Stop}

@@ -21,7 +21,7 @@ const (
 	// mostRouteSlowdown is how many times as long a new HTTPRoute may take as a new Ingress.
 	mostRouteSlowdown = 2
 	mostStatusDelay   = time.Second
-	// mostRateGap is how far apart two rates may be, in parts of plain NGINX's.
+	// mostRateGap is how far apart two rates may be.
 	mostRateGap = 0.03
 )
 
@@ -47,31 +47,31 @@ func (r *run) routes() {
 
 func (r *run) compareRouteRates() {
 	ingress, route := []request{newRequest(hostOf("site-0"), "/")}, []request{newRequest(hostOf("route-0"), "/")}
-	var without, with, routed []float64
+	var switched, ingresses, routes []float64
 	for round := range r.rounds {
-		without = append(without, r.ratios(r.launchGenkan(1, gatewayFlag+"=false"), ingress)...)
+		switched = append(switched, r.ratios(r.launchGenkan(1), launchAs(r.fleet.Replica(), 1, gatewayFlag+"=false"), ingress)...)
 		sets, first := [][]request{ingress, route}, round%2 // neither is always the one that runs warmer
-		both := r.ratios(r.launchGenkan(1), sets[first], sets[1-first])
-		with, routed = append(with, both[first]), append(routed, both[1-first])
+		both := r.ratios(r.launchGenkan(1), launchPlain(r.T), sets[first], sets[1-first])
+		ingresses, routes = append(ingresses, both[first]), append(routes, both[1-first])
 	}
-	fmt.Printf("Of plain NGINX's requests per CPU-second: an Ingress %.2f; with %s, %.2f, and an HTTPRoute %.2f\n", without, gatewayFlag, with, routed)
-	r.add(routeEfficiency, "Genkan", "an Ingress", median(without))
-	r.add(routeEfficiency, "Genkan", "an Ingress, with Gateway API on", median(with))
-	r.add(routeEfficiency, "Genkan", "an HTTPRoute", median(routed))
-	if gap := median(with) - median(routed); gap > mostRateGap && !*quick {
+	fmt.Printf("Of plain NGINX's requests per CPU-second: an Ingress %.2f, and an HTTPRoute %.2f\n", ingresses, routes)
+	fmt.Printf("An Ingress with %s, against one without: %.2f\n", gatewayFlag, switched)
+	r.add(routeEfficiency, "Genkan", "an Ingress, against plain NGINX", median(ingresses))
+	r.add(routeEfficiency, "Genkan", "an HTTPRoute, against plain NGINX", median(routes))
+	r.add(routeEfficiency, "Genkan", "an Ingress with Gateway API on, against off", median(switched))
+	if gap := median(ingresses) - median(routes); gap > mostRateGap && !*quick {
 		r.Errorf("an HTTPRoute is %.3f behind an Ingress; at most %v is allowed", gap, mostRateGap)
 	}
-	if gap := median(without) - median(with); gap > mostRateGap && !*quick {
+	if gap := 1 - median(switched); gap > mostRateGap && !*quick {
 		r.Errorf("%s costs an Ingress %.3f; at most %v is allowed", gatewayFlag, gap, mostRateGap)
 	}
 }
 
-// ratios is one round of compare for each set of requests.
-func (r *run) ratios(subject *proxy, sets ...[]request) (ratios []float64) {
+// ratios is one round of compare for each set of requests. It stops both proxies.
+func (r *run) ratios(subject, reference *proxy, sets ...[]request) (ratios []float64) {
 	defer subject.stop()
-	plain := launchPlain(r.T)
-	defer plain.stop()
-	pair := []*proxy{subject, plain}
+	defer reference.stop()
+	pair := []*proxy{subject, reference}
 	for _, p := range pair {
 		for _, requests := range sets {
 			p.await(r.T, requests[0], backendIP)
