@@ -58,7 +58,7 @@ type Policy struct {
 	LogRewrites       bool   `json:"logRewrites,omitempty"`
 }
 
-// Disconnect, as a policy's Closed, ends the client's connection with no answer.
+// Disconnect is the value of a policy's Closed that ends the client's connection with no answer.
 const Disconnect = 444
 
 // Upstream is how a backend is spoken to. Times are in milliseconds.
