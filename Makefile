@@ -13,7 +13,7 @@ FUZZTIME ?= 1m
 LAZY_GC := GOGC=400 GOMEMLIMIT=4GiB
 
 .DEFAULT_GOAL := help
-.PHONY: help build run test test-race test-conformance golden fuzz docs lint clean
+.PHONY: help build run test build-race test-race test-conformance golden fuzz docs lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,17 +34,20 @@ test: ## Run all tests, fetching what they need
 
 # These end-to-end tests make the controller do most at once.
 RACED := Kill|Push|Reload|Frozen|Admission|Webhook|TestStatus[^P]|OCSP|Replicas|OutlastsTheWatcher
-# The tests of these packages are slow under the detector, and share nothing between goroutines.
-SEQUENTIAL := internal/(compile|manifest)
+# The tests of these packages are slow under the detector, and start no controller.
+SEQUENTIAL := internal/(cli|compile|manifest)
 
-test-race: export CGO_ENABLED := 1
+build-race test-race: export CGO_ENABLED := 1
 # The detector needs every package compiled anew, which is a third quicker with no inlining.
-test-race: export GOFLAGS += -gcflags=k8s.io/...=-l
-test-race: export KUBEBUILDER_ASSETS ?= $(CURDIR)/.tools/kube/bin
-test-race: ## Run the Go packages' tests, and a share of the end-to-end ones, under the race detector
-	@hack/install-packages.sh hack/packages.txt hack/packages-test.txt hack/packages-race.txt
-	@hack/install-tools.sh kube
+build-race test-race: export GOFLAGS := $(GOFLAGS) -gcflags=k8s.io/...=-l
+build-race:
+	@hack/install-packages.sh hack/packages-race.txt
 	$(LAZY_GC) go build -race -o .tools/bin/genkan-race ./cmd/genkan
+
+test-race: export KUBEBUILDER_ASSETS ?= $(CURDIR)/.tools/kube/bin
+test-race: build-race ## Run the Go packages' tests, and a share of the end-to-end ones, under the race detector
+	@hack/install-packages.sh hack/packages.txt hack/packages-test.txt
+	@hack/install-tools.sh kube
 	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off $$(go list ./internal/... | grep -Ev '$(SEQUENTIAL)')
 	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off -parallel 4 -run '$(RACED)' ./test/e2e
 
