@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 )
@@ -51,7 +52,13 @@ func (n *Tenant) LoadThat(r Request, check func(*Response) error) *Load {
 	for range LoadClients {
 		load.clients.Go(func() {
 			for pace := time.Tick(loadInterval); ctx.Err() == nil; <-pace {
-				load.count(n.Send(r))
+				response, err := n.Send(r)
+				// A worker that is ending says GOAWAY on a new HTTP/2 connection. net/http connects
+				// anew if it has already sent the request, but gives this error if it has not.
+				if err != nil && strings.Contains(err.Error(), "http2: client conn could not be established") {
+					response, err = n.Send(r)
+				}
+				load.count(response, err)
 			}
 		})
 	}
