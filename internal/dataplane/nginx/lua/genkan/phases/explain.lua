@@ -4,9 +4,9 @@ local address = require("genkan.net.address")
 local answer = require("genkan.request.answer")
 local backends = require("genkan.balancer.backends")
 local cjson = require("cjson")
+local dry_run = require("genkan.phases.dry_run")
 local lookup = require("genkan.routing.lookup")
 local pipeline = require("genkan.routing.pipeline")
-local policies = require("genkan.routing.policy")
 local request = require("genkan.request")
 local router = require("genkan.routing.router")
 local store = require("genkan.store")
@@ -97,11 +97,8 @@ end
 
 local function run_filter(filter, state, config)
   local step = config and note(state, filter.name, filter.side_effects and "skipped" or "passed") or {}
-  if filter.side_effects then
-    return nil
-  end
   local before = current_uri(state)
-  local status, location, body = filter.request(state, config)
+  local status, location, body = dry_run.call(filter, state, config)
   if current_uri(state) ~= before then
     step.outcome, step.uri = "rewrote", current_uri(state)
   end
@@ -114,45 +111,7 @@ local function run_filter(filter, state, config)
   return status, location, body
 end
 
--- NGINX runs it once, between the host's policy and the first route's.
-local function note_server_snippet(state)
-  if state.host.server and not state.reroutes then
-    note(state, "rawServerSnippet", "skipped")
-  end
-end
-
---- It stays in the control server's location, and returns the answer in place of sending it.
----@type Driver
-local driver = {}
-
-function driver.run_filters(state, policy)
-  if policy.firewalled then
-    note(state, "waf", "skipped")
-  end
-  if policy.raw then
-    note(state, "rawSnippet", "skipped")
-  end
-  return policies.run_with(state, policy, run_filter)
-end
-
-function driver.enter_route(state)
-  note_server_snippet(state)
-  return pipeline.run_route(state, driver)
-end
-
-function driver.answer_early(state, status, location, body)
-  if state.policy and state.policy.blocked then
-    state.policy = nil -- the report ends with this step
-    note(state, "blockList", "answered")
-  else
-    note_server_snippet(state)
-  end
-  return status, location, body
-end
-
-function driver.finish(_, status, location, body)
-  return status, location, body
-end
+local driver = dry_run.driver(note, run_filter)
 
 local function note_the_rest(state, proxied)
   local policy = state.policy or {}
