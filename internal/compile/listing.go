@@ -36,7 +36,7 @@ func (c *Compiler) Certificates() []model.Certificate {
 	var all []model.Certificate
 	for _, s := range c.soundPairs {
 		if c.certificates[s.Name] > 0 {
-			all = append(all, model.Certificate{Name: s.Name, Subject: s.Subject, Issuer: s.Issuer, Serial: s.Serial, Hosts: s.Hosts, NotAfter: s.NotAfter})
+			all = append(all, s.Description())
 		}
 	}
 	c.mu.Unlock()

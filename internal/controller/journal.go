@@ -106,7 +106,7 @@ func (j *journal) noteCertificates(certificates map[string]*model.Certificate) {
 	changed := map[string]*model.Certificate{}
 	for name, c := range certificates {
 		if c != nil {
-			c = &model.Certificate{Name: c.Name, Subject: c.Subject, Issuer: c.Issuer, Serial: c.Serial, Hosts: c.Hosts, NotAfter: c.NotAfter}
+			c = new(c.Description())
 		}
 		if !reflect.DeepEqual(c, j.certificates[name]) {
 			changed[name] = c

@@ -23,21 +23,6 @@ type Endpoint struct {
 	Port    int32  `json:"port"`
 }
 
-// Certificate is a PEM chain with its key.
-type Certificate struct {
-	Name     string       `json:"name"`
-	Chain    string       `json:"chain,omitempty"`
-	Key      Confidential `json:"key,omitempty"`
-	Subject  string       `json:"subject"`
-	Issuer   string       `json:"issuer"`
-	Serial   string       `json:"serial"`
-	Hosts    []string     `json:"hosts,omitempty"`
-	NotAfter int64        `json:"notAfter"`
-	// Staple is an OCSP response that holds until the Unix time StapleUntil.
-	Staple      []byte `json:"staple,omitempty"`
-	StapleUntil int64  `json:"stapleUntil,omitempty"`
-}
-
 // Stream is a TCP or UDP port that leads to a backend.
 type Stream struct {
 	Port    int
