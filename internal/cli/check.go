@@ -72,6 +72,18 @@ func addKubeFlags(flags *pflag.FlagSet) *kubeFlags {
 	return k
 }
 
+func (k *kubeFlags) loader() clientcmd.ClientConfig {
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides)
+}
+
+func (k *kubeFlags) config() (*rest.Config, error) {
+	config, err := k.loader().ClientConfig()
+	if err == nil {
+		config.UserAgent, config.Timeout, config.WarningHandler = "genkan/"+version.String(), cmp.Or(config.Timeout, time.Minute), rest.NoWarnings{}
+	}
+	return config, err
+}
+
 func (k *kubeFlags) read(command *cobra.Command, paths []string) (*check.Input, error) {
 	namespace := k.overrides.Context.Namespace
 	if len(paths) > 0 {
@@ -80,13 +92,12 @@ func (k *kubeFlags) read(command *cobra.Command, paths []string) (*check.Input, 
 		}
 		return check.ReadFiles(paths, command.InOrStdin(), cmp.Or(namespace, "default"))
 	}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides).ClientConfig()
+	config, err := k.config()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("there is nothing to check; name files, a folder or - for standard input, or a cluster with --kubeconfig")
 	} else if err != nil {
 		return nil, err
 	}
-	config.UserAgent, config.Timeout, config.WarningHandler = "genkan/"+version.String(), cmp.Or(config.Timeout, time.Minute), rest.NoWarnings{}
 	if k.all {
 		namespace = ""
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -20,11 +21,11 @@ import (
 
 // explainer holds the command line of explain.
 type explainer struct {
-	request          inspect.Request
-	manifests        []string
-	nginx, namespace string
-	running          *running
-	controller       *controllerFlags
+	request    inspect.Request
+	manifests  []string
+	nginx      string
+	target     *target
+	controller *controllerFlags
 }
 
 func explainCommand() *cobra.Command {
@@ -33,20 +34,21 @@ func explainCommand() *cobra.Command {
 		Short: "Show what happens to a request, without sending it",
 		Long: "Runs a request through the real router and filters in NGINX. Shows the path that wins and those that lose,\n" +
 			"each filter in order, and where the request would go. Nothing is counted, and no backend or auth service is called.\n" +
-			"By default, explain asks the running controller. With --manifests, it starts a temporary NGINX that listens on no port.",
+			"By default, explain asks the running controller: the one on this machine, or else the one in the cluster of your kubeconfig.\n" +
+			"With --manifests, it starts a temporary NGINX that listens on no port.",
 		Example: "  genkan explain https://shop.example.com/cart -H 'Cookie: beta=always' --client 10.1.2.3\n" +
 			"  genkan explain https://shop.example.com:8443/ --gateway shop/edge\n" +
 			"  helm template shop ./chart | genkan explain shop.example.com/api/orders -f -",
 		Args: usage(cobra.ExactArgs(1)), ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	e, flags := &explainer{running: addRunning(command), controller: addControllerFlags(command)}, command.Flags()
+	e, flags := &explainer{target: addTarget(command), controller: addControllerFlags(command)}, command.Flags()
 	out := addOutput(command)
 	flags.StringVarP(&e.request.Method, "method", "X", http.MethodGet, "The request's HTTP method.")
 	flags.StringArrayVarP(&e.request.Headers, "header", "H", nil, "A request `header`, such as 'Cookie: a=b'. May be repeated. Use Content-Length to simulate a request body.")
 	flags.StringVar(&e.request.Client, "client", inspect.DefaultClient, "The client's IP `address`. Behind a load balancer, give the real client's address.")
 	flags.StringVar(&e.request.Gateway, "gateway", "", "Send the request to the Gateway `NAMESPACE/NAME`, which has an address of its own, on the URL's port. The URL may then start with tcp://, udp:// or tls://.")
 	flags.StringArrayVarP(&e.manifests, "manifests", "f", nil, "Use the manifests in `FILE|DIR|-`, not a running controller. --set and the controller's flags work only with --manifests.")
-	flags.StringVarP(&e.namespace, "namespace", "n", "default", "With --manifests, the namespace of objects that have none.")
+	flags.Lookup("namespace").Usage += " With --manifests, the namespace of objects that have none."
 	flags.StringVar(&e.nginx, "nginx", "", "With --manifests, the NGINX binary. By default, nginx from PATH or /usr/sbin.")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		e.request.URL = args[0]
@@ -70,19 +72,23 @@ func (e *explainer) explain(command *cobra.Command) (*inspect.Explanation, error
 	switch {
 	case err != nil:
 		return nil, usageError{err}
-	case len(e.manifests) > 0 && command.Flags().Changed("runtime-dir"):
-		return nil, usageError{errors.New("give --manifests or --runtime-dir, not both")}
+	case len(e.manifests) > 0 && e.target.named() != "":
+		return nil, usageError{fmt.Errorf("give --manifests or --%s, not both", e.target.named())}
 	case len(e.manifests) > 0:
 		return e.explainManifests(command, host, options)
 	case len(options.Flags)+len(options.Keys) > 0:
 		return nil, usageError{errors.New("a running controller has its own flags and settings; these apply only with --manifests")}
 	}
-	explanation, err := inspect.New(e.running.control()).Explain(command.Context(), e.request)
-	return explanation, e.running.advise(err)
+	var explanation *inspect.Explanation
+	err = e.target.ask(command, func(ctx context.Context, inspector inspect.Inspector) (err error) {
+		explanation, err = inspector.Explain(ctx, e.request)
+		return err
+	})
+	return explanation, err
 }
 
 func (e *explainer) explainManifests(command *cobra.Command, host string, options check.Options) (explanation *inspect.Explanation, err error) {
-	input, err := check.ReadFiles(e.manifests, command.InOrStdin(), e.namespace)
+	input, err := check.ReadFiles(e.manifests, command.InOrStdin(), cmp.Or(e.target.kube.overrides.Context.Namespace, "default"))
 	if err != nil {
 		return nil, usageError{err}
 	}

@@ -45,6 +45,9 @@ func Main() int {
 		args = args[1:]
 	}
 	root := rootCommand()
+	if filepath.Base(os.Args[0]) == pluginName {
+		root = pluginCommand()
+	}
 	root.SetArgs(args)
 	command, err := root.ExecuteC()
 	if err == nil {
@@ -120,8 +123,33 @@ func rootCommand() *cobra.Command {
 		root.Flags().AddGoFlag(f)
 		root.Flags().Lookup(f.Name).Hidden = f.Name != "v"
 	})
-	root.AddCommand(checkCommand(), explainCommand(), routesCommand(), backendsCommand(), certsCommand(), confCommand(), versionCommand())
-	root.AddCommand(templateCommand(), waitShutdownCommand(), certgen.Command())
+	root.AddCommand(toolCommands()...)
+	root.AddCommand(confCommand(), templateCommand(), waitShutdownCommand(), certgen.Command())
+	return root
+}
+
+// toolCommands lists the commands that work away from a controller's pod too.
+func toolCommands() []*cobra.Command {
+	return []*cobra.Command{
+		checkCommand(),
+		explainCommand(),
+		routesCommand(), backendsCommand(), certsCommand(), versionCommand(),
+	}
+}
+
+// pluginName is the name under which kubectl finds the binary.
+const pluginName = "kubectl-genkan"
+
+// pluginCommand is `kubectl genkan`, which never runs a controller.
+func pluginCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use: pluginName, Short: "Check Ingresses, and ask the Genkan in a cluster what it serves",
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl genkan"},
+		Version:     version.String(), Args: usage(noCommand), SuggestionsMinimumDistance: 2, SilenceErrors: true, SilenceUsage: true,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.AddCommand(toolCommands()...)
 	return root
 }
 

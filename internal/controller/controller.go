@@ -61,11 +61,11 @@ func runAll(ctx, stop context.Context, started func() bool, options *settings.Op
 		return err
 	}
 	defer w.closeWebhook()
-	serveStatusPage(ctx, options, proxy, func(_ context.Context, search string) (statuspage.Overview, error) {
+	err = serveInspection(ctx, options, proxy, func(_ context.Context, search string) (statuspage.Overview, error) {
 		return statuspage.OverviewOf(w.compiler, search), nil
 	})
-	if !started() {
-		return nil
+	if err != nil || !started() {
+		return err
 	}
 
 	var leading sync.WaitGroup

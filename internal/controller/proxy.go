@@ -62,25 +62,37 @@ func serveHealth(ctx context.Context, o *settings.Options, proxy *dataplane.Prox
 	return nil
 }
 
-// serveStatusPage never keeps Genkan from serving: two controllers on a node's network would both want the port.
-func serveStatusPage(ctx context.Context, options *settings.Options, proxy *dataplane.Proxy, source statuspage.Source) {
-	if options.StatusPort == 0 {
-		return
+// serveInspection answers the commands and serves the status page. A port that is taken never keeps
+// Genkan from serving: two controllers on a node's network would both want it.
+func serveInspection(ctx context.Context, options *settings.Options, proxy *dataplane.Proxy, source statuspage.Source) error {
+	inspector := inspect.New(proxy.NGINX.Client)
+	api := inspect.Handler(inspector)
+	listener, err := inspect.Listen(ctx, proxy.NGINX.Paths().Dir)
+	if err != nil {
+		return fmt.Errorf("--runtime-dir: %w", err)
 	}
-	if err := serve(ctx, "127.0.0.1", options.StatusPort, statuspage.Handler(source, inspect.New(proxy.NGINX.Client))); err != nil {
+	serveOn(ctx, listener, api)
+	if options.StatusPort == 0 {
+		return nil
+	}
+	if err := serve(ctx, "127.0.0.1", options.StatusPort, statuspage.Handler(source, inspector, api)); err != nil {
 		slog.Warn("going on without the status page; choose another --status-port", "err", err)
 	}
+	return nil
 }
 
 func serve(ctx context.Context, host string, port int, handler http.Handler) error {
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
-	if err != nil {
-		return err
+	if err == nil {
+		serveOn(ctx, listener, handler)
 	}
+	return err
+}
+
+func serveOn(ctx context.Context, listener net.Listener, handler http.Handler) {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	go server.Serve(listener) //nolint:errcheck // it ends only by Close
-	return nil
 }
 
 type probe func(context.Context) error

@@ -48,15 +48,15 @@ func runProxy(ctx, stop context.Context, started func() bool, options *settings.
 	if err := serveHealth(ctx, options, proxy, scrape); err != nil {
 		return err
 	}
-	serveStatusPage(ctx, options, proxy, func(ctx context.Context, search string) (overview statuspage.Overview, err error) {
+	err = serveInspection(ctx, options, proxy, func(ctx context.Context, search string) (overview statuspage.Overview, err error) {
 		text, err := client.Ask(ctx, link.Overview, search)
 		if err == nil {
 			err = json.Unmarshal(text, &overview)
 		}
 		return overview, err
 	})
-	if !started() {
-		return nil
+	if err != nil || !started() {
+		return err
 	}
 	go client.Run(ctx)
 	if err := proxy.Run(ctx, stop); err != nil || !proxy.Started() {

@@ -37,8 +37,8 @@ type site struct {
 	building sync.Mutex
 }
 
-// Handler serves the page. It has no authentication, so listen on loopback only.
-func Handler(source Source, nginx *inspect.Client) http.Handler {
+// Handler serves the page, and beside it the API of the commands. It has no authentication, so listen on loopback only.
+func Handler(source Source, nginx *inspect.Client, api http.Handler) http.Handler {
 	s := &site{source: source, nginx: nginx}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.page("hosts", (*visit).hosts))
@@ -46,6 +46,7 @@ func Handler(source Source, nginx *inspect.Client) http.Handler {
 	mux.Handle("GET /certificates", s.page("certificates", (*visit).certificates))
 	mux.Handle("GET /diagnostics", s.page("diagnostics", (*visit).diagnostics))
 	mux.Handle("GET /explain", s.page("explain", (*visit).explain))
+	mux.Handle(inspect.APIPath, api)
 	mux.Handle("GET /style.css", http.FileServerFS(files))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A site whose name has been pointed at loopback could otherwise read the page through its visitor's browser.

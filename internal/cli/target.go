@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/genkan-ingress/genkan/internal/inspect"
+	"github.com/genkan-ingress/genkan/internal/remote"
+)
+
+// target is the controller that a command asks: one on this machine, or one in a cluster.
+type target struct {
+	flags *pflag.FlagSet
+	local *running
+	kube  *kubeFlags
+	pod   string
+}
+
+// question is what a command does with a controller.
+type question func(context.Context, inspect.Inspector) error
+
+// clusterFlags are those that say which cluster or pod is meant.
+var clusterFlags = []string{"kubeconfig", "context", "cluster", "server", "pod"}
+
+func addTarget(command *cobra.Command) *target {
+	t := &target{flags: command.Flags(), local: addRunning(command), kube: addKubeFlags(command.Flags())}
+	t.flags.Lookup("namespace").Usage = "The namespace of the controller's pods. By default, they are looked for in all."
+	t.flags.StringVar(&t.pod, "pod", "", "The `NAME` of the controller's pod to ask. By default, a ready one.")
+	return t
+}
+
+// named returns a flag with which the user has named a controller, or "".
+func (t *target) named() string {
+	flags := append(slices.Clone(clusterFlags), "runtime-dir")
+	if at := slices.IndexFunc(flags, t.flags.Changed); at >= 0 {
+		return flags[at]
+	}
+	return ""
+}
+
+// ask puts a question to the controller that the flags name. With no flags, that is the one on this machine if there is one.
+func (t *target) ask(command *cobra.Command, ask question) error {
+	ctx := command.Context()
+	local, cluster := t.flags.Changed("runtime-dir"), slices.ContainsFunc(clusterFlags, t.flags.Changed) || t.flags.Changed("namespace")
+	switch {
+	case local && slices.ContainsFunc(clusterFlags, t.flags.Changed):
+		return usageError{fmt.Errorf("give --runtime-dir or --%s, not both", t.named())}
+	case local, !cluster && command.Root().Name() != pluginName && (t.local.exists(ctx) || !t.hasKubeconfig()):
+		return t.local.advise(ask(ctx, t.local.inspector()))
+	}
+	return t.askPod(command, ask)
+}
+
+// hasKubeconfig does not count a pod's own token: in a controller's pod, only that controller is meant.
+func (t *target) hasKubeconfig() bool {
+	config, err := t.kube.rules.Load()
+	return err != nil || len(config.Clusters) > 0
+}
+
+func (t *target) askPod(command *cobra.Command, ask question) error {
+	config, err := t.kube.config()
+	if clientcmd.IsEmptyConfig(err) {
+		return errors.New("there is no cluster to ask; name one with --kubeconfig or $KUBECONFIG")
+	} else if err != nil {
+		return err
+	}
+	client, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	ctx, disconnect := context.WithCancel(command.Context())
+	defer disconnect()
+	usual, _, _ := t.kube.loader().Namespace() // the kubeconfig has been read
+	pod, err := remote.Find(ctx, client, remote.Wanted{Namespace: t.kube.overrides.Context.Namespace, Name: t.pod, Usual: usual})
+	if err != nil {
+		return err
+	}
+	address, err := remote.Forward(ctx, config, pod)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(command.ErrOrStderr(), "Asking the pod %s.\n", pod)
+	if err := ask(ctx, inspect.NewRemote("tcp", address)); err != nil {
+		return fmt.Errorf("the pod %s: %w", pod, err)
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package inspect
+
+import (
+	"context"
+	"net"
+	"strconv"
+
+	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
+	"github.com/genkan-ingress/genkan/internal/model"
+)
+
+// Backend is a port of a Service.
+type Backend struct {
+	Name      string   `json:"name"`
+	Endpoints []string `json:"endpoints"`
+	// Draining endpoints are terminating but still serve.
+	Draining []string `json:"draining,omitempty"`
+	// External is the name and port of an ExternalName Service.
+	External string `json:"external,omitempty"`
+}
+
+// Backends lists the backends by name.
+func (c *Client) Backends(ctx context.Context) ([]Backend, error) {
+	stored, err := list[model.Backend](ctx, c, nginx.Backends)
+	backends := make([]Backend, len(stored))
+	for i, b := range stored {
+		backends[i] = backendOf(b)
+	}
+	return backends, err
+}
+
+func backendOf(stored model.Backend) Backend {
+	backend := Backend{Name: stored.Name, Endpoints: peers(stored.Endpoints...), Draining: peers(stored.Draining...)}
+	if stored.External != nil {
+		backend.External = peers(*stored.External)[0]
+	}
+	return backend
+}
+
+func peers(endpoints ...model.Endpoint) []string {
+	texts := make([]string, len(endpoints))
+	for i, e := range endpoints {
+		texts[i] = net.JoinHostPort(e.Address, strconv.Itoa(int(e.Port)))
+	}
+	return texts
+}
