@@ -15,6 +15,7 @@ committed=$(git log -1 --format=%ct 2>/dev/null || echo 0)
 for platform in "${@:3}"; do
 	name=genkan_${version}_${platform/\//_}
 	GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -ldflags "$ldflags" -o "$stage/$name/genkan" ./cmd/genkan
+	ln -s genkan "$stage/$name/kubectl-genkan"
 	cp LICENSE README.md hack/packages.txt "$stage/$name"
 	tar -C "$stage" --sort=name --mtime="@$committed" --owner=0 --group=0 --numeric-owner -c "$name" | gzip -n >"dist/$name.tar.gz"
 	files+=("$name.tar.gz")

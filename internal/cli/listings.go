@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/genkan-ingress/genkan/internal/inspect"
 )
@@ -21,7 +20,12 @@ type listing[T any] struct {
 	columns    func(items []T) (header string, row func(T) []string)
 }
 
-func (l listing[T]) command() *cobra.Command {
+// finder chooses further items for a TEXT, besides those whose rows contain it, and may write a remark.
+type finder[T any] func(ctx context.Context, inspector inspect.Inspector, text string, remarks io.Writer) (func(T) bool, error)
+
+func (l listing[T]) command() *cobra.Command { return l.commandWith(nil) }
+
+func (l listing[T]) commandWith(find finder[T]) *cobra.Command {
 	command := &cobra.Command{
 		Use: l.use + " [TEXT]", Short: l.short, Long: l.short + ".\nWith TEXT, only rows that contain it are shown.",
 		Args: usage(cobra.MaximumNArgs(1)), ValidArgsFunction: cobra.NoFileCompletions,
@@ -29,8 +33,11 @@ func (l listing[T]) command() *cobra.Command {
 	out, controller := addOutput(command), addTarget(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		var items []T
+		also := func(T) bool { return false }
 		err := controller.ask(command, func(ctx context.Context, inspector inspect.Inspector) (err error) {
-			items, err = l.fetch(inspector, ctx)
+			if items, err = l.fetch(inspector, ctx); err == nil && len(args) > 0 && find != nil {
+				also, err = find(ctx, inspector, args[0], command.ErrOrStderr())
+			}
 			return err
 		})
 		if err != nil {
@@ -38,7 +45,7 @@ func (l listing[T]) command() *cobra.Command {
 		}
 		header, row := l.columns(items)
 		if len(args) > 0 {
-			items = slices.DeleteFunc(items, func(item T) bool { return !strings.Contains(strings.Join(row(item), " "), args[0]) })
+			items = slices.DeleteFunc(items, func(item T) bool { return !also(item) && !strings.Contains(strings.Join(row(item), " "), args[0]) })
 		}
 		return write(command, out, items, func(items []T) string {
 			rows := table{strings.Fields(header)}
@@ -102,19 +109,6 @@ func backendsCommand() *cobra.Command {
 		"backends", "List the running NGINX's backends and their endpoints", inspect.Inspector.Backends,
 		fixedColumns("BACKEND ENDPOINTS DRAINING", func(b inspect.Backend) []string {
 			return []string{b.Name, cmp.Or(b.External, cell(b.Endpoints...)), cell(b.Draining...)}
-		}),
-	}.command()
-}
-
-func certsCommand() *cobra.Command {
-	return listing[inspect.Certificate]{
-		"certs", "List the running NGINX's certificates", inspect.Inspector.Certificates,
-		fixedColumns("SECRET EXPIRES ISSUER HOSTS", func(c inspect.Certificate) []string {
-			left := "expired"
-			if until := time.Until(c.NotAfter); until > 0 {
-				left = "in " + duration.ShortHumanDuration(until)
-			}
-			return []string{c.Name, fmt.Sprintf("%s (%s)", c.NotAfter.Format(time.DateOnly), left), cell(c.Issuer), cell(c.Hosts...)}
 		}),
 	}.command()
 }
