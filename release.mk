@@ -30,7 +30,7 @@ test-cluster: image ## Install, roll and upgrade the chart on a one-node cluster
 	install -m 644 -D -t .tools/cluster/gateway-crds "$$(go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)"/config/crd/standard/*.yaml
 	go test -c -tags cluster -o .tools/cluster/cluster.test ./test/cluster
 	test/cluster/node.sh .tools/cluster/cluster.test -test.v -test.timeout 35m \
-		-image $(IMAGE) -archive $(image_archive) $(patsubst -run,-test.run,$(TESTFLAGS))
+		-image $(IMAGE) -archive $(image_archive) -tool $(CURDIR)/.tools/image/genkan-$(ARCH) $(patsubst -run,-test.run,$(TESTFLAGS))
 
 generate-deploy: ## Rewrite deploy/install.yaml, the values schema and docs, and the chart's golden files
 	@hack/install-tools.sh helm

@@ -1,7 +1,9 @@
 package check
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -97,6 +99,24 @@ func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*I
 		}
 	}
 	return in, in.readGatewayAPI(ctx, config)
+}
+
+// ReadClusterWithPods is ReadCluster for all namespaces, with the EndpointSlices. It fails if it cannot see all that decides an answer.
+func ReadClusterWithPods(ctx context.Context, config *rest.Config) (*Input, error) {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	in, err := ReadCluster(ctx, config, "")
+	if err != nil {
+		return nil, cmp.Or(errors.Unwrap(err), err) // --namespace would not help
+	}
+	for _, kind := range []store.Kind{store.KindClass, store.KindService, store.KindSecret, store.KindConfigMap} {
+		if in.unseen[kind] != "" {
+			return nil, fmt.Errorf("you may not list any %s", kind)
+		}
+	}
+	return in, each(ctx, namespaced(client.DiscoveryV1().EndpointSlices), "", metav1.ListOptions{}, func(object runtime.Object) { in.take(store.KindSlice, object) })
 }
 
 // readGatewayAPI lets no trouble with Gateway API keep the Ingresses from being checked.

@@ -49,7 +49,7 @@ func explainCommand() *cobra.Command {
 	flags.StringVar(&e.request.Gateway, "gateway", "", "Send the request to the Gateway `NAMESPACE/NAME`, which has an address of its own, on the URL's port. The URL may then start with tcp://, udp:// or tls://.")
 	flags.StringArrayVarP(&e.manifests, "manifests", "f", nil, "Use the manifests in `FILE|DIR|-`, not a running controller. --set and the controller's flags work only with --manifests.")
 	flags.Lookup("namespace").Usage += " With --manifests, the namespace of objects that have none."
-	flags.StringVar(&e.nginx, "nginx", "", "With --manifests, the NGINX binary. By default, nginx from PATH or /usr/sbin.")
+	flags.StringVar(&e.nginx, "nginx", "", "The binary of the temporary NGINX. By default, nginx from PATH or /usr/sbin.")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		e.request.URL = args[0]
 		explanation, err := e.explain(command)
@@ -79,6 +79,7 @@ func (e *explainer) explain(command *cobra.Command) (*inspect.Explanation, error
 	case len(options.Flags)+len(options.Keys) > 0:
 		return nil, usageError{errors.New("a running controller has its own flags and settings; these apply only with --manifests")}
 	}
+	e.target.nginx, e.target.host, e.target.onGateway = e.nginx, host, e.request.Gateway != ""
 	var explanation *inspect.Explanation
 	err = e.target.ask(command, func(ctx context.Context, inspector inspect.Inspector) (err error) {
 		explanation, err = inspector.Explain(ctx, e.request)

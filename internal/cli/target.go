@@ -4,13 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/genkan-ingress/genkan/internal/check"
 	"github.com/genkan-ingress/genkan/internal/inspect"
 	"github.com/genkan-ingress/genkan/internal/remote"
 )
@@ -21,6 +25,9 @@ type target struct {
 	local *running
 	kube  *kubeFlags
 	pod   string
+	// These are for a temporary NGINX: its binary, and what the question is about.
+	nginx, host string
+	onGateway   bool
 }
 
 // question is what a command does with a controller.
@@ -79,11 +86,13 @@ func (t *target) askPod(command *cobra.Command, ask question) error {
 	defer disconnect()
 	usual, _, _ := t.kube.loader().Namespace() // the kubeconfig has been read
 	pod, err := remote.Find(ctx, client, remote.Wanted{Namespace: t.kube.overrides.Context.Namespace, Name: t.pod, Usual: usual})
-	if err != nil {
-		return err
+	address := ""
+	if err == nil {
+		address, err = remote.Forward(ctx, config, pod)
 	}
-	address, err := remote.Forward(ctx, config, pod)
-	if err != nil {
+	if _, unreachable := errors.AsType[remote.UnreachableError](err); unreachable && t.pod == "" {
+		return t.askObjects(command, config, pod, err, ask)
+	} else if err != nil {
 		return err
 	}
 	fmt.Fprintf(command.ErrOrStderr(), "Asking the pod %s.\n", pod)
@@ -91,4 +100,28 @@ func (t *target) askPod(command *cobra.Command, ask question) error {
 		return fmt.Errorf("the pod %s: %w", pod, err)
 	}
 	return nil
+}
+
+// askObjects answers from the cluster's objects, for a user who may only read or a cluster that still runs ingress-nginx.
+// The pod is the one that could not be asked, if one was found.
+func (t *target) askObjects(command *cobra.Command, config *rest.Config, pod remote.Pod, why error, ask question) error {
+	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM) // so that NGINX and its folder go too
+	defer stop()
+	input, err := check.ReadClusterWithPods(ctx, config)
+	var result *check.Result
+	if err == nil {
+		result, err = input.Compile(ctx, check.Options{Flags: pod.ClassFlags()})
+	}
+	answered := false
+	if err == nil {
+		err = inspect.WithPrivate(ctx, t.nginx, result.Model(t.host, t.onGateway, inspect.Unlisted), func(client *inspect.Client) error {
+			answered = true
+			fmt.Fprintf(command.ErrOrStderr(), "No pod can be asked: %s.\nThis is what Genkan would make of the cluster's objects, and not what NGINX holds.\n", printable(why.Error()))
+			return ask(ctx, client)
+		})
+	}
+	if err != nil && !answered {
+		return fmt.Errorf("%w\nNor can the cluster's objects be tried on this machine: %w", why, err)
+	}
+	return err
 }

@@ -38,6 +38,14 @@ type Pod struct {
 
 func (p Pod) String() string { return p.Namespace + "/" + p.Name }
 
+// ClassFlags returns the flags that say which Ingresses are the pod's, by name. The zero Pod has none.
+func (p Pod) ClassFlags() map[string]string {
+	if p.options == nil {
+		return nil
+	}
+	return map[string]string{"controller-class": p.options.ControllerClass, "ingress-class": p.options.IngressClass}
+}
+
 // installation is equal among the replicas of one controller.
 func (p Pod) installation() string { return p.Namespace + " " + p.options.ControllerClass }
 

@@ -57,6 +57,17 @@ func TestHelmInstall(t *testing.T) {
 		}
 	})
 
+	t.Run("answers kubectl genkan from outside the pod", func(t *testing.T) {
+		plugins := t.TempDir()
+		must(t, os.Symlink(*tool, filepath.Join(plugins, "kubectl-genkan")))
+		t.Setenv("PATH", plugins+":"+os.Getenv("PATH"))
+		for command, want := range map[string]string{"routes": "shop.test", "backends": "default/shop:", "certs": "SECRET", "explain https://shop.test/": "Sent as"} {
+			if out := run(t, "sh", "-c", "kubectl genkan "+command+" 2>&1"); !strings.Contains(out, "Asking the pod edge/") || !strings.Contains(out, want) {
+				t.Errorf("kubectl genkan %s printed:\n%s", command, out)
+			}
+		}
+	})
+
 	t.Run("loses nothing while Genkan rolls", func(t *testing.T) {
 		r.wantHealthyPods(t, r.settled(t))
 		undisturbed(t, "shop", func() {

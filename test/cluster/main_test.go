@@ -44,6 +44,7 @@ const (
 var (
 	image   = flag.String("image", "", "the name of Genkan's image")
 	archive = flag.String("archive", "", "the file that holds it")
+	tool    = flag.String("tool", "", "Genkan's binary, for use as a plugin of kubectl")
 
 	client kubernetes.Interface
 )
