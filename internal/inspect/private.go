@@ -32,6 +32,15 @@ const privateDict = 1024 * value.MiB
 // WithPrivate starts an NGINX that holds a whole compiled model and listens on no port, and ends it once use returns.
 // binary is that of --nginx.
 func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, use func(*Client) error) error {
+	return withPrivate(ctx, binary, compiled, false, func(control *nginx.Client) error { return use(New(control)) })
+}
+
+// WithReplayer is WithPrivate for an NGINX that routes the lines of an access log, which are posted to /replay.
+func WithReplayer(ctx context.Context, binary string, compiled *compile.Delta, use func(*nginx.Client) error) error {
+	return withPrivate(ctx, binary, compiled, true, use)
+}
+
+func withPrivate(ctx context.Context, binary string, compiled *compile.Delta, replays bool, use func(*nginx.Client) error) error {
 	dir, err := os.MkdirTemp("", "genkan-")
 	if err != nil {
 		return err
@@ -54,7 +63,7 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 		return err
 	}
 	global := compiled.Global
-	plan := &nginx.Plan{Config: compiled.Config, DictSize: privateDict, Profiles: global.Profiles, Entry: global.Profiles[0]}
+	plan := &nginx.Plan{Config: compiled.Config, DictSize: privateDict, Profiles: global.Profiles, Entry: global.Profiles[0], Replays: replays}
 	for _, host := range compiled.Hosts {
 		if host != nil {
 			plan.Profiles = append(plan.Profiles, host.Profiles...)
@@ -68,7 +77,7 @@ func WithPrivate(ctx context.Context, binary string, compiled *compile.Delta, us
 		err = server.Load(ctx, conf, func(w io.Writer) error { return publish.WriteSnapshot(w, &compiled.Delta) })
 	}
 	if err == nil {
-		err = use(New(server.Client))
+		err = use(server.Client)
 	}
 	if _, isUsers := errors.AsType[RequestError](err); err != nil && !isUsers {
 		messages, _ := os.ReadFile(log.Name())

@@ -26,6 +26,7 @@ type boot struct {
 	// Locations holds the routes' own locations, and whether the template has written each.
 	Locations         map[string]bool `json:"locations"`
 	HasServerSnippets bool            `json:"hasServerSnippets"`
+	Replays           bool            `json:"replays,omitempty"`
 	// RawMirror says that some snippet has the directive mirror.
 	RawMirror bool `json:"rawMirror"`
 	// ErrorPages holds the statuses of the ConfigMap's custom-http-errors.
@@ -85,7 +86,7 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 	b := boot{
 		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{}, Presets: data.presets,
 		BodyTiers: model.BodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
-		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay,
+		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay, Replays: plan.Replays,
 	}
 	b.Filters, b.RawMirror = filterFiles(), data.snippets.names["mirror"]
 	b.Connections, b.OddHeaders = data.Connections, oddHeaders.MatchString(text)

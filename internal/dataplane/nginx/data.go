@@ -23,6 +23,8 @@ type Plan struct {
 	// GeoIP2 holds the databases that the key use-geoip2 switches on.
 	GeoIP2   []GeoIP2Database
 	DictSize value.Size
+	// Replays has Lua route the lines of an access log in place of real requests.
+	Replays bool
 	// Entry is the profile that the entry location serves by itself.
 	Entry *model.Profile
 	// AddsHeaders has Lua see every response, so that add-headers reaches those to requests that NGINX cannot parse.

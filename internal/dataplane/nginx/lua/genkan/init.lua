@@ -15,6 +15,7 @@ function _M.init(dir)
   require("ngx.re").opt("jit_stack_size", 1024 * 1024)
   require("jit.opt").start("maxtrace=8000", "maxrecord=16000", "maxirconst=4000", "maxsnap=2000", "maxmcode=16384", "maxside=200")
 
+  local replay = boot.replays and require("genkan.replay") -- first, as the others keep the request that it gives them
   local dispatch = require("genkan.phases.dispatch")
   local snippets = require("genkan.phases.snippets")
   local response = require("genkan.phases.response")
@@ -31,7 +32,7 @@ function _M.init(dir)
   _M.relay = require("genkan.phases.relay").enter
   _M.client_hello = require("genkan.tls").client_hello
   _M.certificate = require("genkan.tls").certificate
-  _M.control = require("genkan.phases.control").serve
+  _M.control = (replay or require("genkan.phases.control")).serve
   require("resty.string") -- for raw snippets
 
   collectgarbage()

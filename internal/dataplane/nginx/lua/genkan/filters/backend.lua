@@ -56,7 +56,7 @@ local function choose_canary(state, own, balancing)
       return canary, ready[i]
     end
   end
-  local roll, by_weight = state.explanation and -1 or weights.roll(state.route), nil -- an explanation lists the shares instead
+  local roll, by_weight = state.explanation and (state.roll or -1) or weights.roll(state.route), nil
   for i, canary in ipairs(canaries) do
     local asked = ready[i] and asks_for(state, canary)
     if asked then

@@ -25,6 +25,7 @@ local var = ngx.var
 ---@field rewritten boolean? set once a rewrite has changed the path
 ---@field reroutes integer? how often a rewrite has had it routed again
 ---@field explanation table[]? the steps so far, when the request is only being explained
+---@field roll number? from 0 up to 1: what such a request takes in place of a random choice among weights
 ---
 --- The backend:
 ---@field backend table?

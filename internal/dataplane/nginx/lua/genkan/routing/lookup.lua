@@ -169,7 +169,7 @@ function _M.find_route(state)
     route, err = fall_through(state, uri)
   end
   if route and route.split and not err then
-    route = weights.choose(route, state.explanation and 0 or weights.roll(route))
+    route = weights.choose(route, state.explanation and (state.roll or 0) or weights.roll(route))
   end
   local backend = route and route.backend and backends.get(route.backend)
   -- The backend is gone if the host changed just now, and then the newer host names another.
