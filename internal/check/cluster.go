@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -178,5 +179,8 @@ func (in *Input) take(kind store.Kind, object runtime.Object) {
 	default:
 		converted := store.Convert(object)
 		in.objects[converted.Meta().Key] = converted
+		if ingress, is := object.(*networkingv1.Ingress); is {
+			in.labels[converted.Meta().Key] = ingress.Labels
+		}
 	}
 }

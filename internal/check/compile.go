@@ -29,6 +29,9 @@ type run struct {
 	*setup
 	compiler *compile.Compiler
 	objects  *store.Store
+	// options and keys are what the compiler was given.
+	options compile.Options
+	keys    []store.Key
 	// configMap holds the keys in force, which may be those of --set alone.
 	configMap store.Key
 	// model is the compiler's first result.
@@ -146,6 +149,7 @@ func (r *Result) compile(s *setup) *run {
 	}
 	// Each round compiles it all, with the stand-ins that the last one has called for.
 	for changed := objects.TakeChanges(); ; changed = append(changed, objects.TakeChanges()...) {
+		run.options, run.keys = options, changed
 		run.compiler = compile.New(objects, options, ingress.New(), gateway.New())
 		if run.model = run.compiler.Update(changed); !r.addReferenced(run) {
 			return run

@@ -21,6 +21,8 @@ import (
 // Input is the objects to check.
 type Input struct {
 	objects map[store.Key]store.Object
+	// labels holds those of the Ingresses, which the store does not keep.
+	labels map[store.Key]map[string]string
 	// repeats holds the later definitions of objects that files define twice.
 	repeats []store.Object
 	// faults holds what kept objects from being read.
@@ -39,7 +41,7 @@ type Input struct {
 }
 
 func newInput() *Input {
-	return &Input{objects: map[store.Key]store.Object{}, unseen: map[store.Kind]string{}}
+	return &Input{objects: map[store.Key]store.Object{}, labels: map[store.Key]map[string]string{}, unseen: map[store.Kind]string{}}
 }
 
 // Faults returns what kept objects from being read.
@@ -107,7 +109,7 @@ func (in *Input) add(file *manifest.File) {
 	in.faults = append(in.faults, file.Faults...)
 	for _, object := range file.Objects {
 		if key := object.Meta().Key; in.objects[key] == nil {
-			in.objects[key] = object
+			in.objects[key], in.labels[key] = object, file.Labels[object]
 		} else {
 			in.repeats = append(in.repeats, object)
 		}

@@ -18,7 +18,8 @@ import (
 
 // The classes of the chart.
 const (
-	sharedClass    = "genkan"
+	// SharedClass has the address of the Ingresses.
+	SharedClass    = "genkan"
 	dedicatedClass = "genkan-dedicated"
 )
 
@@ -50,7 +51,7 @@ func (r *Result) addParents(run *run, everyNamespace bool) {
 	}
 	for _, key := range run.objects.Keys(store.KindGateway) {
 		name := string(store.Get[*store.Gateway](run.objects, key).Spec.GatewayClassName)
-		if (name == sharedClass || name == dedicatedClass) && (r.fromFiles() || r.unseen[store.KindGatewayClass] != "") {
+		if (name == SharedClass || name == dedicatedClass) && (r.fromFiles() || r.unseen[store.KindGatewayClass] != "") {
 			run.addClass(name)
 		}
 	}
@@ -90,7 +91,7 @@ func (run *run) addGatewaysOf(route *store.Route) {
 			continue
 		}
 		attached.Parents[i].SectionName, attached.Parents[i].Port = nil, nil
-		gateway := &store.Gateway{Spec: gatewayv1.GatewaySpec{GatewayClassName: sharedClass, Listeners: []gatewayv1.Listener{{
+		gateway := &store.Gateway{Spec: gatewayv1.GatewaySpec{GatewayClassName: SharedClass, Listeners: []gatewayv1.Listener{{
 			Name: "http", Port: 80, Protocol: gatewayv1.HTTPProtocolType,
 			AllowedRoutes: &gatewayv1.AllowedRoutes{Namespaces: &gatewayv1.RouteNamespaces{From: new(gatewayv1.NamespacesFromAll)}},
 		}}}}

@@ -37,6 +37,9 @@ func (r BackendRef) Key() store.Key {
 	return store.Key{Kind: kindBackend, Name: name}
 }
 
+// BackendRefOf returns the reference that has a backend's name.
+func BackendRefOf(name string) BackendRef { return refOf(store.Key{Name: name}) }
+
 func refOf(key store.Key) (r BackendRef) {
 	name := key.Name
 	name, r.UDP = strings.CutSuffix(name, udpSuffix)

@@ -36,6 +36,8 @@ const (
 // File is the content of one file.
 type File struct {
 	Objects []store.Object
+	// Labels holds those of the Ingresses among Objects, which the store does not keep.
+	Labels map[store.Object]map[string]string
 	// Faults are all errors. An object with a fault is not among Objects.
 	Faults []diagnostic.Diagnostic
 	// Workloads holds the Deployments and DaemonSets that can be read, among which a controller may be.
@@ -65,7 +67,7 @@ func Read(name string, content io.Reader, namespace string) *File {
 
 // Reread is Read for a file that has been read before, with the same namespace.
 func Reread(name string, content io.Reader, namespace string, last Checked) *File {
-	f := &File{name: name, namespace: namespace, last: last, Checked: Checked{}}
+	f := &File{name: name, namespace: namespace, last: last, Checked: Checked{}, Labels: map[store.Object]map[string]string{}}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)), MaxSize+1))
 	switch {
 	case err != nil:
@@ -153,6 +155,9 @@ func (f *File) readObject(node *yaml.Node, meta metav1.TypeMeta) {
 	converted := store.Convert(object)
 	converted.Meta().Origin = tree.origin
 	f.Objects = append(f.Objects, converted)
+	if key.Kind == store.KindIngress {
+		f.Labels[converted] = object.GetLabels()
+	}
 }
 
 // build returns the object that has been copied as an API server would store it, or nil after a fault. crd may be nil.

@@ -16,8 +16,8 @@ import (
 // and its route, and none holds anything of Genkan's or of another tenant's.
 var Variables = strings.Fields(`
 	args best_http_host binary_remote_addr body_bytes_sent bytes_sent connection connection_requests
-	connection_upgrade content_length content_type document_uri escaped_request_uri host hostname http2 https
-	ingress_name is_args location_path msec namespace opentelemetry_context_traceparent
+	connection_upgrade content_length content_type document_uri escaped_request_uri genkan_port_suffix
+	genkan_trimmed_uri host hostname http2 https ingress_name is_args location_path msec namespace opentelemetry_context_traceparent
 	opentelemetry_context_tracestate opentelemetry_span_id opentelemetry_trace_id pass_access_scheme pass_port
 	proxy_add_x_forwarded_for proxy_alternative_upstream_name proxy_host proxy_protocol_addr proxy_protocol_port
 	proxy_protocol_server_addr proxy_protocol_server_port proxy_upstream_name query_string realip_remote_addr

@@ -58,10 +58,14 @@ func (b *hostBuilder) inheritBackendTLS(ing *ingress, p *model.Policy, profile *
 	return b.withHostTLS(ing, owner, p, *profile)
 }
 
+func callsAuthOverTLS(p *model.Policy) bool {
+	return p.Access != nil && p.Access.External != nil && !strings.HasPrefix(strings.ToLower(p.Access.External.URL[0]), "http://")
+}
+
 // secureAuthCall puts the call to an HTTPS auth service under the host's proxy-ssl settings, as
 // ingress-nginx does. Lua cannot verify by a CA of its choice, so the call goes through a relay.
 func (b *hostBuilder) secureAuthCall(ing *ingress, p *model.Policy) {
-	if p.Access == nil || p.Access.External == nil || strings.HasPrefix(strings.ToLower(p.Access.External.URL[0]), "http://") {
+	if !callsAuthOverTLS(p) {
 		return
 	}
 	owner := b.hostTLS(ing)

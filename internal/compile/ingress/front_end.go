@@ -29,6 +29,8 @@ type frontEnd struct {
 	// streamSnippets holds the Ingresses that have one, oldest first.
 	streamSnippets []*ingress
 	wildcards      map[string]wildcard
+	// outlines is nil in a controller, which has no use for them.
+	outlines map[string]*Outline
 }
 
 // New returns the front end for Ingresses.
@@ -45,6 +47,8 @@ type view struct {
 	all *frontEnd
 	// candidate stands in for the stored Ingress of its name, in a preview.
 	candidate *ingress
+	// outline is that of the unit's host, if outlines are kept.
+	outline *Outline
 }
 
 func (f *frontEnd) view(pass *compile.Pass, unit store.Key) *view {
@@ -126,7 +130,7 @@ func (f *frontEnd) Preview(object store.Object, viewOf func(unit store.Key) *com
 	}
 	candidate, result := parseIngress(v, f.defaults, stored)
 	for _, name := range candidate.claimed {
-		if _, record := buildHost(&view{viewOf(compile.HostUnit(name)), f, candidate}, name); record != nil {
+		if _, record := buildHost(&view{View: viewOf(compile.HostUnit(name)), all: f, candidate: candidate}, name); record != nil {
 			result.Diagnostics = append(result.Diagnostics, record.Diagnostics[stored.Key]...)
 		}
 	}

@@ -45,6 +45,7 @@ func buildHost(v *view, name string) (*model.Host, *compile.HostRecord) {
 	if len(claimants) == 0 && name != model.DefaultHost {
 		return nil, nil
 	}
+	v.beginOutline(name)
 	b := draftHost(v, name, claimants, nil)
 	if b.host != nil {
 		if over := b.measure(); over != nil {
@@ -55,6 +56,7 @@ func buildHost(v *view, name string) (*model.Host, *compile.HostRecord) {
 	if rival := v.Rival(v.all, name, oldestOf(claimants)); rival != nil {
 		b = yieldHost(v, name, claimants, rival)
 	}
+	b.finishOutline()
 	return b.host, b.record
 }
 
@@ -150,6 +152,7 @@ func (b *hostBuilder) first(field string, has func(*ingress) bool, same func(a, 
 				"has no effect on %s, where the older Ingress %s has set it for the whole host.", b.label(), winner.Path())
 		}
 	}
+	b.noteWinner(field, winner)
 	return winner
 }
 

@@ -86,6 +86,7 @@ func (b *hostBuilder) addAppRoot(longestFirst []*entry) {
 		return
 	}
 	owner := longestFirst[at].ingress
+	b.noteWinner(appRoot.Name, owner)
 	for _, ing := range b.members {
 		if has(ing) && !slices.Equal(ing.hostWide.appRoot, owner.hostWide.appRoot) {
 			b.report(ing, appRoot.Name, diagnostic.Warning, diagnostic.NoEffect,
