@@ -105,7 +105,8 @@ func buildBackend(v *View, key store.Key) *model.Backend {
 	r := refOf(key)
 	backend := &model.Backend{Name: key.Name, Label: strings.TrimSuffix(r.Namespace+"-"+r.Service+"-"+r.Port, "-"), Endpoints: []model.Endpoint{}}
 	service := Read[*store.Service](v, r.ServiceKey())
-	if service == nil || v.CheckBackend(r) != nil {
+	if problem := v.CheckBackend(r); problem != nil {
+		backend.Unready = problem.Message
 		return backend
 	}
 	backend.Sticky = v.c.affinity[key]
@@ -120,21 +121,28 @@ func buildBackend(v *View, key store.Key) *model.Backend {
 		}
 	case r.ViaClusterIP && service.ClusterIP != "":
 		backend.Endpoints = []model.Endpoint{{Address: service.ClusterIP, Port: port.Port}}
+		if pods := new(model.Backend); len(v.slices(service)) > 0 { // manifests need not list them
+			v.addPods(pods, service, port)
+			backend.Unready = pods.Unready
+		}
 	default:
 		v.addPods(backend, service, port)
 	}
 	return backend
 }
 
-func (v *View) addPods(backend *model.Backend, service *store.Service, port store.ServicePort) {
+func (v *View) slices(service *store.Service) []*store.Slice {
 	v.Depend(store.Key{Kind: store.KindSlice, Namespace: service.Namespace, Name: service.Name})
+	return v.c.store.Slices(service.Key)
+}
+
+func (v *View) addPods(backend *model.Backend, service *store.Service, port store.ServicePort) {
 	var near []model.Endpoint
 	useZones := v.Options().TopologyAwareRouting && v.Options().Zone != "" && service.Topology
-	for _, slice := range v.c.store.Slices(service.Key) {
-		number := port.Target.IntVal // for a slice that lists no ports
-		if i := slices.IndexFunc(slice.Ports, func(p store.ServicePort) bool { return p.Name == port.Name && p.UDP == port.UDP }); i >= 0 {
-			number = slice.Ports[i].Port
-		} else if len(slice.Ports) > 0 || number == 0 {
+	all := v.slices(service)
+	for _, slice := range all {
+		number, has := portIn(slice, port)
+		if !has {
 			continue
 		}
 		for _, pod := range slice.Endpoints {
@@ -154,11 +162,37 @@ func (v *View) addPods(backend *model.Backend, service *store.Service, port stor
 	if useZones && len(near) > 0 {
 		backend.Endpoints = near
 	}
-	// With no ready pod, one that still serves is better than a 503.
-	if len(backend.Endpoints) == 0 && len(backend.Draining) > 0 {
-		backend.Endpoints, backend.Draining = backend.Draining, nil
+	switch {
+	case len(backend.Endpoints) > 0:
+	case len(backend.Draining) > 0: // with no ready pod, one that still serves is better than a 503
+		backend.Endpoints, backend.Draining, backend.Terminating = backend.Draining, nil, true
+		backend.Unready = fmt.Sprintf("%s has no ready pod; those that are terminating get its traffic until they stop.", service.Key)
+	default:
+		backend.Unready = whyNoPods(service, port, all)
 	}
 	backend.Endpoints, backend.Draining = sortedEndpoints(backend.Endpoints), sortedEndpoints(backend.Draining)
+}
+
+func whyNoPods(service *store.Service, port store.ServicePort, all []*store.Slice) string {
+	problem := "has no pods; scale them up, or check that its selector matches them"
+	for _, slice := range all {
+		if len(slice.Endpoints) == 0 {
+			continue
+		}
+		if _, has := portIn(slice, port); has {
+			return fmt.Sprintf("%s has pods, but none is ready; check their readiness probes.", service.Key)
+		}
+		problem = fmt.Sprintf("has pods, but none with an endpoint for its port %d; check that port's name and targetPort", port.Port)
+	}
+	return fmt.Sprintf("%s %s.", service.Key, problem)
+}
+
+// portIn returns the number that a Service's port has on the pods of a slice.
+func portIn(slice *store.Slice, port store.ServicePort) (number int32, has bool) {
+	if i := slices.IndexFunc(slice.Ports, func(p store.ServicePort) bool { return p.Name == port.Name && p.UDP == port.UDP }); i >= 0 {
+		return slice.Ports[i].Port, true
+	}
+	return port.Target.IntVal, len(slice.Ports) == 0 && port.Target.IntVal != 0
 }
 
 func sortedEndpoints(endpoints []model.Endpoint) []model.Endpoint {

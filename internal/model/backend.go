@@ -11,6 +11,9 @@ type Backend struct {
 	// Draining endpoints are terminating but still serve.
 	Draining []Endpoint `json:"draining,omitempty"`
 	External *Endpoint  `json:"external,omitempty"`
+	// Unready says why no endpoint is ready, for people. Terminating says that Endpoints holds terminating ones for that reason.
+	Unready     string `json:"unready,omitempty"`
+	Terminating bool   `json:"terminating,omitempty"`
 	// Sticky is the affinity of the Service, which holds on every route to it.
 	Sticky *Sticky `json:"sticky,omitempty"`
 	// Trusted lets External lead to loopback and link-local addresses.
