@@ -15,41 +15,41 @@ var verdictWords = map[Verdict]string{
 	Incomplete: "not served as it is written", Unverified: "unverified", Refused: "refused", Skipped: "skipped",
 }
 
-// String is the report for people. A line that is about a file starts with its name and line, as editors expect.
-func (r *Report) String() string {
-	var text strings.Builder
+// Lines is the report for people. A line that is about a file starts with its name and line, as editors expect.
+func (r *Report) Lines() (lines []string) {
 	for _, d := range r.Findings {
 		place := diagnostic.Place(d.File, d.Line)
 		d.File, d.Line = "", 0
-		fmt.Fprintf(&text, "%s%s: %s\n", place, label(d), d)
+		lines = append(lines, fmt.Sprintf("%s%s: %s", place, label(d), d))
 	}
 	judged := slices.Concat(r.Ingresses, r.GatewayAPI)
 	for _, object := range judged {
-		text.WriteString(object.String())
+		lines = append(lines, object.lines()...)
 	}
-	if text.Len() > 0 {
-		text.WriteString("\n")
+	if len(lines) > 0 {
+		lines = append(lines, "")
 	}
 	if len(judged) > 0 {
-		for _, assumption := range r.Assumptions {
-			fmt.Fprintln(&text, assumption)
-		}
+		lines = append(lines, r.Assumptions...)
 	}
-	fmt.Fprintf(&text, "%s. %s, %s.\n", r.verdicts(), count(r.Errors, "error", "errors"), count(r.Warnings, "warning", "warnings"))
-	return text.String()
+	return append(lines, r.totals())
 }
 
-func (o Object) String() string {
+func (r *Report) totals() string {
+	return fmt.Sprintf("%s. %s, %s.", r.verdicts(), count(r.Errors, "error", "errors"), count(r.Warnings, "warning", "warnings"))
+}
+
+func (o Object) lines() []string {
 	key := store.Key{Kind: cmp.Or(o.Kind, store.KindIngress), Namespace: o.Namespace, Name: o.Name}
 	head := fmt.Sprintf("%s%s: %s", diagnostic.Place(o.File, o.Line), key, verdictWords[o.Verdict])
 	if o.Verdict == Skipped {
-		return head + ", as it " + o.Findings[0].Message + "\n"
+		return []string{head + ", as it " + o.Findings[0].Message}
 	}
 	lines := []string{head}
 	for _, d := range o.Findings {
 		lines = append(lines, fmt.Sprintf("  %s%s: %s", diagnostic.Place(d.File, d.Line), label(d), d.Detail()))
 	}
-	return strings.Join(lines, "\n") + "\n"
+	return lines
 }
 
 func label(d diagnostic.Diagnostic) string {
@@ -81,18 +81,26 @@ func countKinds(objects []Object) string {
 	var parts []string
 	for _, kind := range store.GatewayKinds {
 		if counts[kind] > 0 {
-			plural := strings.NewReplacer("Classs", "Classes", "Policys", "Policies").Replace(string(kind) + "s")
-			parts = append(parts, count(counts[kind], string(kind), plural))
+			parts = append(parts, countKind(counts[kind], kind))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-func countVerdicts(objects []Object) string {
+func countKind(n int, kind store.Kind) string {
+	return count(n, string(kind), strings.NewReplacer("sss", "sses", "Policys", "Policies").Replace(string(kind)+"s"))
+}
+
+func byVerdict(objects []Object) map[Verdict]int {
 	counts := map[Verdict]int{}
 	for _, object := range objects {
 		counts[object.Verdict]++
 	}
+	return counts
+}
+
+func countVerdicts(objects []Object) string {
+	counts := byVerdict(objects)
 	var parts []string
 	for _, kind := range []struct {
 		verdict   Verdict

@@ -104,6 +104,17 @@ func (k *kubeFlags) read(command *cobra.Command, paths []string) (*check.Input, 
 	return check.ReadCluster(command.Context(), config, namespace)
 }
 
+// lined is a report whose lines hold text from manifests.
+type lined interface{ Lines() []string }
+
+func printableLines(report lined) string {
+	var text strings.Builder
+	for _, line := range report.Lines() {
+		text.WriteString(printable(line) + "\n")
+	}
+	return text.String()
+}
+
 func checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [FILE|DIR|-]...",
@@ -114,13 +125,14 @@ func checkCommand() *cobra.Command {
 			"With no FILE, check reads the cluster of your kubeconfig, and changes nothing. If the input includes the\n" +
 			"controller's Deployment or DaemonSet, check uses that controller's flags and ConfigMap.\n\n" +
 			"The exit status is 1 if there are errors, and 2 if the check could not be made. An unverified Ingress is not an error.",
-		Example: "  genkan check\n  genkan check deploy/ --set allow-safe-snippets=true\n  helm template shop ./chart | genkan check -",
+		Example: "  genkan check --summary\n  genkan check deploy/ --set allow-safe-snippets=true\n  helm template shop ./chart | genkan check -",
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 		},
 	}
 	out, controller, kube := addOutput(command), addControllerFlags(command), addKubeFlags(command.Flags())
 	binary := command.Flags().String("nginx", "", "The NGINX `BINARY` that tests raw snippets, or off to run none. By default, the installed NGINX.")
+	summary := command.Flags().Bool("summary", false, "Show only the problems, grouped by cause and by namespace.")
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		options, err := controller.options()
 		if err != nil {
@@ -141,7 +153,11 @@ func checkCommand() *cobra.Command {
 		}
 		stop()
 		report := result.Report(time.Now())
-		if err := write(command, out, report, (*check.Report).String); err != nil || report.Errors == 0 {
+		var shown lined = report
+		if *summary {
+			shown = report.Summary()
+		}
+		if err := write(command, out, shown, printableLines); err != nil || report.Errors == 0 {
 			return err
 		}
 		return errFindings

@@ -57,6 +57,8 @@ type Diagnostic struct {
 	Reason   Reason   `json:"reason"`
 	// Message names the value and the fix, in whole sentences.
 	Message string `json:"message"`
+	// Cause is the same for all messages that differ only in names and values. See Textf.
+	Cause string `json:"-"`
 	// Closes says that routes answer an error because of this.
 	Closes bool `json:"closes,omitempty"`
 	// Other is the object that won a conflict.
@@ -72,11 +74,18 @@ type Diagnostic struct {
 
 // New returns a diagnostic about a field of an object.
 func New(object *store.Metadata, field string, severity Severity, reason Reason, format string, args ...any) Diagnostic {
-	d := Diagnostic{Object: object.Key, Field: field, Severity: severity, Reason: reason, Message: fmt.Sprintf(format, args...)}
+	d := Diagnostic{Object: object.Key, Field: field, Severity: severity, Reason: reason}
+	d.SetMessage(format, args...)
 	if origin := object.Origin; origin != nil {
 		d.File, d.Line = origin.File, cmp.Or(origin.Fields[field], origin.Line)
 	}
 	return d
+}
+
+// SetMessage replaces the message, and with it the cause.
+func (d *Diagnostic) SetMessage(format string, args ...any) {
+	text := Textf(format, args...)
+	d.Message, d.Cause = text.Message, text.Cause
 }
 
 // Detail is the field and the message, for a reader who knows the object.

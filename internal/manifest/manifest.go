@@ -5,7 +5,6 @@ package manifest
 import (
 	"cmp"
 	"crypto/sha256"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -81,9 +80,10 @@ func Reread(name string, content io.Reader, namespace string, last Checked) *Fil
 }
 
 func (f *File) fault(object store.Key, line int, field, format string, args ...any) {
+	text := diagnostic.Textf(format, args...)
 	f.Faults = append(f.Faults, diagnostic.Diagnostic{
 		Object: object, Field: field, Severity: diagnostic.Error, Reason: diagnostic.BadValue,
-		Message: fmt.Sprintf(format, args...), File: f.name, Line: line,
+		Message: text.Message, Cause: text.Cause, File: f.name, Line: line,
 	})
 }
 
