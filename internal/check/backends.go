@@ -8,6 +8,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
@@ -115,9 +116,9 @@ func findBackendUsers(run *run) backendUsers {
 
 // compare names what an Ingress gets in ingress-nginx from the others that share its backends.
 func (users backendUsers) compare(s *subject) {
-	told := map[string]bool{}
+	told := map[diagnostic.Text]bool{}
 	differs := func(format string, args ...any) {
-		if message := fmt.Sprintf(format, args...); !told[message] {
+		if message := diagnostic.Textf(format, args...); !told[message] {
 			told[message] = true
 			s.differs("spec.rules", "%s", message)
 		}

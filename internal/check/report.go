@@ -111,16 +111,17 @@ func (r *Result) Report(now time.Time) *Report {
 	return w.Report
 }
 
-func some(names []string) string {
-	const most = 5
+func some(names []string) string { return atMost(5, names) }
+
+func atMost(most int, names []string) string {
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
 }
 
-func (w *reporter) assume(format string, args ...any) {
-	w.Assumptions = append(w.Assumptions, fmt.Sprintf(format, args...))
+func (r *Report) assume(format string, args ...any) {
+	r.Assumptions = append(r.Assumptions, fmt.Sprintf(format, args...))
 }
 
 // tally counts findings and puts them in order. It leaves out the lack of what the input could not have shown.

@@ -60,7 +60,8 @@ func (t trial) inspect(text string, place preflight.Place, about diagnostic.Diag
 	list, _ := nginxconf.Parse(text)
 	add := func(line int, severity diagnostic.Severity, reason diagnostic.Reason, message string) {
 		d := about
-		d.Severity, d.Reason, d.Message = severity, reason, message
+		d.Severity, d.Reason = severity, reason
+		d.SetMessage("%s", message)
 		if d.Line > 0 && strings.Contains(text, "\n") { // it is written as a block, from the line after its key
 			d.Line += line
 		}

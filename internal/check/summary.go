@@ -41,13 +41,13 @@ type Cause struct {
 	Number int    `json:"number"`
 	Effect Effect `json:"effect"`
 	// Kind is empty for the faults of whole files.
-	Kind store.Kind `json:"kind,omitempty"`
-	// Field has no list indexes.
-	Field  string            `json:"field,omitempty"`
+	Kind   store.Kind        `json:"kind,omitempty"`
 	Reason diagnostic.Reason `json:"reason"`
-	// Objects counts the objects or files that have it, and Namespaces those in each namespace.
+	// Objects counts the objects or files that have it, Namespaces those in each namespace, and Fields those
+	// that have it in each annotation, key or field.
 	Objects    int                     `json:"objects"`
 	Namespaces map[string]int          `json:"namespaces"`
+	Fields     map[string]int          `json:"fields"`
 	Findings   []diagnostic.Diagnostic `json:"findings"`
 }
 
@@ -65,7 +65,7 @@ type causeKey struct {
 	effect       Effect
 	kind, absent store.Kind
 	reason       diagnostic.Reason
-	field, cause string
+	cause        string
 }
 
 // owner is what a finding is about: an object, or a file.
@@ -87,9 +87,9 @@ func (r *Report) Summary() *Summary {
 		if effect.rank() < 0 {
 			return
 		}
-		key := causeKey{effect, d.Object.Kind, d.Absent.Kind, d.Reason, generalField(d.Field), cmp.Or(d.Cause, diagnostic.Wording(d.Message))}
+		key := causeKey{effect, d.Object.Kind, d.Absent.Kind, d.Reason, cmp.Or(d.Cause, diagnostic.Wording(d.Message))}
 		if known[key] == nil {
-			known[key] = &Cause{Effect: effect, Kind: key.kind, Field: key.field, Reason: d.Reason, Namespaces: map[string]int{}}
+			known[key] = &Cause{Effect: effect, Kind: key.kind, Reason: d.Reason, Namespaces: map[string]int{}, Fields: map[string]int{}}
 			s.Causes = append(s.Causes, known[key])
 		}
 		known[key].Findings = append(known[key].Findings, d)
@@ -107,10 +107,9 @@ func (r *Report) Summary() *Summary {
 	return s
 }
 
-// position matches a list index, and a key that is a number, as the ports of the TCP services are.
-var position = regexp.MustCompile(`\[\d+\]|^\d+$`)
+var listIndex = regexp.MustCompile(`\[\d+\]`)
 
-func generalField(field string) string { return position.ReplaceAllString(field, "") }
+func fieldOf(d diagnostic.Diagnostic) string { return listIndex.ReplaceAllString(d.Field, "") }
 
 // effectOf judges a finding as if it were the only one. judged is nil for what gets no verdict.
 func effectOf(d diagnostic.Diagnostic, judged *Object) Effect {
@@ -133,30 +132,32 @@ func effectOf(d diagnostic.Diagnostic, judged *Object) Effect {
 
 func (s *Summary) rankCauses() {
 	for _, c := range s.Causes {
-		for _, d := range c.oneForEachOwner() {
-			c.Objects++
-			if d.Object.Namespace != "" {
-				c.Namespaces[d.Object.Namespace]++
-			}
-		}
+		c.count()
 	}
 	slices.SortStableFunc(s.Causes, func(a, b *Cause) int {
-		return cmp.Or(a.Effect.rank()-b.Effect.rank(), b.Objects-a.Objects, strings.Compare(a.Field, b.Field))
+		return cmp.Or(a.Effect.rank()-b.Effect.rank(), b.Objects-a.Objects)
 	})
 	for i, c := range s.Causes {
 		c.Number = i + 1
 	}
 }
 
-func (c *Cause) oneForEachOwner() (first []diagnostic.Diagnostic) {
-	seen := map[owner]bool{}
+func (c *Cause) count() {
+	fields := map[owner][]string{}
 	for _, d := range c.Findings {
-		if !seen[ownerOf(d)] {
-			seen[ownerOf(d)] = true
-			first = append(first, d)
+		earlier, field := fields[ownerOf(d)], fieldOf(d)
+		if earlier == nil && d.Object.Namespace != "" {
+			c.Namespaces[d.Object.Namespace]++
+		}
+		if slices.Contains(earlier, field) {
+			continue
+		}
+		fields[ownerOf(d)] = append(earlier, field)
+		if field != "" {
+			c.Fields[field]++
 		}
 	}
-	return first
+	c.Objects = len(fields)
 }
 
 // rankNamespaces needs the causes in order, so that it meets each object first under its worst effect.

@@ -13,7 +13,8 @@ import (
 
 // The text of a Summary shows this many, however large the input is.
 const (
-	mostCauses     = 30
+	mostCauses     = 25
+	mostFields     = 10
 	mostExamples   = 3
 	mostNamespaces = 20
 )
@@ -46,62 +47,86 @@ func (s *Summary) cleanLine() string {
 	return fmt.Sprintf("No problems. %s Drop --summary to see the %s that this rests on.", s.totals, count(len(s.Assumptions), "assumption", "assumptions"))
 }
 
+// causeLines goes past the limit for the first cause of each effect, so that a flood of one hides no other.
 func (s *Summary) causeLines() []string {
-	lines := []string{"By cause, worst first:"}
-	shown, rest := cut(s.Causes, mostCauses)
-	for _, c := range shown {
-		lines = append(lines, c.heading())
-		lines = append(lines, c.exampleLines()...)
-	}
-	if len(rest) > 0 {
-		byEffect := map[Effect]int{}
-		for _, c := range rest {
-			byEffect[c.Effect]++
+	lines, hidden := []string{"By cause, worst first:"}, map[Effect]int{}
+	for i, c := range s.Causes {
+		if i < mostCauses || c.Effect != s.Causes[i-1].Effect {
+			lines = append(lines, c.lines()...)
+		} else {
+			hidden[c.Effect]++
 		}
-		lines = append(lines, fmt.Sprintf("Not shown: %s (%s).", count(len(rest), "more cause", "more causes"), countEffects(byEffect)))
+	}
+	if len(hidden) > 0 {
+		lines = append(lines, "Causes not shown: "+countEffects(hidden)+".")
 	}
 	return lines
 }
 
-func cut[T any](all []T, most int) (shown, rest []T) {
-	most = min(most, len(all))
-	return all[:most], all[most:]
-}
-
-func (c *Cause) heading() string {
-	heading := fmt.Sprintf("%d. %s: ", c.Number, c.Effect)
-	if c.Field != "" {
-		heading += c.Field + ": "
+func (c *Cause) lines() []string {
+	heading, fields := fmt.Sprintf("%d. %s: ", c.Number, c.Effect), mostFirst(c.Fields)
+	if len(fields) == 1 {
+		heading += fields[0] + ": "
 	}
 	heading += countKind(c.Objects, cmp.Or(c.Kind, "file"))
-	names := slices.SortedFunc(maps.Keys(c.Namespaces), func(a, b string) int { return cmp.Or(c.Namespaces[b]-c.Namespaces[a], strings.Compare(a, b)) })
-	switch len(names) {
-	case 0:
-		return heading
-	case 1:
-		return heading + " in " + names[0]
+	if len(c.Namespaces) == 1 {
+		heading += " in " + mostFirst(c.Namespaces)[0]
+	} else if len(c.Namespaces) > 1 {
+		heading += fmt.Sprintf(" in %d namespaces: %s", len(c.Namespaces), some(withCounts(c.Namespaces)))
 	}
-	for i, name := range names {
-		names[i] = fmt.Sprintf("%s (%d)", name, c.Namespaces[name])
+	lines := []string{heading}
+	if len(fields) > 1 {
+		lines = append(lines, "  fields: "+atMost(mostFields, withCounts(c.Fields)))
 	}
-	return fmt.Sprintf("%s in %d namespaces: %s", heading, len(names), some(names))
+	return append(lines, c.exampleLines()...)
 }
 
-// exampleLines prefers examples whose messages differ. Those that repeat a message share one line.
+func mostFirst(counts map[string]int) []string {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], strings.Compare(a, b)) })
+}
+
+func withCounts(counts map[string]int) []string {
+	names := mostFirst(counts)
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%s (%d)", name, counts[name])
+	}
+	return names
+}
+
+// examples prefers findings of further fields, the commonest first, then those with further messages, then those of further objects.
+func (c *Cause) examples() (chosen []diagnostic.Diagnostic) {
+	all := slices.Clone(c.Findings)
+	slices.SortStableFunc(all, func(a, b diagnostic.Diagnostic) int { return c.Fields[fieldOf(b)] - c.Fields[fieldOf(a)] })
+	for _, alike := range []func(a, b diagnostic.Diagnostic) bool{
+		func(a, b diagnostic.Diagnostic) bool { return fieldOf(a) == fieldOf(b) },
+		func(a, b diagnostic.Diagnostic) bool { return a.Message == b.Message },
+		func(a, b diagnostic.Diagnostic) bool { return ownerOf(a) == ownerOf(b) },
+	} {
+		for _, d := range all {
+			if len(chosen) < mostExamples && !slices.ContainsFunc(chosen, func(other diagnostic.Diagnostic) bool { return alike(d, other) }) {
+				chosen = append(chosen, d)
+			}
+		}
+	}
+	return chosen
+}
+
+// exampleLines puts the examples that repeat a message on one line, without it.
 func (c *Cause) exampleLines() (lines []string) {
 	var repeats []string
 	told := map[string]bool{}
-	for _, d := range c.oneForEachOwner() {
-		d.Field = "" // the heading has it
-		if !told[d.Message] && len(lines) < mostExamples {
-			lines = append(lines, "  "+d.String())
-		} else if len(repeats) < mostExamples {
+	for _, d := range c.examples() {
+		if len(c.Fields) == 1 {
+			d.Field = "" // the heading has it
+		}
+		if told[d.Message] {
 			d.Message = ""
 			repeats = append(repeats, strings.TrimSuffix(d.String(), ": "))
+			continue
 		}
 		told[d.Message] = true
+		lines = append(lines, "  "+d.String())
 	}
-	repeats, _ = cut(repeats, mostExamples-len(lines))
 	if len(repeats) > 0 {
 		lines = append(lines, "  also "+strings.Join(repeats, "; "))
 	}
@@ -110,7 +135,7 @@ func (c *Cause) exampleLines() (lines []string) {
 
 func (s *Summary) namespaceLines() []string {
 	lines := []string{"By namespace, with each object counted under its worst problem:"}
-	shown, rest := cut(s.Namespaces, mostNamespaces)
+	shown := s.Namespaces[:min(len(s.Namespaces), mostNamespaces)]
 	for _, n := range shown {
 		var numbers []string
 		for _, number := range n.Causes {
@@ -122,14 +147,14 @@ func (s *Summary) namespaceLines() []string {
 		}
 		lines = append(lines, fmt.Sprintf("  %s: %s; %s %s", n.Name, countEffects(n.Objects), label, some(numbers)))
 	}
-	if len(rest) > 0 {
+	if rest := s.Namespaces[len(shown):]; len(rest) > 0 {
 		byEffect := map[Effect]int{}
 		for _, n := range rest {
 			for effect, objects := range n.Objects {
 				byEffect[effect] += objects
 			}
 		}
-		lines = append(lines, fmt.Sprintf("Not shown: %s (%s).", count(len(rest), "more namespace", "more namespaces"), countEffects(byEffect)))
+		lines = append(lines, fmt.Sprintf("  %s: %s", count(len(rest), "more namespace", "more namespaces"), countEffects(byEffect)))
 	}
 	return lines
 }

@@ -144,7 +144,7 @@ func checkCommand() *cobra.Command {
 		}
 		result, err := input.Compile(command.Context(), options)
 		if err != nil {
-			return usageError{err}
+			return usageError{errors.New(printable(err.Error()))} // it may quote the controller's manifest
 		}
 		ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM) // so that NGINX's folder goes too
 		defer stop()

@@ -2,7 +2,6 @@ package compile
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -74,7 +73,7 @@ func (r BackendRef) FindPort(service *store.Service) (store.ServicePort, bool) {
 // BackendProblem is why a backend can have no endpoints.
 type BackendProblem struct {
 	Reason  diagnostic.Reason
-	Message string
+	Message diagnostic.Text
 	// Absent is the Service, if it does not exist.
 	Absent store.Key
 }
@@ -84,16 +83,16 @@ func (v *View) CheckBackend(r BackendRef) *BackendProblem {
 	key := r.ServiceKey()
 	service := Read[*store.Service](v, key)
 	if service == nil {
-		return &BackendProblem{Reason: diagnostic.Missing, Message: fmt.Sprintf("%s %s.", key, diagnostic.DoesNotExist), Absent: key}
+		return &BackendProblem{Reason: diagnostic.Missing, Message: diagnostic.Textf("%s %s.", key, diagnostic.DoesNotExist), Absent: key}
 	}
 	_, hasPort := r.FindPort(service)
 	switch name := service.ExternalName; {
 	case !hasPort:
-		return &BackendProblem{Reason: diagnostic.Missing, Message: fmt.Sprintf("%s has no port %s; name one of its ports.", key, r.Port)}
+		return &BackendProblem{Reason: diagnostic.Missing, Message: diagnostic.Textf("%s has no port %s; name one of its ports.", key, r.Port)}
 	case name != "" && v.Options().DisableExternalName:
-		return &BackendProblem{Reason: diagnostic.Forbidden, Message: fmt.Sprintf("%s is of type ExternalName, which --disable-svc-external-name forbids.", key)}
+		return &BackendProblem{Reason: diagnostic.Forbidden, Message: diagnostic.Textf("%s is of type ExternalName, which --disable-svc-external-name forbids.", key)}
 	case name != "" && value.IsLocalName(name) && !v.Options().AllowsLocal(v.Config()):
-		return &BackendProblem{Reason: diagnostic.Forbidden, Message: fmt.Sprintf("%s leads to %s, %s", key, value.Quote(name), LocalAdvice)}
+		return &BackendProblem{Reason: diagnostic.Forbidden, Message: diagnostic.Textf("%s leads to %s, %s", key, value.Quote(name), LocalAdvice)}
 	}
 	return nil
 }

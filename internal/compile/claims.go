@@ -1,8 +1,6 @@
 package compile
 
 import (
-	"fmt"
-
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -41,11 +39,11 @@ func (v *View) Rival(asker FrontEnd, hostname string, oldest *store.Annotated) *
 // Yield makes a diagnostic say that its object is not served on a name, which a rival has.
 func (v *View) Yield(d *diagnostic.Diagnostic, hostname string, rival *store.Annotated) {
 	d.Other, d.Severity, d.Reason = rival.Key, diagnostic.Warning, diagnostic.Conflict
-	d.Message = fmt.Sprintf("%s is served by the older %s; delete that to hand the host over. Until then nothing of this %s is served on it.",
+	d.SetMessage("%s is served by the older %s; delete that to hand the host over. Until then nothing of this %s is served on it.",
 		HostLabel(hostname), rival.Key, d.Object.Kind)
 	if v.Config().HostOwnership && rival.Namespace != d.Object.Namespace {
 		d.Severity, d.Reason, d.Closes = diagnostic.Error, diagnostic.Forbidden, true
-		d.Message = fmt.Sprintf("%s belongs to the namespace %s, whose older %s serves it; use another host. Nothing of this %s is served on it.",
+		d.SetMessage("%s belongs to the namespace %s, whose older %s serves it; use another host. Nothing of this %s is served on it.",
 			HostLabel(hostname), rival.Namespace, rival.Key, d.Object.Kind)
 	}
 }

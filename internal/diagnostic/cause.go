@@ -40,11 +40,11 @@ func causeOf(arg any) string {
 
 var (
 	quoted    = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`")
-	plainWord = regexp.MustCompile(`^\(?([A-Za-z']+)[.,;:?)]*$`)
+	plainWord = regexp.MustCompile(`^\(?([A-Za-z']+)[.,;:)]*$`)
 )
 
 // Wording stands in for the format of a clause that came as finished text, such as a parser's error.
-// It is the plain words, without what is quoted and without names, paths and numbers.
+// It is the plain words, without what is quoted or suggested ("did you mean x?"), and without names, paths and numbers.
 func Wording(clause string) string {
 	var words []string
 	for field := range strings.FieldsSeq(quoted.ReplaceAllString(clause, "")) {

@@ -126,7 +126,7 @@ func (v *view) readBackendCertificate(g *store.Gateway) (backendCertificate, *pr
 	}
 	keyPair, p := v.readClientKeyPair(g.Key, *g.Spec.TLS.Backend.ClientCertificateRef)
 	if p != nil {
-		p.message += " No request is sent to a Service with a BackendTLSPolicy."
+		p.message.Message += " No request is sent to a Service with a BackendTLSPolicy."
 	}
 	return backendCertificate{keyPair, p != nil}, p
 }

@@ -65,7 +65,7 @@ func (v *view) readCertificates(p *parent, l *listener, refs []gatewayv1.SecretO
 	if l.certificate == "" {
 		l.closed = true
 		l.unresolved = cmp.Or(l.unresolved, newProblem(gatewayv1.ListenerReasonInvalidCertificateRef, l.field+".tls", "has no certificateRefs; name a TLS Secret."))
-		l.unresolved.message += " The listener is closed."
+		l.unresolved.message.Message += " The listener is closed."
 	}
 }
 
@@ -86,7 +86,7 @@ func (v *view) readCertificate(from store.Key, field string, ref gatewayv1.Secre
 	}
 	p = newProblem(reason, field, "%s %v; replace it.", key, pair.Err)
 	if p.kind = diagnostic.Certificate; pair.Certificate != nil {
-		p.message += " Its last good certificate stays in this pod, but a new pod would have none."
+		p.message.Message += " Its last good certificate stays in this pod, but a new pod would have none."
 	}
 	return pair.Certificate, p
 }

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -20,7 +19,8 @@ type problem struct {
 	// reason is the condition's.
 	reason string
 	// field is a path such as spec.rules[0].backendRefs[1], and message has the value and the fix.
-	field, message string
+	field   string
+	message diagnostic.Text
 	// absent is the object that is named but does not exist.
 	absent store.Key
 	// kind is the reason of its Event, if that does not follow from the rest.
@@ -28,11 +28,11 @@ type problem struct {
 }
 
 func newProblem[R ~string](reason R, field, format string, args ...any) *problem {
-	return &problem{reason: string(reason), field: field, message: fmt.Sprintf(format, args...)}
+	return &problem{reason: string(reason), field: field, message: diagnostic.Textf(format, args...)}
 }
 
 func (p *problem) String() string {
-	return diagnostic.Diagnostic{Field: p.field, Message: p.message}.Detail()
+	return diagnostic.Diagnostic{Field: p.field, Message: p.message.Message}.Detail()
 }
 
 // about returns the problem as a warning.

@@ -178,7 +178,7 @@ func (in *ruleReader) refuseFor(reason gatewayv1.RouteConditionReason, field, fo
 
 // noteUnresolved tells of a reference that cannot be followed, and of what comes of that.
 func (in *routeReader) noteUnresolved(p *problem, effect string) {
-	p.message += " " + effect
+	p.message.Message += " " + effect
 	in.out.unresolved = cmp.Or(in.out.unresolved, p)
 	if d := p.about(&in.route.Metadata); !slices.Contains(in.Diagnostics, d) {
 		in.Diagnostics = append(in.Diagnostics, d)

@@ -33,7 +33,7 @@ func (b *hostBuilder) setVerdict(d *diagnostic.Diagnostic, lost bool) {
 	if lost {
 		reason = string(gatewayv1.ListenerReasonHostnameConflict)
 	}
-	b.verdicts[d.Object] = verdict{lost, problem{reason: reason, field: d.Field, message: d.Message}}
+	b.verdicts[d.Object] = verdict{lost, problem{reason: reason, field: d.Field, message: diagnostic.Text{Message: d.Message, Cause: d.Cause}}}
 }
 
 // noteShadows gives a verdict to each route with a rule that is shadowed or closed here.
