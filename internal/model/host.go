@@ -21,6 +21,8 @@ type Host struct {
 	Scope string `json:"scope,omitempty"`
 	// FallsThrough passes a request that matches no route to the next less specific host of the same scope.
 	FallsThrough bool `json:"fallsThrough,omitempty"`
+	// Guarded says that Policy has checks of this host's own, so that no request may fall through to it.
+	Guarded bool `json:"guarded,omitempty"`
 	// Vacant says that no route object is attached. On a shared listener, its requests go to the hosts of Ingresses.
 	Vacant bool `json:"vacant,omitempty"`
 	// Stream is set for a host that takes connections and not requests. A TCP or UDP listener has only its DefaultHost.

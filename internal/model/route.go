@@ -21,6 +21,8 @@ type Route struct {
 
 	// Path is the path as its author wrote it.
 	Path string `json:"path,omitempty"`
+	// RewriteFrom is the regex of a Rewrite that has none. If it is empty, that is Path, in any case.
+	RewriteFrom string `json:"rewriteFrom,omitempty"`
 	// Rule counts from 0 into the rules of a route of Gateway API, for explanations.
 	Rule int `json:"rule,omitempty"`
 	// Policy counts from 1 into the host's policies.
@@ -28,6 +30,8 @@ type Route struct {
 	Action Action `json:"action,omitempty"`
 	// Backends share the route's requests.
 	Backends []WeightedBackend `json:"backends,omitempty"`
+	// Canaried gives the first of Backends the share of any other that has no ready pod.
+	Canaried bool `json:"canaried,omitempty"`
 	// Location is the ID of the route's own location in nginx.conf, if it has one.
 	Location string   `json:"location,omitempty"`
 	Canaries []Canary `json:"canaries,omitempty"`

@@ -19,6 +19,9 @@ func (b *hostBuilder) admit(at place) (admitted []claimant) {
 		rival = b.Rival(b.all, at.hostname, oldest(all))
 	}
 	owner := b.ownerOf(all)
+	b.hasHTTPS = slices.ContainsFunc(all, func(c claimant) bool {
+		return c.through.isHTTP() && c.through.terminate && !c.isolated && owner.welcomes(c)
+	})
 	// A route that is attached in several ways counts by the best of them.
 	here := slices.DeleteFunc(all, func(c claimant) bool { return c.place != at })
 	slices.SortStableFunc(here, func(x, y claimant) int {

@@ -13,23 +13,60 @@ import (
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// readPolicy reads an object's annotations, and the ConfigMap's defaults and guards, for one protocol.
-func readPolicy(v *compile.View, defaults *policy.Defaults, object *store.Annotated, http2 bool) (*policy.Result, *annotation.Reader, []string) {
-	result := &policy.Result{}
-	in := policy.NewReader(v, defaults, object, result)
+// reading is what an object's annotations come to for one protocol, with the ConfigMap's defaults and guards.
+type reading struct {
+	*policy.Result
+	*annotation.Reader
+	backendOptions
+	rewrite    *policy.Rewrite
+	toHTTPS    *model.HTTPSRedirect
+	sharedWith []string
+}
+
+func readPolicy(v *compile.View, defaults *policy.Defaults, object *store.Annotated, http2 bool) reading {
+	out := reading{Result: &policy.Result{}}
+	in := policy.NewReader(v, defaults, object, out.Result)
 	in.HTTP2 = http2
 	in.ReadFeatures()
-	sharedWith := policy.SharedWith(in.Reader)
+	in.ReadRedirects()
+	in.ReadCiphers()
+	out.Reader, out.rewrite, out.sharedWith, out.backendOptions = in.Reader, in.ReadRewrite(), policy.SharedWith(in.Reader), readBackendOptions(in.Reader)
 	in.Finish()
-	if config := v.Config(); config.ForceSSLRedirect && !result.Closed() {
-		result.Policy.HTTPSRedirect = &model.HTTPSRedirect{KeepSlash: true}
-	}
-	return result, in.Reader, sharedWith
+	out.toHTTPS, out.Policy.HTTPSRedirect = out.Policy.HTTPSRedirect, nil // each host decides whether it applies
+	return out
 }
 
 func (in *routeReader) readAnnotations() {
-	in.usual, in.Reader, in.out.sharedWith = readPolicy(in.view.View, in.view.all.defaults, &in.route.Annotated, in.isGRPC())
-	in.out.backends, in.out.relay, in.out.locations = slices.Clone(in.usual.Backends), in.usual.Relay, in.usual.Snippets.Location().Locations
+	read, out := readPolicy(in.view.View, in.view.all.defaults, &in.route.Annotated, in.isGRPC()), in.out
+	in.usual, in.Reader, in.backendOptions = read.Result, read.Reader, read.backendOptions
+	if !in.usual.Closed() {
+		in.rewrite = read.rewrite
+	}
+	out.annotated, out.sharedWith, out.toHTTPS, out.namesSSLRedirect = in.usual, read.sharedWith, read.toHTTPS, policy.SSLRedirect.Has(in.Reader)
+	out.backends, out.relay, out.locations = slices.Clone(in.usual.Backends), in.usual.Relay, in.usual.Snippets.Location().Locations
+}
+
+// Compiled implements policy.Member.
+func (r *rules) Compiled() *policy.Result { return r.annotated }
+
+// rewritesPaths tells each match which regex rewrite-target takes its captures from. It reports whether any is rewritten.
+func (in *ruleReader) rewritesPaths() (some bool) {
+	if in.rewrite == nil {
+		return false
+	}
+	for i := range in.matches {
+		switch m := &in.matches[i]; {
+		case m.Path == in.rewrite.Target:
+			m.RewriteFrom = "(?!)" // which matches nothing
+			continue
+		case m.Regex != nil:
+			m.RewriteFrom = m.Regex.Pattern
+		default:
+			m.RewriteFrom = "^"
+		}
+		some = true
+	}
+	return some
 }
 
 // annotations returns what the annotations come to for a backend. Which of them apply depends on its protocol.
@@ -38,8 +75,8 @@ func (in *routeReader) annotations(http2 bool) *policy.Result {
 		return in.usual
 	}
 	if in.overHTTP2 == nil {
-		var second *annotation.Reader
-		in.overHTTP2, second, _ = readPolicy(in.view.View, in.view.all.defaults, &in.route.Annotated, true)
+		second := readPolicy(in.view.View, in.view.all.defaults, &in.route.Annotated, true)
+		in.overHTTP2 = second.Result
 		for _, d := range second.Diagnostics {
 			if d.Closes {
 				in.Diagnostics = append(in.Diagnostics, d)
@@ -62,7 +99,7 @@ func (in *routeReader) whyClosed() *problem {
 func ruleProfiles(v *compile.View) (profiles []*model.Profile) {
 	defaults := policy.WithoutGuards(v.Config(), v.Options().Disk)
 	for _, http2 := range []bool{false, true} {
-		standard, _, _ := readPolicy(v, defaults, &store.Annotated{}, http2)
+		standard := readPolicy(v, defaults, &store.Annotated{}, http2)
 		profiles = append(profiles, standard.Profile)
 		for _, codes := range subsets(usualRetryCodes) {
 			profile := *standard.Profile

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -24,8 +25,9 @@ type hostBuilder struct {
 	// hostname is a name, a wildcard or model.DefaultHost. port is the one that clients connect to.
 	hostname string
 	port     int
-	https    bool
-	verdicts map[store.Key]verdict
+	// https says that this port has TLS, and hasHTTPS that a route serves the hostname on one that does.
+	https, hasHTTPS bool
+	verdicts        map[store.Key]verdict
 }
 
 func buildHost(v *view, at place) *hostBuilder {
@@ -104,7 +106,7 @@ func (b *hostBuilder) report(r *route, field string, severity diagnostic.Severit
 	if b.record.Diagnostics == nil {
 		b.record.Diagnostics = map[store.Key][]diagnostic.Diagnostic{}
 	}
-	b.record.Diagnostics[r.Key] = append(b.record.Diagnostics[r.Key], diagnostic.New(&r.Metadata, field, severity, reason, format, args...))
+	b.record.Diagnostics[r.Key] = append(b.record.Diagnostics[r.Key], annotation.Diagnostic(&r.Metadata, b.Options().AnnotationsPrefix+"/", field, severity, reason, format, args...))
 	found := b.record.Diagnostics[r.Key]
 	return &found[len(found)-1]
 }

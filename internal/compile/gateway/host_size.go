@@ -8,10 +8,13 @@ import (
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
+const maxHostBytes = int(compile.MaxHostSize)
+
 // cost is what a route adds to each of its hosts. It is measured once, so that merging many routes walks none of their policies.
 type cost struct {
 	// paths counts its matches, and the long ones several times. bytes is the size of all that it adds.
 	paths, bytes int
+	policies     int
 	values       map[string]*model.Value
 }
 
@@ -34,7 +37,7 @@ func measure(r *rules) cost {
 			c.bytes += meter.Bytes + r.measureLocations(&policies, rule)
 		}
 	}
-	c.bytes, c.values = c.bytes+policies.Bytes, policies.Values
+	c.bytes, c.policies, c.values = c.bytes+policies.Bytes, len(seen), policies.Values
 	return c
 }
 
@@ -43,7 +46,7 @@ func (r *rules) measureLocations(policies *model.Meter, rule *rule) int {
 	if r.locations == nil {
 		return 0
 	}
-	meter := model.Meter{Limit: int(compile.MaxHostSize), Values: policies.Values}
+	meter := model.Meter{Limit: maxHostBytes, Values: policies.Values}
 	nested := r.nestedRoutes(&rule.targets[0].policy, func(p *model.Policy) int {
 		model.Measure(&meter, p)
 		return 1
@@ -64,19 +67,21 @@ const (
 )
 
 // fitMembers returns the members that are not served. The newest of the namespaces that have most give way.
-func (b *hostBuilder) fitMembers(members []member) map[*route]fate {
+// Each policy grows by the inherited bytes on this host.
+func (b *hostBuilder) fitMembers(members []member, inherited int) map[*route]fate {
+	size := func(m member) int { return m.cost.bytes + m.cost.policies*inherited }
 	part := func(m member) int { return int(compile.MaxObjectSize) / max(1, len(m.hosts)) }
 	paths, bytes, oversize := 0, 0, false
 	for _, m := range members {
-		paths, bytes, oversize = paths+m.cost.paths, bytes+m.cost.bytes, oversize || m.cost.bytes > part(m)
+		paths, bytes, oversize = paths+m.cost.paths, bytes+size(m), oversize || m.cost.bytes > part(m)
 	}
-	if paths <= compile.MaxPathsPerHost && bytes <= int(compile.MaxHostSize) && !oversize {
+	if paths <= compile.MaxPathsPerHost && bytes <= maxHostBytes && !oversize {
 		return nil
 	}
 	fates := map[*route]fate{}
 	paths, bytes = 0, 0
-	const bytesPerPath = int(compile.MaxHostSize) / compile.MaxPathsPerHost
-	for _, m := range compile.InFairOrder(members, func(m member) (string, int) { return m.Namespace, max(m.cost.paths*bytesPerPath, m.cost.bytes) }) {
+	const bytesPerPath = maxHostBytes / compile.MaxPathsPerHost
+	for _, m := range compile.InFairOrder(members, func(m member) (string, int) { return m.Namespace, max(m.cost.paths*bytesPerPath, size(m)) }) {
 		refuse := func(format string, args ...any) {
 			if fates[m.route] = refused; paths > 2*compile.MaxPathsPerHost {
 				fates[m.route] = leftOut
@@ -88,10 +93,10 @@ func (b *hostBuilder) fitMembers(members []member) map[*route]fate {
 			refuse("the host's routes have more than %d matches; spread them over more hosts.", compile.MaxPathsPerHost)
 		case m.cost.bytes > part(m):
 			refuse("its rules and annotations, repeated for its %d hosts, take more than %s; shorten them, or name fewer hosts.", len(m.hosts), compile.MaxObjectSize)
-		case bytes+m.cost.bytes > int(compile.MaxHostSize):
+		case bytes+size(m) > maxHostBytes:
 			refuse("the rules and annotations of the host's routes take more than %s; shorten them, or spread them over more hosts.", compile.MaxHostSize)
 		default:
-			bytes += m.cost.bytes
+			bytes += size(m)
 		}
 	}
 	return fates

@@ -56,6 +56,8 @@ type serving struct {
 	byName             map[string]string
 	clientAuth         *model.ClientAuth
 	backendCertificate backendCertificate
+	// usesDefault gives the controller's default certificate to the names that none of its own has.
+	usesDefault bool
 	// lacksCA says that clients must show a certificate, and that none can pass.
 	lacksCA bool
 }

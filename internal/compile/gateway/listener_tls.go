@@ -10,6 +10,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -19,10 +20,27 @@ import (
 // clientDepth is the most intermediate certificates in a client's chain. Gateway API has no field for it.
 const clientDepth = 5
 
-func (v *view) readTLS(p *parent, l *listener, spec gatewayv1.ListenerTLSConfig) {
-	if len(spec.Options) > 0 {
-		p.warn(l.field+".tls.options", diagnostic.NoEffect, "has no effect; TLS versions and ciphers come from Genkan's ConfigMap.")
+// DefaultCertificateOption is the key in a listener's tls.options that lets the controller's default certificate stand in, as it does for an Ingress.
+const DefaultCertificateOption = annotation.OwnPrefix + "default-certificate"
+
+func readTLSOptions(p *parent, l *listener, options map[gatewayv1.AnnotationKey]gatewayv1.AnnotationValue) {
+	text, has := options[DefaultCertificateOption]
+	if len(options) > 1 || len(options) == 1 && !has {
+		p.warn(l.field+".tls.options", diagnostic.NoEffect, "has no effect; TLS versions and ciphers come from Genkan's ConfigMap, and the only option is %s.", DefaultCertificateOption)
 	}
+	switch on, err := value.ParseBool(string(text)); {
+	case !has:
+	case err != nil:
+		p.warn(l.field+".tls.options", diagnostic.BadValue, "%s: %s. It is ignored.", DefaultCertificateOption, value.Explain(string(text), err))
+	case !l.isHTTP():
+		p.warn(l.field+".tls.options", diagnostic.NoEffect, "%s applies to HTTPS listeners only; remove it.", DefaultCertificateOption)
+	default:
+		l.usesDefault = on
+	}
+}
+
+func (v *view) readTLS(p *parent, l *listener, spec gatewayv1.ListenerTLSConfig) {
+	readTLSOptions(p, l, spec.Options)
 	l.terminate = l.isHTTP() || ptr.Deref(spec.Mode, gatewayv1.TLSModeTerminate) == gatewayv1.TLSModeTerminate
 	if !l.terminate {
 		return
@@ -46,7 +64,7 @@ func (v *view) readTLS(p *parent, l *listener, spec gatewayv1.ListenerTLSConfig)
 }
 
 func (v *view) readCertificates(p *parent, l *listener, refs []gatewayv1.SecretObjectReference) {
-	if len(refs) > 1 {
+	if len(refs) > 1 || l.usesDefault {
 		l.byName = map[string]string{}
 	}
 	for i, ref := range refs {
@@ -62,7 +80,13 @@ func (v *view) readCertificates(p *parent, l *listener, refs []gatewayv1.SecretO
 			}
 		}
 	}
-	if l.certificate == "" {
+	switch {
+	case l.usesDefault:
+		l.certificate = "" // for the names that none of its own has
+		if l.unresolved != nil && len(l.byName) == 0 {
+			l.unresolved.message += " The default certificate is used."
+		}
+	case l.certificate == "":
 		l.closed = true
 		l.unresolved = cmp.Or(l.unresolved, newProblem(gatewayv1.ListenerReasonInvalidCertificateRef, l.field+".tls", "has no certificateRefs; name a TLS Secret."))
 		l.unresolved.message.Message += " The listener is closed."

@@ -96,7 +96,7 @@ func prefixMatch(path, written string) match {
 func (in *ruleReader) regexPath(field, text string) match {
 	pattern, literal := unanchored(text), ""
 	if !value.HasAlternatives(pattern) {
-		literal, _ = value.LiteralPrefix(pattern)
+		literal, _ = value.LiteralPrefix(strings.TrimPrefix(pattern, "(?i)")) // the router ignores its case anyway
 	}
 	m := match{Route: model.Route{Path: text, Regex: &model.Regex{Literal: lowerASCII(literal), CaseSensitive: true}}}
 	m.specificity[byPattern] = len(pattern)

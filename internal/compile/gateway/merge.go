@@ -24,9 +24,8 @@ type entry struct {
 // variant is a handling as some of a host's matches get it.
 type variant struct {
 	*handling
-	certificate backendCertificate
-	// exempt from authentication and from the HTTPS redirect.
-	noAuth, noRedirect bool
+	certificate     backendCertificate
+	noAuth, toHTTPS bool
 }
 
 // merger numbers the policies of one host.
@@ -34,15 +33,23 @@ type merger struct {
 	*hostBuilder
 	numbers  map[variant]int
 	profiles map[string]bool
-	// refusals holds the answers of the routes for which the host has no room.
+	// refusals holds the answers of the routes that are closed on this host.
 	refusals map[*route][]target
+	wide     policy.Host[*route]
+	// server is the route whose server-snippet applies.
+	server *route
 }
 
 // addRules fills in the host's routes, policies, profiles and values, and its record's backends.
 // The members are HTTPRoutes or else GRPCRoutes, oldest first.
 func (b *hostBuilder) addRules(members []member) {
-	m := &merger{b, make(map[variant]int, len(members)), map[string]bool{}, map[*route][]target{}}
+	m := &merger{hostBuilder: b, numbers: make(map[variant]int, len(members)), profiles: map[string]bool{}, refusals: map[*route][]target{}}
+	m.addHostWide(members)
 	entries := b.dropShadowed(m.gather(members))
+	m.addAppRoot(entries)
+	if b.host.Guarded {
+		m.addValuesOf(b.host.Policy)
+	}
 	hasRegex := slices.ContainsFunc(entries, func(e *entry) bool { return e.Regex != nil })
 	m.addSnippetLocations()
 	b.host.Routes = slices.Grow(b.host.Routes, len(entries))
@@ -56,7 +63,7 @@ func (b *hostBuilder) addRules(members []member) {
 
 // gather returns the members' matches in the order of their precedence.
 func (m *merger) gather(members []member) (entries []*entry) {
-	fates, values := m.fitMembers(members), map[string]*model.Value{}
+	fates, values := m.fitMembers(members, m.inheritedSize()), map[string]*model.Value{}
 	for i := range members {
 		member := &members[i]
 		if member.loading {
@@ -66,7 +73,7 @@ func (m *merger) gather(members []member) (entries []*entry) {
 		case leftOut:
 			continue
 		case refused:
-			m.refusals[member.route] = []target{{handling: closedHandling(member.Route, 503)}}
+			m.closeHere(member.route, 503)
 		case served:
 			m.record.Backends = append(m.record.Backends, member.backends...)
 			maps.Copy(values, member.cost.values)
@@ -102,10 +109,10 @@ func (m *merger) routeFor(e *entry) model.Route {
 		return e.Regex == nil && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(cmp.Or(e.Prefix, e.Exact), prefix) })
 	}
 	for _, t := range targets {
-		number := m.policyFor(variant{
+		number := m.policyFor(e.member.route, variant{
 			handling: t.handling, certificate: e.member.backendCertificate,
-			noAuth:     t.policy.Access != nil && under(m.Config().NoAuthLocations),
-			noRedirect: t.policy.HTTPSRedirect != nil && (m.https || under(m.Config().NoTLSRedirectLocations)),
+			noAuth:  t.policy.Access != nil && under(m.Config().NoAuthLocations),
+			toHTTPS: t.policy.Closed == 0 && m.httpsRedirect(e.member.route) != nil && !under(m.Config().NoTLSRedirectLocations),
 		})
 		if route.Policy = cmp.Or(route.Policy, number); number != route.Policy {
 			t.backend.Policy = number
@@ -114,6 +121,7 @@ func (m *merger) routeFor(e *entry) model.Route {
 			route.Backends = append(route.Backends, t.backend)
 		}
 	}
+	route.Canaried = e.member.hasCanaries && len(route.Backends) > 1
 	if first := m.host.Policies[route.Policy-1]; first.Closed == 0 {
 		route.Nested = e.member.nestedRoutes(first, m.ownPolicy)
 	}
@@ -129,19 +137,24 @@ func (r *rules) nestedRoutes(outer *model.Policy, add func(*model.Policy) int) [
 }
 
 // policyFor returns the number of a variant's policy in the host, adding it at first use.
-func (m *merger) policyFor(want variant) int {
+func (m *merger) policyFor(r *route, want variant) int {
 	if number := m.numbers[want]; number != 0 {
 		return number
 	}
 	p := &want.policy // which every host shares, unless it must differ here
-	if want.noAuth || want.noRedirect || p.Redirect != nil {
+	inherits := m.server != nil && p.Closed == 0
+	if want.noAuth || want.toHTTPS || inherits || p.Redirect != nil {
 		p = new(*p)
+	}
+	if inherits {
+		policy.InheritServer(p, m.server.annotated.Snippets.Server, r.annotated.Satisfy)
+		m.addValuesOf(p)
 	}
 	if want.noAuth {
 		p.Access = policy.AccessOrNil(model.Access{Rules: p.Access.Rules})
 	}
-	if want.noRedirect {
-		p.HTTPSRedirect = nil
+	if want.toHTTPS {
+		p.HTTPSRedirect = m.httpsRedirect(r)
 	}
 	if p.Redirect != nil {
 		p.Redirect = redirectOn(*p.Redirect, m.port, m.https)
@@ -157,7 +170,7 @@ func (m *merger) policyFor(want variant) int {
 }
 
 func (m *merger) addValuesOf(p *model.Policy) {
-	meter := model.Meter{Limit: int(compile.MaxHostSize)}
+	meter := model.Meter{Limit: maxHostBytes}
 	model.Measure(&meter, p)
 	for _, found := range compile.SortedValues(meter.Values) {
 		if !slices.ContainsFunc(m.host.Values, func(v *model.Value) bool { return v.Name == found.Name }) {
@@ -181,8 +194,14 @@ func (m *merger) need(profile *model.Profile) {
 	}
 }
 
-// addSnippetLocations lets the locations of the ConfigMap's server-snippet keep their requests, as they may be what guards them.
+// addSnippetLocations lets the locations of the server-snippets keep their requests, as they may be what guards them.
 func (m *merger) addSnippetLocations() {
+	if m.server != nil {
+		m.host.Routes = policy.ServerRoutes(m.server.annotated.Snippets.Server, m.server.Source(), func(p *model.Policy) int {
+			m.addValuesOf(p)
+			return m.ownPolicy(p)
+		})
+	}
 	if native := m.all.defaults.Locations; native != nil {
 		number := m.ownPolicy(&model.Policy{})
 		for _, route := range native {

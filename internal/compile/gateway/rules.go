@@ -28,6 +28,14 @@ type rules struct {
 	// sharedWith holds the namespaces that may use the route's hosts under host-ownership.
 	sharedWith []string
 
+	// annotated is what its annotations come to. Its hosts apply those that hold for all of a host.
+	annotated *policy.Result
+	// toHTTPS is the redirect that it would have as an Ingress, and namesSSLRedirect says that it has that annotation.
+	toHTTPS          *model.HTTPSRedirect
+	namesSSLRedirect bool
+	// hasCanaries says that the backends after the first of a rule are canaries.
+	hasCanaries bool
+
 	list []*rule
 	// backends holds all that its policies and rules name, and relay the profile of its auth calls, if they need one.
 	backends []store.Key
@@ -69,6 +77,8 @@ type routeReader struct {
 	out   *rules
 	// usual is what the annotations come to, and overHTTP2 the same for a backend that speaks HTTP/2.
 	usual, overHTTP2 *policy.Result
+	backendOptions
+	rewrite *policy.Rewrite
 	// handlings is by the policy's JSON.
 	handlings map[string]*handling
 }
@@ -80,6 +90,8 @@ type ruleReader struct {
 	spec gatewayv1.HTTPRouteRule
 	// broken is the first reason for which the rule cannot be served.
 	broken *problem
+	// rewrites says that rewrite-target applies to one of its matches.
+	rewrites bool
 }
 
 // readRules compiles a route by itself. Its diagnostics include its problems.
@@ -116,6 +128,7 @@ func (in *routeReader) errorStatus() int {
 // read reports whether the rule is served. If not, it still takes its requests, so that they reach no rule that is guarded less.
 func (in *ruleReader) read() bool {
 	in.readMatches()
+	in.rewrites = in.rewritesPaths()
 	in.readTargets()
 	if p := unreadRule(in.route, ""); p != nil {
 		in.refuse(p.field, "%s", p.message)
@@ -140,6 +153,7 @@ func (in *routeReader) finish(served int) {
 		}
 		out.closed, out.backends, out.relay, out.locations = in.whyClosed(), nil, nil, nil
 	}
+	out.hasCanaries = in.asIngress
 	out.services, out.backends = sortedKeys(out.services), sortedKeys(out.backends)
 	out.cost, out.loading = measure(out), in.view.Waiting()
 }

@@ -32,6 +32,9 @@ func (in *routeReader) resolveService(field string, ref gatewayv1.BackendObjectR
 	}
 	in.out.services = append(in.out.services, backend.ServiceKey())
 	name := strings.ToLower(port.AppProtocol)
+	if in.asIngress {
+		name = ""
+	}
 	found.http2 = in.isGRPC() || slices.Contains([]string{"kubernetes.io/h2c", "h2c", "http2", "grpc", "grpcs"}, name)
 	found.tls = slices.Contains([]string{"kubernetes.io/wss", "https", "grpcs"}, name)
 	// Other names are anyone's, and say nothing that is certain.
@@ -53,15 +56,24 @@ func (in *ruleReader) newDraft(http2 bool, shared *filters) *draft {
 	base := in.annotations(http2)
 	d := &draft{base.Policy, *base.Profile}
 	shared.applyTo(d)
+	if in.rewrites && d.PathChange == nil && d.Redirect == nil {
+		in.rewrite.ApplyTo(&d.Policy)
+	}
 	return d
 }
 
 func (in *ruleReader) readTargets() {
 	shared := in.readFilters(in.field(), in.spec.Filters, nil)
+	if in.asIngress && len(in.spec.BackendRefs) == 0 && shared.redirect == nil {
+		in.targets = []target{in.defaultTarget(shared)}
+		return
+	}
+	// A backend with no weight still keeps its sessions, and the first one takes over for the canaries.
+	keepAll := in.asIngress && slices.ContainsFunc(in.spec.BackendRefs, func(ref gatewayv1.HTTPBackendRef) bool { return ptr.Deref(ref.Weight, 1) > 0 })
 	for i, ref := range in.spec.BackendRefs {
 		field := fmt.Sprintf("%s.backendRefs[%d]", in.field(), i)
-		t := in.readTarget(field, ref.BackendObjectReference, in.readFilters(field, ref.Filters, shared))
-		if t.backend.Weight = int(ptr.Deref(ref.Weight, 1)); t.backend.Weight > 0 {
+		t := in.readTarget(field, ref.BackendObjectReference, in.readFilters(field, ref.Filters, shared), i > 0 && in.sessionlessCanaries)
+		if t.backend.Weight = int(ptr.Deref(ref.Weight, 1)); t.backend.Weight > 0 || keepAll {
 			in.targets = append(in.targets, t)
 		}
 	}
@@ -87,12 +99,16 @@ func (in *ruleReader) answerOnly(f *filters) *handling {
 	return in.finishDraft(d)
 }
 
-func (in *ruleReader) readTarget(field string, ref gatewayv1.BackendObjectReference, f *filters) target {
+func (in *ruleReader) readTarget(field string, ref gatewayv1.BackendObjectReference, f *filters, sessionless bool) target {
 	found, p := in.resolveService(field, ref)
+	found.ViaClusterIP = in.viaClusterIP
 	backend := model.WeightedBackend{Service: found.Service, Port: found.Port}
 	d := in.newDraft(found.http2, f)
 	if p == nil {
 		p = in.secure(field, found, d)
+	} else if in.countsAsEmpty(found, p) {
+		in.noteUnresolved(p, "It counts as a backend with no ready pod.")
+		p = nil
 	}
 	if p != nil {
 		in.noteUnresolved(p, fmt.Sprintf("Its share of the rule's requests answers %d.", in.errorStatus()))
@@ -102,6 +118,9 @@ func (in *ruleReader) readTarget(field string, ref gatewayv1.BackendObjectRefere
 	}
 	in.applyTimeouts(d)
 	in.applyRetry(d)
+	if sessionless && d.Balancing != nil {
+		d.Balancing = &model.Balancing{Algorithm: d.Balancing.Algorithm, Eject: d.Balancing.Eject}
+	}
 	in.applySessions(d)
 	backend.Name = in.use(found.BackendRef)
 	return target{backend, in.finishDraft(d)}

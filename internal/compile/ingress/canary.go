@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -20,7 +21,6 @@ var (
 	canaryCookie      = annotation.New("canary-by-cookie", "name", annotation.Medium, value.ParseToken, "A cookie that selects the canary: the value always sends the request to the canary, and never keeps it away. canary-by-header is checked first.")
 	canaryWeight      = annotation.Int("canary-weight", annotation.Low, 0, math.MaxInt32, "The canary's share, out of canary-weight-total, of the requests that no header or cookie decides.")
 	canaryTotal       = annotation.Int("canary-weight-total", annotation.Low, 0, math.MaxInt32, "The total that canary-weight is a share of; at least 100.").Default("100")
-	canaryAffinity    = annotation.Enum("affinity-canary-behavior", annotation.Low, []string{"sticky", "legacy"}, "With sticky, a session that reached the canary stays on the canary. With legacy, each request is decided again.").Default("sticky")
 	canaryOrder       = annotation.Int(annotation.OwnPrefix+"canary-order", annotation.Low, 1, math.MaxInt16, "Let this canary share a route with other canaries. Canaries are checked from the lowest number up.")
 )
 
@@ -35,7 +35,7 @@ func readCanary(in *reader) {
 	if !isCanary.Get(in.Reader) {
 		return
 	}
-	rule := &canaryRule{legacy: canaryAffinity.Get(in.Reader) == "legacy", order: canaryOrder.Get(in.Reader)}
+	rule := &canaryRule{legacy: !policy.CanaryKeepsSessions(in.Reader), order: canaryOrder.Get(in.Reader)}
 	rule.Source, rule.Cookie = in.out.Source(), canaryCookie.Get(in.Reader)
 	rule.Share = min(1, float64(canaryWeight.Get(in.Reader))/float64(max(100, canaryTotal.Get(in.Reader))))
 	if rule.Header = canaryHeader.Get(in.Reader); rule.Header != "" {

@@ -64,7 +64,7 @@ func (b *hostBuilder) tls() bool {
 
 // findCertificate asks the oldest Ingress that has a tls section at all.
 func (b *hostBuilder) findCertificate() (hasTLS bool, certificate *model.Certificate) {
-	owner := b.first("spec.tls", func(ing *ingress) bool { return len(ing.Spec.TLS) > 0 }, func(older, ing *ingress) bool {
+	owner, _ := b.wide().First("spec.tls", func(ing *ingress) bool { return len(ing.Spec.TLS) > 0 }, func(older, ing *ingress) bool {
 		ours, theirs := tlsEntryFor(ing, b.ruleHost), tlsEntryFor(older, b.ruleHost)
 		return ours < 0 || theirs >= 0 && ing.Namespace == older.Namespace && ing.Spec.TLS[ours].SecretName == older.Spec.TLS[theirs].SecretName
 	})

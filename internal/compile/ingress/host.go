@@ -115,11 +115,11 @@ func (b *hostBuilder) gather(ruleHost string, claimants []*ingress) {
 func (b *hostBuilder) build() {
 	b.closeOversize()
 	b.addCertificate()
-	b.addCiphers()
+	b.wide().AddCiphers()
 	b.addClientAuth()
 	b.addServerSnippet()
 	if b.Config().BrokenGuard != "" { // also for what no Ingress serves: the default backend, snippets' locations and the health check
-		b.hostPolicy().Closed = 503
+		b.wide().OwnPolicy().Closed = 503
 	}
 	entries := b.mergePaths()
 	b.addAppRoot(entries)
@@ -140,28 +140,25 @@ func (b *hostBuilder) build() {
 	b.record.Backends = slices.Clone(slices.Compact(b.record.Backends))
 }
 
-// first returns the oldest member that has a host-wide setting, and warns the later ones that differ.
-func (b *hostBuilder) first(field string, has func(*ingress) bool, same func(a, b *ingress) bool) (winner *ingress) {
-	for _, ing := range b.members {
-		switch {
-		case !has(ing):
-		case winner == nil:
-			winner = ing
-		case !same(winner, ing):
-			b.report(ing, field, diagnostic.Warning, diagnostic.NoEffect,
-				"has no effect on %s, where the older Ingress %s has set it for the whole host.", b.label(), winner.Path())
-		}
-	}
-	b.noteWinner(field, winner)
-	return winner
+// wide returns the host for the annotations that hold on all of it.
+func (b *hostBuilder) wide() policy.Host[*ingress] {
+	return policy.Host[*ingress]{Host: b.host, Members: b.members, Label: b.label(), Rules: "spec.rules", Report: b.report, CloseHere: b.closeHere, Won: b.noteWinner}
 }
 
-// hostPolicy returns the policy that runs before a route is chosen, for writing.
-func (b *hostBuilder) hostPolicy() *model.Policy {
-	if b.host.Policy == nil {
-		b.host.Policy = &model.Policy{GlobalErrors: b.host.Name != model.DefaultHost} // which has the health check
+func (b *hostBuilder) addClientAuth() {
+	// An alias would lose its redirect with a certificate that does not cover it, and plain HTTP carries no client certificate.
+	hasTLS := func() bool { return b.host.TLS || b.host.Name != b.ruleHost && b.peek(b.ruleHost).tls() }
+	if b.wide().AddClientAuth(func(ing *ingress) bool { return ing.Policy.HTTPSRedirect != nil && (ing.AlwaysHTTPS || hasTLS()) }) {
+		b.host.TLS = hasTLS()
 	}
-	return b.host.Policy
+}
+
+func (b *hostBuilder) addAppRoot(longestFirst []*entry) {
+	owners := make([]*ingress, len(longestFirst))
+	for i, e := range longestFirst {
+		owners[i] = e.ingress
+	}
+	b.wide().AddAppRoot(owners, func(ing *ingress) bool { return b.closedHere[ing] != 0 })
 }
 
 func (b *hostBuilder) use(backend store.Key) string {
@@ -196,20 +193,6 @@ func (b *hostBuilder) closeHere(ing *ingress, status int) {
 		b.closedHere = map[*ingress]int{}
 	}
 	b.closedHere[ing] = status
-}
-
-// closeHost closes every route, because an annotation that guards the whole host cannot be applied.
-func (b *hostBuilder) closeHost(status int, owner *ingress, field string) {
-	if b.hostPolicy().Closed != 0 {
-		return
-	}
-	b.hostPolicy().Closed = status
-	for _, ing := range b.members {
-		if ing != owner {
-			b.report(ing, "spec.rules", diagnostic.Warning, diagnostic.Conflict,
-				"%s of Ingress %s guards all of %s, and cannot be applied; have that Ingress fixed. The host answers %d.", field, owner.Path(), b.label(), status).Closes = true
-		}
-	}
 }
 
 // peek gathers another host's Ingresses, and keeps no diagnostics about it.

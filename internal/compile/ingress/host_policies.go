@@ -52,10 +52,10 @@ func (b *hostBuilder) buildPolicy(want variant) (*model.Policy, *model.Profile) 
 	for _, helper := range ing.Backends {
 		b.use(helper)
 	}
-	b.inheritServerSnippet(&p, ing.Satisfy)
+	policy.InheritServer(&p, b.serverBlock(), ing.Satisfy)
 	profile = b.inheritBackendTLS(ing, &p, profile)
 	if want.rewrites {
-		ing.rewrite.apply(&p)
+		ing.rewrite.ApplyTo(&p)
 	}
 	if want.noAuth && p.Access != nil {
 		p.Access = policy.AccessOrNil(model.Access{Rules: p.Access.Rules})
@@ -64,31 +64,13 @@ func (b *hostBuilder) buildPolicy(want variant) (*model.Policy, *model.Profile) 
 	if ing.Relay != nil {
 		b.need(ing.Relay)
 	}
-	if want.noRedirect || !b.host.TLS && !ing.alwaysHTTPS {
+	if want.noRedirect || !b.host.TLS && !ing.AlwaysHTTPS {
 		p.HTTPSRedirect = nil
 	}
 	if want.unmatched {
-		profile = b.forDefaultBackend(ing, &p, profile)
+		profile = policy.ForDefaultBackend(b.View, &ing.Annotated, &p, profile)
 	}
 	return &p, profile
-}
-
-// forDefaultBackend adapts a policy to the controller's default backend, which speaks plain HTTP.
-func (b *hostBuilder) forDefaultBackend(ing *ingress, p *model.Policy, profile *model.Profile) *model.Profile {
-	p.Upstream.Scheme, p.BackendTLS, p.FastCGI, p.Balancing, p.Fallback = "", nil, nil, nil, ""
-	if p.Errors != nil {
-		p.Errors = &model.Errors{Codes: p.Errors.Codes}
-	}
-	if _, exists := b.Options().DefaultBackend(); exists && profile.Protocol != model.HTTP {
-		plain := *policy.BareProfile
-		plain.WAF, p.Raw, p.Upstream.Bounded, p.Upstream.Streamed = profile.WAF, false, false, false
-		if named, err := b.Profile(plain, &ing.Annotated); err == nil {
-			return named
-		}
-		p.Closed = 503
-		return policy.BareProfile
-	}
-	return profile
 }
 
 // ownPolicy adds a policy for routes that reach no backend.

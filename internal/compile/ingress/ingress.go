@@ -6,7 +6,6 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
-	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
@@ -19,21 +18,17 @@ type ingress struct {
 	// claimed holds every host name that it has a say in.
 	claimed []string
 
-	alwaysHTTPS bool
-	useRegex    bool
-	rewrite     *rewriteRule
-	canary      *canaryRule
-	hostWide    *hostWide
-	waiting     bool
+	useRegex bool
+	rewrite  *policy.Rewrite
+	canary   *canaryRule
+	hostWide *hostWide
+	waiting  bool
 }
 
 // hostWide holds those of this package's annotations that reach beyond their Ingress, to its hosts.
 type hostWide struct {
 	aliases     []string
 	www         bool
-	appRoot     model.Template
-	ciphers     *model.Ciphers
-	badCiphers  bool
 	passthrough bool
 	sharedWith  []string
 }
@@ -44,14 +39,15 @@ var nothingHostWide = &hostWide{}
 // reader reads the spec of an Ingress, and the annotations that only an Ingress can have.
 type reader struct {
 	*annotation.Reader
-	view *view
-	out  *ingress
+	shared *policy.Reader
+	view   *view
+	out    *ingress
 }
 
 func parseIngress(v *view, defaults *policy.Defaults, object *store.Ingress) (*ingress, *compile.Result) {
 	out := &ingress{Ingress: object, hostWide: nothingHostWide}
 	shared := policy.NewReader(v.View, defaults, &object.Annotated, &out.Result)
-	in := &reader{shared.Reader, v, out}
+	in := &reader{shared.Reader, shared, v, out}
 	readRules(in)
 	readCanary(in)
 	if out.canary != nil {
@@ -59,9 +55,10 @@ func parseIngress(v *view, defaults *policy.Defaults, object *store.Ingress) (*i
 		shared.FinishWithoutPolicy("a canary runs under the annotations of the Ingress whose requests it takes")
 	} else {
 		shared.ReadFeatures()
-		for _, read := range []func(*reader){readRedirects, readRewrite, warnOfRegexCookie, readAliases, readCiphers, readPassthrough, readSharing} {
+		for _, read := range []func(*reader){readRedirects, readRewrite, warnOfRegexCookie, readAliases, readPassthrough, readSharing} {
 			read(in)
 		}
+		shared.ReadCiphers()
 		shared.Finish()
 	}
 	out.claimed, out.waiting = out.names(), v.Waiting()

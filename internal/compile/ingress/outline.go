@@ -58,7 +58,7 @@ func (v *view) beginOutline(name string) {
 }
 
 func (v *view) noteWinner(field string, winner *ingress) {
-	if v.outline != nil && winner != nil {
+	if v.outline != nil {
 		v.outline.Winners[field] = winner.Ingress
 	}
 }

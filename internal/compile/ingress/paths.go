@@ -33,7 +33,7 @@ type pathID struct {
 
 func (e *entry) rewrites() bool {
 	// A catch-all Ingress has no path to rewrite.
-	return e.ingress.rewrite != nil && e.ingress.rewrite.target != e.text && (!e.implied || !e.ingress.isCatchAll())
+	return e.ingress.rewrite != nil && e.ingress.rewrite.Target != e.text && (!e.implied || !e.ingress.isCatchAll())
 }
 
 func (e *entry) isRegex() bool { return e.rewrites() || e.ingress.useRegex && !e.ingress.isCatchAll() }

@@ -12,14 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
-	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
+	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
-
-var serviceUpstream = annotation.Bool("service-upstream", annotation.Low, "Send requests to the Service's cluster IP rather than to its pods.").Inherits()
 
 // rule is a host with its paths.
 type rule struct {
@@ -99,7 +97,7 @@ func readBackend(in *reader, p path, backend networkingv1.IngressBackend) (path,
 		return p, false
 	}
 	p.service, p.port = backend.Service.Name, cmp.Or(backend.Service.Port.Name, strconv.Itoa(int(backend.Service.Port.Number)))
-	ref := compile.BackendRef{Namespace: in.out.Namespace, Service: p.service, Port: p.port, ViaClusterIP: serviceUpstream.Get(in.Reader)}
+	ref := compile.BackendRef{Namespace: in.out.Namespace, Service: p.service, Port: p.port, ViaClusterIP: policy.ServiceUpstream.Get(in.Reader)}
 	if port, shadowed := in.view.shadowingPort(ref); shadowed {
 		in.Warn(p.field(), diagnostic.BadValue, "goes to the port %s of %s, as in ingress-nginx, because its targetPort is %s and it is listed first; use a port's name.",
 			port, ref.ServiceKey(), ref.Port)

@@ -1,48 +1,25 @@
 package ingress
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/nginxconf"
 )
-
-func (ing *ingress) hasServerSnippet() bool {
-	return ing.Snippets != nil && (ing.Snippets.Server != nil || ing.Snippets.RawServer != nil)
-}
 
 // isRaw reports whether the Ingress has a configuration-snippet or a server-snippet that does not compile.
 func (ing *ingress) isRaw() bool {
-	return ing.Profile != nil && ing.Profile.Snippet != "" || ing.hasServerSnippet() && ing.Snippets.Server == nil
+	return ing.Profile != nil && ing.Profile.Snippet != "" || ing.HasServerSnippet() && ing.Snippets.Server == nil
 }
 
-// addServerSnippet applies that of the oldest Ingress that has one NGINX accepts. If an
-// older one was to guard the host and cannot run, the host is closed.
 func (b *hostBuilder) addServerSnippet() {
-	text := func(ing *ingress) string {
-		return ing.Annotations[b.Options().AnnotationsPrefix+"/"+policy.ServerSnippet.Name]
-	}
-	usable := func(ing *ingress) bool {
-		if b.server != nil || ing.hasServerSnippet() && !b.over.holds(ing) && b.tryServerSnippet(ing) {
-			return ing.hasServerSnippet()
-		}
-		if (ing.Closed() || ing.hasServerSnippet()) && nginxconf.MayRefuse(text(ing)) {
-			b.closeHost(503, ing, policy.ServerSnippet.Name)
-		}
-		return false
-	}
-	b.first(policy.ServerSnippet.Name, usable, func(x, y *ingress) bool { return text(x) == text(y) })
+	b.wide().ChooseServerSnippet(func(ing *ingress) bool { return !b.over.holds(ing) && b.tryServerSnippet(ing) })
 	b.shieldFromWildcard()
-	if b.server == nil || b.rawServer != nil {
-		return
+	if b.server != nil && b.rawServer == nil {
+		b.wide().AddServerSnippet(b.server)
 	}
-	block, hostPolicy := b.server.Snippets.Server, b.hostPolicy()
-	hostPolicy.Source = b.server.Source()
-	hostPolicy.Script, hostPolicy.Response, hostPolicy.Quiet = block.Script, snippet.Inherit(nil, &block.Response), block.Quiet
 }
 
 func (b *hostBuilder) tryServerSnippet(ing *ingress) bool {
@@ -98,23 +75,6 @@ func (b *hostBuilder) serverBlock() *snippet.Block {
 	return b.server.Snippets.Server
 }
 
-// inheritServerSnippet gives a policy what a location inherits from its server.
-func (b *hostBuilder) inheritServerSnippet(p *model.Policy, satisfy string) {
-	server := b.serverBlock()
-	outer := server.Response
-	access := *cmp.Or(p.Access, &model.Access{})
-	if access.External != nil { // in ingress-nginx the location then has an add_header of its own, for cookies
-		outer.Add = nil
-	}
-	policy.InheritInto(p, &outer)
-	if access.Rules == nil {
-		access.Rules = server.Rules
-	}
-	access.Any = cmp.Or(satisfy, server.Satisfy) == "any"
-	p.Access, p.Quiet = policy.AccessOrNil(access), p.Quiet || server.Quiet
-	p.InputHeaders = slices.Concat(server.InputHeaders, p.InputHeaders)
-}
-
 // addSnippetLocations comes before the paths, as NGINX reads a server-snippet first.
 func (b *hostBuilder) addSnippetLocations() {
 	var native []model.Route
@@ -122,9 +82,7 @@ func (b *hostBuilder) addSnippetLocations() {
 		if b.rawServer != nil {
 			native = b.rawServer.Locations
 		}
-		server := &model.Policy{Source: b.server.Source()}
-		b.inheritServerSnippet(server, "")
-		b.host.Routes = policy.LocationRoutes(b.serverBlock().Locations, server, "", b.ownPolicy)
+		b.host.Routes = policy.ServerRoutes(b.serverBlock(), b.server.Source(), b.ownPolicy)
 	}
 	if native = slices.Concat(native, b.all.defaults.Locations); native != nil {
 		number := b.ownPolicy(&model.Policy{})

@@ -10,10 +10,11 @@ import (
 
 // Choosing a pod. Each way has a file in lua/genkan/balancer.
 var (
-	loadBalance = annotation.New("load-balance", "round_robin or ewma", annotation.Low, value.ParseAlgorithm, "How to choose a pod: round_robin takes pods in turn, and ewma prefers pods with short recent response times.").Inherits()
-	hashBy      = annotation.Template("upstream-hash-by", annotation.High, "Choose the pod by a consistent hash of this text, such as $request_uri.")
-	hashSubset  = annotation.Bool("upstream-hash-by-subset", annotation.Low, "Make upstream-hash-by choose a subset of the pods, and then one pod of the subset at random.")
-	subsetSize  = annotation.Int("upstream-hash-by-subset-size", annotation.Low, 1, math.MaxInt16, "The number of pods in each subset of upstream-hash-by-subset.").Default("3")
+	loadBalance     = annotation.New("load-balance", "round_robin or ewma", annotation.Low, value.ParseAlgorithm, "How to choose a pod: round_robin takes pods in turn, and ewma prefers pods with short recent response times.").Inherits()
+	ServiceUpstream = annotation.Bool("service-upstream", annotation.Low, "Send requests to the Service's cluster IP rather than to its pods.").Inherits()
+	hashBy          = annotation.Template("upstream-hash-by", annotation.High, "Choose the pod by a consistent hash of this text, such as $request_uri.")
+	hashSubset      = annotation.Bool("upstream-hash-by-subset", annotation.Low, "Make upstream-hash-by choose a subset of the pods, and then one pod of the subset at random.")
+	subsetSize      = annotation.Int("upstream-hash-by-subset-size", annotation.Low, 1, math.MaxInt16, "The number of pods in each subset of upstream-hash-by-subset.").Default("3")
 
 	Affinity        = annotation.Enum("affinity", annotation.Low, []string{"cookie"}, "Keep each client on the same pod with a session cookie.")
 	AffinityMode    = annotation.Enum("affinity-mode", annotation.Medium, []string{"balanced", "persistent"}, "With affinity, balanced moves some sessions to new pods, and persistent never does.").Default("balanced")

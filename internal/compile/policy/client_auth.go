@@ -15,16 +15,14 @@ import (
 
 // Client certificates, which bind a whole host. lua/genkan/tls asks for them, and lua/genkan/filters/client_auth.lua judges.
 var (
-	AuthTLSSecret = annotation.Ref("auth-tls-secret", "Secret", annotation.Medium, "Ask clients for a certificate, and verify it with this Secret's CA (ca.crt) and optional revocation list (ca.crl).").Protects().NotOnRoutes(onGateway)
-	AuthTLSMode   = annotation.Enum("auth-tls-verify-client", annotation.Medium, []string{"on", "off", "optional", "optional_no_ca"},
-		"With on, a client certificate is required. optional verifies one only if the client sends it, and optional_no_ca does not check it against the CA.").Default("on").NotOnRoutes(onGateway)
-	authTLSDepth     = annotation.Int("auth-tls-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates in a client certificate's chain.").Default("1").NotOnRoutes(onGateway)
-	authTLSMatch     = annotation.Text("auth-tls-match-cn", annotation.High, "A regex that the client certificate's subject must match, such as CN=(ann|bob).").Protects().NotOnRoutes(onGateway)
-	authTLSErrorPage = annotation.Link("auth-tls-error-page", annotation.High, "The URL to which a client is redirected when its certificate is missing or invalid.").NotOnRoutes(onGateway)
-	authTLSForward   = annotation.Bool("auth-tls-pass-certificate-to-upstream", annotation.Low, "Send the client's certificate to the backend in the header ssl-client-cert.").NotOnRoutes(onGateway)
+	AuthTLSSecret = annotation.Ref("auth-tls-secret", "Secret", annotation.Medium, "Ask clients for a certificate, and verify it with this Secret's CA (ca.crt) and optional revocation list (ca.crl).").Protects()
+	authTLSMode   = annotation.Enum("auth-tls-verify-client", annotation.Medium, []string{"on", "off", "optional", "optional_no_ca"},
+		"With on, a client certificate is required. optional verifies one only if the client sends it, and optional_no_ca does not check it against the CA.").Default("on")
+	authTLSDepth     = annotation.Int("auth-tls-verify-depth", annotation.Low, 0, 100, "The most intermediate certificates in a client certificate's chain.").Default("1")
+	authTLSMatch     = annotation.Text("auth-tls-match-cn", annotation.High, "A regex that the client certificate's subject must match, such as CN=(ann|bob).").Protects()
+	authTLSErrorPage = annotation.Link("auth-tls-error-page", annotation.High, "The URL to which a client is redirected when its certificate is missing or invalid.")
+	authTLSForward   = annotation.Bool("auth-tls-pass-certificate-to-upstream", annotation.Low, "Send the client's certificate to the backend in the header ssl-client-cert.")
 )
-
-const onGateway = "ask for client certificates in the Gateway's spec.tls.frontend"
 
 // ClientAuth is what an object asks of its host's clients. Config is nil if that cannot be applied.
 type ClientAuth struct{ Config *model.ClientAuth }
@@ -32,16 +30,10 @@ type ClientAuth struct{ Config *model.ClientAuth }
 func init() { register(normal, readClientAuth) }
 
 func readClientAuth(in *Reader) {
-	if in.OnRoute() {
-		if in.Written(AuthTLSSecret.Name) != "" && in.Written(AuthTLSMode.Name) != "off" {
-			in.closeForWantOf(AuthTLSSecret.Name, "a route cannot ask for client certificates")
-		}
-		return
-	}
 	// The raw annotation counts too: one that the risk level forbids must not leave its host open.
 	if !AuthTLSSecret.Has(in.Reader) && (!in.Closed || in.Written(AuthTLSSecret.Name) == "") {
-		if mode, set := AuthTLSMode.Lookup(in.Reader); set && mode != "off" {
-			in.Warn(AuthTLSMode.Name, diagnostic.NoEffect, "has no effect without auth-tls-secret, so no client certificate is asked for.")
+		if mode, set := authTLSMode.Lookup(in.Reader); set && mode != "off" {
+			in.Warn(authTLSMode.Name, diagnostic.NoEffect, "has no effect without auth-tls-secret, so no client certificate is asked for.")
 		}
 		return
 	}
@@ -54,7 +46,7 @@ func readClientAuth(in *Reader) {
 
 func readClientAuthConfig(in *Reader) *model.ClientAuth {
 	config := &model.ClientAuth{
-		Mode: AuthTLSMode.Get(in.Reader), Depth: max(1, authTLSDepth.Get(in.Reader)), Subject: authTLSMatch.Get(in.Reader),
+		Mode: authTLSMode.Get(in.Reader), Depth: max(1, authTLSDepth.Get(in.Reader)), Subject: authTLSMatch.Get(in.Reader),
 		ErrorPage: authTLSErrorPage.Get(in.Reader), Forward: authTLSForward.Get(in.Reader),
 	}
 	if config.Subject != "" {

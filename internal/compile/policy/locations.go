@@ -7,8 +7,8 @@ import (
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
-// InheritInto gives a policy the response headers of the level above it.
-func InheritInto(p *model.Policy, outer *model.Response) {
+// inheritInto gives a policy the response headers of the level above it.
+func inheritInto(p *model.Policy, outer *model.Response) {
 	p.Response = snippet.Inherit(outer, p.Response)
 	p.Script = snippet.Within(p.Response, p.Script)
 }
@@ -28,7 +28,7 @@ func LocationRoutes(locations []snippet.LocationBlock, outer *model.Policy, acti
 			Source: outer.Source, Limits: outer.Limits, CustomHeaders: outer.CustomHeaders,
 			Access: AccessOrNil(access), Script: location.Script, Response: &location.Response, Quiet: outer.Quiet || location.Quiet,
 		}
-		InheritInto(p, outer.Response)
+		inheritInto(p, outer.Response)
 		route := location.Match
 		route.Policy, route.Action = add(p), action
 		route.Nested = LocationRoutes(location.Locations, p, action, add)

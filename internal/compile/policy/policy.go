@@ -32,11 +32,14 @@ type Result struct {
 	Backends []store.Key
 	// Satisfy is "all" or "any" if the object says which.
 	Satisfy string
+	// AlwaysHTTPS keeps the policy's HTTPSRedirect on a host with no TLS. NamesHTTPSRedirect says that the object itself asks for it, or against it.
+	AlwaysHTTPS, NamesHTTPSRedirect bool
 
 	// The rest reaches beyond the object's own routes, so the front end applies it. Each may be nil.
 	Snippets   *Snippets
 	ClientAuth *ClientAuth
 	BackendTLS *BackendTLS
+	hostWide   *hostWide
 }
 
 // Closed reports whether the object's routes answer an error, because a protection cannot be applied.
@@ -60,7 +63,7 @@ type Reader struct {
 
 // NewReader returns a reader that writes into out. Call ReadFeatures, and then Finish.
 func NewReader(engine Engine, defaults *Defaults, object *store.Annotated, out *Result) *Reader {
-	out.Policy = model.Policy{Source: object.Source()}
+	out.Policy, out.hostWide = model.Policy{Source: object.Source()}, nothingHostWide
 	in := &Reader{
 		Reader: annotation.NewReader(object, engine.Options().AnnotationsPrefix, defaults.config, isSnippet),
 		engine: engine, defaults: defaults, object: object, out: out, policy: &out.Policy, profile: &model.Profile{Protocol: model.HTTP},
@@ -121,11 +124,6 @@ func (in *Reader) closePolicy() {
 		s.location, s.Stream = nil, nil
 	}
 	out.Policy = model.Policy{Source: in.object.Source(), Profile: BareProfile.ID, Closed: 503, GlobalErrors: true}
-}
-
-// closeForWantOf closes a route that has a guard which works only on an Ingress.
-func (in *Reader) closeForWantOf(field, why string) {
-	in.Close(field, diagnostic.Unsupported, "would turn clients away, but %s; guard the route in another way, and then remove it.", why).Severity = diagnostic.Warning
 }
 
 // data returns the Secret or ConfigMap that an annotation names. Without one, the

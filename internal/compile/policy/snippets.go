@@ -18,7 +18,7 @@ type snippetAnnotation = annotation.Annotation[[]nginxconf.Directive]
 // Snippets. What compiles becomes part of the policy; the rest, where allowed, part of nginx.conf.
 var (
 	ConfigurationSnippet = declareSnippet("configuration-snippet", "NGINX directives for each of the Ingress's paths.")
-	ServerSnippet        = declareSnippet("server-snippet", "NGINX directives for the whole host.").NotOnRoutes("move its directives to configuration-snippet")
+	ServerSnippet        = declareSnippet("server-snippet", "NGINX directives for the whole host.")
 	authSnippet          = declareSnippet("auth-snippet", "NGINX directives for the call to auth-url.")
 	streamSnippet        = declareSnippet("stream-snippet", "NGINX directives for the stream block. They always count as a raw snippet.").NotOnRoutes("use a TCPRoute or a UDPRoute")
 )
@@ -78,14 +78,20 @@ func (in *Reader) refuseSnippet(name string, err error) {
 	}
 }
 
-// refuseOnRoute is for a configuration-snippet that does not compile. Raw directives may need a server block, which only an Ingress gets.
-func (in *Reader) refuseOnRoute(err error, own []nginxconf.Directive) {
-	if in.compiles(own) {
+// refuseOnRoute is for snippets that do not compile. Raw directives may need a server block, which only an Ingress gets.
+func (in *Reader) refuseOnRoute(locationErr, serverErr error, own []nginxconf.Directive) {
+	const format = "%v, and a route can have only snippets that compile; remove it."
+	if serverErr != nil {
+		in.Close(ServerSnippet.Name, diagnostic.Unsupported, format, serverErr)
+	}
+	switch {
+	case locationErr == nil:
+	case in.compiles(own):
 		in.Close("metadata.annotations", diagnostic.Unsupported,
 			"the ConfigMap's location-snippet has a location that does not compile, and so cannot run on a route; have the administrator move it to server-snippet.")
-		return
+	default:
+		in.Close(ConfigurationSnippet.Name, diagnostic.Unsupported, format, locationErr)
 	}
-	in.Close(ConfigurationSnippet.Name, diagnostic.Unsupported, "%v, and a route can have only snippets that compile; remove it.", err)
 }
 
 func (in *Reader) noteRaw(name string, why error) {
@@ -101,8 +107,8 @@ func (in *Reader) compiles(location []nginxconf.Directive) bool {
 
 func readSnippets(in *Reader) {
 	location, server, stream := in.snippet(ConfigurationSnippet), in.snippet(ServerSnippet), in.snippet(streamSnippet)
-	if in.OnRoute() && nginxconf.MayRefuse(in.Written(ServerSnippet.Name)) {
-		in.closeForWantOf(ServerSnippet.Name, "a route has no server block")
+	if text := in.Written(ServerSnippet.Name); text != "" {
+		in.hostWide().serverSnippet = text
 	}
 	var auth []nginxconf.Directive
 	if authURL.Has(in.Reader) {
@@ -129,14 +135,17 @@ func readSnippets(in *Reader) {
 	serverBlock, serverErr := compiler.Compile(server, snippet.Server)
 	if locationErr == nil && serverErr == nil {
 		useCompiled(in, locationBlock, serverBlock, server != nil)
-		if AllowsRaw(in.Config) {
+		if AllowsRaw(in.Config) && !in.OnRoute() {
 			ofServer := snippet.Variables(server)
 			in.out.Snippets.RawServer = newRawServer(in, server, slices.DeleteFunc(declared, func(name string) bool { return slices.Contains(ofServer, name) }))
 		}
 		return
 	}
 	if in.OnRoute() {
-		in.refuseOnRoute(locationErr, ownLocation)
+		in.refuseOnRoute(locationErr, serverErr, ownLocation)
+		if server != nil && serverErr == nil { // the host's other routes may depend on it
+			in.out.Snippets.Server = serverBlock
+		}
 		return
 	}
 	if locationErr != nil && !mayBeRaw && in.compiles(ownLocation) && !in.compiles(in.defaults.locationSnippet) {

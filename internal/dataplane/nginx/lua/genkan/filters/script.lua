@@ -99,7 +99,7 @@ end
 
 local function run_rewrite(state, rewrite)
   local uri = var.uri
-  local matched, err = match(state, uri, rewrite.regex or "(?i)" .. state.route.path)
+  local matched, err = match(state, uri, rewrite.regex or state.route.rewriteFrom or "(?i)" .. state.route.path)
   if not matched then
     return err and 500
   end

@@ -124,14 +124,14 @@ local function set_route_variables(state, route, policy, backend)
   end
 end
 
--- The host's policy has run, and the hosts of one scope have the same, unless one is closed.
+-- The host's policy has run, and the hosts of one scope have the same, unless one is closed or guarded.
 local function fall_through(state, uri)
   local host = state.host.fallsThrough and listeners.less_specific(state.host)
   if not host then
     return nil
   end
   state.first_host, state.host = state.first_host or state.host, host
-  if host.policy and host.policy.closed then
+  if host.guarded or host.policy and host.policy.closed then
     return nil
   end
   local route, err = router.match(host.router, uri, state)

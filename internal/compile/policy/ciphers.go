@@ -1,8 +1,6 @@
-package ingress
+package policy
 
 import (
-	"cmp"
-
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -14,37 +12,38 @@ var (
 	sslPreferCiphers = annotation.Bool("ssl-prefer-server-ciphers", annotation.Low, "Choose a cipher by the server's order, not the client's.").Default("true")
 )
 
-func readCiphers(in *reader) {
+// ReadCiphers reads the ciphers that the object asks of its hosts.
+func (in *Reader) ReadCiphers() {
 	ciphers := model.Ciphers{List: sslCiphers.Get(in.Reader)}
 	if prefer, set := sslPreferCiphers.Lookup(in.Reader); set {
 		ciphers.PreferServer = &prefer
 	}
-	if ciphers.List != "" && in.view.Refusal(model.CiphersSubject, ciphers.List) != nil {
+	if ciphers.List != "" && in.engine.Refusal(model.CiphersSubject, ciphers.List) != nil {
 		in.Close(sslCiphers.Name, diagnostic.BadValue, "%s names no cipher that OpenSSL has; try it with `openssl ciphers`.", value.Quote(ciphers.List))
 	}
 	if in.ClosedBy(sslCiphers.Name) {
 		in.hostWide().badCiphers = true
 	} else if ciphers != (model.Ciphers{}) {
-		in.hostWide().ciphers = &ciphers
+		in.hostWide().ciphers = ciphers
 	}
 }
 
-// addCiphers takes each of the two settings from the oldest Ingress that has it.
-func (b *hostBuilder) addCiphers() {
-	of := func(ing *ingress) *model.Ciphers { return cmp.Or(ing.hostWide.ciphers, &model.Ciphers{}) }
+// AddCiphers takes each of the two settings from the oldest member that has it.
+func (h Host[M]) AddCiphers() {
+	of := func(m M) model.Ciphers { return wideOf(m).ciphers }
 	var merged model.Ciphers
-	if owner := b.first(sslCiphers.Name, func(ing *ingress) bool { return of(ing).List != "" || ing.hostWide.badCiphers },
-		func(x, y *ingress) bool { return of(x).List == of(y).List }); owner != nil {
+	if owner, found := h.First(sslCiphers.Name, func(m M) bool { return of(m).List != "" || wideOf(m).badCiphers },
+		func(x, y M) bool { return of(x).List == of(y).List }); found {
 		merged.List = of(owner).List
-		if owner.hostWide.badCiphers {
-			b.closeHost(503, owner, sslCiphers.Name)
+		if wideOf(owner).badCiphers {
+			h.close(503, owner, sslCiphers.Name)
 		}
 	}
-	if owner := b.first(sslPreferCiphers.Name, func(ing *ingress) bool { return of(ing).PreferServer != nil },
-		func(x, y *ingress) bool { return *of(x).PreferServer == *of(y).PreferServer }); owner != nil {
+	if owner, found := h.First(sslPreferCiphers.Name, func(m M) bool { return of(m).PreferServer != nil },
+		func(x, y M) bool { return *of(x).PreferServer == *of(y).PreferServer }); found {
 		merged.PreferServer = of(owner).PreferServer
 	}
 	if merged != (model.Ciphers{}) {
-		b.host.Ciphers = new(merged)
+		h.Ciphers = new(merged)
 	}
 }
