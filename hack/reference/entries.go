@@ -11,7 +11,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
-	_ "github.com/genkan-ingress/genkan/internal/compile/ingress" // declares the annotations
+	_ "github.com/genkan-ingress/genkan/internal/compile/gateway" // declares annotations
+	_ "github.com/genkan-ingress/genkan/internal/compile/ingress" // declares annotations
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
@@ -28,7 +29,6 @@ var features = []struct{ file, title string }{
 	{"headers.go", "Headers and logging"},
 	{"cors.go", "CORS"},
 	{"balancing.go", "Balancing and sessions"},
-	{"rules.go", "Balancing and sessions"},
 	{"canary.go", "Canaries"},
 	{"access.go", "Allow and deny lists"},
 	{"basic_auth.go", "Basic authentication"},
@@ -44,6 +44,7 @@ var features = []struct{ file, title string }{
 	{"tracing.go", "Tracing"},
 	{"waf.go", "The web application firewall"},
 	{"snippets.go", "Snippets"},
+	{"as_ingress.go", "Routes that replace Ingresses"},
 }
 
 func featureOf(d *annotation.Declaration) (rank int, title string) {

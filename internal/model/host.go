@@ -19,6 +19,10 @@ type Host struct {
 	// Scope is set on every host of a named listener, and is equal among those of one Gateway listener.
 	// A request gets 421 if the SNI of its connection leads to another scope than its Host does.
 	Scope string `json:"scope,omitempty"`
+	// AnySNI does without that 421. A client certificate counts only for the host that asked for it all the same.
+	AnySNI bool `json:"anySNI,omitempty"`
+	// OneLabel makes a wildcard on a named listener stand for one label only.
+	OneLabel bool `json:"oneLabel,omitempty"`
 	// FallsThrough passes a request that matches no route to the next less specific host of the same scope.
 	FallsThrough bool `json:"fallsThrough,omitempty"`
 	// Guarded says that Policy has checks of this host's own, so that no request may fall through to it.

@@ -6,6 +6,8 @@ package model
 type Policy struct {
 	Source  Source `json:"source,omitzero"`
 	Profile string `json:"profile,omitempty"`
+	// FromIngress is the name of the Ingress that a route replaces, and under which it counts its clients.
+	FromIngress string `json:"fromIngress,omitempty"`
 	// Firewalled says that the profile has a WAF.
 	Firewalled bool `json:"firewalled,omitempty" filter:"waf"`
 	// Raw says that the profile holds a raw snippet.

@@ -17,7 +17,7 @@ import (
 type reading struct {
 	*policy.Result
 	*annotation.Reader
-	backendOptions
+	likeness
 	rewrite    *policy.Rewrite
 	toHTTPS    *model.HTTPSRedirect
 	sharedWith []string
@@ -30,7 +30,9 @@ func readPolicy(v *compile.View, defaults *policy.Defaults, object *store.Annota
 	in.ReadFeatures()
 	in.ReadRedirects()
 	in.ReadCiphers()
-	out.Reader, out.rewrite, out.sharedWith, out.backendOptions = in.Reader, in.ReadRewrite(), policy.SharedWith(in.Reader), readBackendOptions(in.Reader)
+	in.SecureOwnAuthCall()
+	out.Policy.FromIngress = FromIngress.Get(in.Reader)
+	out.Reader, out.rewrite, out.sharedWith, out.likeness = in.Reader, in.ReadRewrite(), policy.SharedWith(in.Reader), readLikeness(in.Reader)
 	in.Finish()
 	out.toHTTPS, out.Policy.HTTPSRedirect = out.Policy.HTTPSRedirect, nil // each host decides whether it applies
 	return out
@@ -38,7 +40,7 @@ func readPolicy(v *compile.View, defaults *policy.Defaults, object *store.Annota
 
 func (in *routeReader) readAnnotations() {
 	read, out := readPolicy(in.view.View, in.view.all.defaults, &in.route.Annotated, in.isGRPC()), in.out
-	in.usual, in.Reader, in.backendOptions = read.Result, read.Reader, read.backendOptions
+	in.usual, in.Reader, out.likeness = read.Result, read.Reader, read.likeness
 	if !in.usual.Closed() {
 		in.rewrite = read.rewrite
 	}

@@ -174,7 +174,9 @@ func (v *view) ignoreAnnotations(object *store.Annotated) *annotation.Reader {
 	in := annotation.NewReader(object, v.Options().AnnotationsPrefix, v.Config(), func(*annotation.Declaration) bool { return true })
 	if len(object.Annotations) > 0 {
 		for _, d := range annotation.All() {
-			in.Ignore("has no effect on a "+string(object.Kind)+"; annotations work on an HTTPRoute or a GRPCRoute.", d.Name)
+			if d.Name != FromIngress.Name { // which also tells readers where an object comes from
+				in.Ignore("has no effect on a "+string(object.Kind)+"; annotations work on an HTTPRoute or a GRPCRoute.", d.Name)
+			}
 		}
 	}
 	return in

@@ -72,7 +72,7 @@ func (b *hostBuilder) result() (*model.Host, *compile.HostRecord) {
 func (b *hostBuilder) begin(at place, l *listener, vacant bool) {
 	b.port, b.https = l.port, l.hasTLS()
 	b.host = &model.Host{
-		Name: at.hostName(), Scope: l.place.hostname, Vacant: vacant, TLS: l.terminate,
+		Name: at.hostName(), Scope: l.place.hostname, Vacant: vacant, TLS: l.terminate, AnySNI: l.anySNI,
 		// Under host-ownership, no wildcard of another namespace may get the requests of this host.
 		FallsThrough: l.isHTTP() && at.hostname != l.place.hostname && !b.Config().HostOwnership,
 	}

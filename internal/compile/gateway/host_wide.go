@@ -23,6 +23,7 @@ func (m *merger) addHostWide(members []member) {
 		m.server, m.host.Guarded = owner, true
 	}
 	m.warnOfIdleRedirects()
+	m.limitWildcard()
 }
 
 func (m *merger) closeHere(r *route, status int) {

@@ -58,6 +58,7 @@ type serving struct {
 	backendCertificate backendCertificate
 	// usesDefault gives the controller's default certificate to the names that none of its own has.
 	usesDefault bool
+	anySNI      bool
 	// lacksCA says that clients must show a certificate, and that none can pass.
 	lacksCA bool
 }

@@ -3,6 +3,8 @@ package gateway
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,22 +22,27 @@ import (
 // clientDepth is the most intermediate certificates in a client's chain. Gateway API has no field for it.
 const clientDepth = 5
 
-// DefaultCertificateOption is the key in a listener's tls.options that lets the controller's default certificate stand in, as it does for an Ingress.
-const DefaultCertificateOption = annotation.OwnPrefix + "default-certificate"
+// The keys of an HTTPS listener's tls.options, which make it behave as the HTTPS port does for Ingresses.
+const (
+	// DefaultCertificateOption lets the controller's default certificate stand in.
+	DefaultCertificateOption = annotation.OwnPrefix + "default-certificate"
+	// AnySNIOption serves a request whichever listener the SNI of its connection chose.
+	AnySNIOption = annotation.OwnPrefix + "any-sni"
+)
 
 func readTLSOptions(p *parent, l *listener, options map[gatewayv1.AnnotationKey]gatewayv1.AnnotationValue) {
-	text, has := options[DefaultCertificateOption]
-	if len(options) > 1 || len(options) == 1 && !has {
-		p.warn(l.field+".tls.options", diagnostic.NoEffect, "has no effect; TLS versions and ciphers come from Genkan's ConfigMap, and the only option is %s.", DefaultCertificateOption)
-	}
-	switch on, err := value.ParseBool(string(text)); {
-	case !has:
-	case err != nil:
-		p.warn(l.field+".tls.options", diagnostic.BadValue, "%s: %s. It is ignored.", DefaultCertificateOption, value.Explain(string(text), err))
-	case !l.isHTTP():
-		p.warn(l.field+".tls.options", diagnostic.NoEffect, "%s applies to HTTPS listeners only; remove it.", DefaultCertificateOption)
-	default:
-		l.usesDefault = on
+	field, switches := l.field+".tls.options", map[gatewayv1.AnnotationKey]*bool{DefaultCertificateOption: &l.usesDefault, AnySNIOption: &l.anySNI}
+	for _, key := range slices.Sorted(maps.Keys(options)) {
+		switch on, err := value.ParseBool(string(options[key])); {
+		case switches[key] == nil:
+			p.warn(field, diagnostic.NoEffect, "%s has no effect; TLS versions and ciphers come from Genkan's ConfigMap.", value.Quote(string(key)))
+		case err != nil:
+			p.warn(field, diagnostic.BadValue, "%s: %s. It is ignored.", key, value.Explain(string(options[key]), err))
+		case !l.isHTTP():
+			p.warn(field, diagnostic.NoEffect, "%s applies to HTTPS listeners only; remove it.", key)
+		default:
+			*switches[key] = on
+		}
 	}
 }
 

@@ -24,6 +24,8 @@ type match struct {
 	specificity [5]int
 	// conditions is equal among matches that ask the same of a request besides its path.
 	conditions string
+	// ingressPath is the path within a regex that is written the way an Ingress matches.
+	ingressPath string
 }
 
 // The places in a match's specificity.
@@ -93,12 +95,18 @@ func prefixMatch(path, written string) match {
 	return match{Route: model.Route{Exact: stem, Prefix: stem + "/", Path: written}}
 }
 
+// ingressRegex is a path that matches in any case and with no end, as on an Ingress. A comment may pad it, for its order.
+var ingressRegex = regexp.MustCompile(`^\(\?i-s:(.*)\)\.\*(?:\(\?#[^)]*\))?$`)
+
 func (in *ruleReader) regexPath(field, text string) match {
-	pattern, literal := unanchored(text), ""
-	if !value.HasAlternatives(pattern) {
+	pattern, literal, inner := unanchored(text), "", ""
+	if parts := ingressRegex.FindStringSubmatch(pattern); parts != nil && !value.HasAlternatives(parts[1]) && in.view.CheckRegex(parts[1]) == nil {
+		inner = parts[1]
+		literal, _ = value.LiteralPrefix(inner)
+	} else if !value.HasAlternatives(pattern) {
 		literal, _ = value.LiteralPrefix(strings.TrimPrefix(pattern, "(?i)")) // the router ignores its case anyway
 	}
-	m := match{Route: model.Route{Path: text, Regex: &model.Regex{Literal: lowerASCII(literal), CaseSensitive: true}}}
+	m := match{Route: model.Route{Path: text, Regex: &model.Regex{Literal: lowerASCII(literal), CaseSensitive: true}}, ingressPath: inner}
 	m.specificity[byPattern] = len(pattern)
 	if in.checkRegex(field, text) {
 		m.Regex.Pattern = whole(pattern)

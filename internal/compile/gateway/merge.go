@@ -105,8 +105,9 @@ func (m *merger) routeFor(e *entry) model.Route {
 	if refusal != nil {
 		targets = refusal
 	}
-	under := func(prefixes []string) bool { // where a regex starts says little of what it matches
-		return e.Regex == nil && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(cmp.Or(e.Prefix, e.Exact), prefix) })
+	under := func(prefixes []string) bool { // where any other regex starts says little of what it matches
+		start := cmp.Or(e.Prefix, e.Exact, e.ingressPath)
+		return start != "" && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(start, prefix) })
 	}
 	for _, t := range targets {
 		number := m.policyFor(e.member.route, variant{
@@ -121,7 +122,7 @@ func (m *merger) routeFor(e *entry) model.Route {
 			route.Backends = append(route.Backends, t.backend)
 		}
 	}
-	route.Canaried = e.member.hasCanaries && len(route.Backends) > 1
+	route.Canaried = e.member.ingressBackends && len(route.Backends) > 1
 	if first := m.host.Policies[route.Policy-1]; first.Closed == 0 {
 		route.Nested = e.member.nestedRoutes(first, m.ownPolicy)
 	}

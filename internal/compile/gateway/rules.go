@@ -33,8 +33,7 @@ type rules struct {
 	// toHTTPS is the redirect that it would have as an Ingress, and namesSSLRedirect says that it has that annotation.
 	toHTTPS          *model.HTTPSRedirect
 	namesSSLRedirect bool
-	// hasCanaries says that the backends after the first of a rule are canaries.
-	hasCanaries bool
+	likeness
 
 	list []*rule
 	// backends holds all that its policies and rules name, and relay the profile of its auth calls, if they need one.
@@ -77,8 +76,7 @@ type routeReader struct {
 	out   *rules
 	// usual is what the annotations come to, and overHTTP2 the same for a backend that speaks HTTP/2.
 	usual, overHTTP2 *policy.Result
-	backendOptions
-	rewrite *policy.Rewrite
+	rewrite          *policy.Rewrite
 	// handlings is by the policy's JSON.
 	handlings map[string]*handling
 }
@@ -129,7 +127,11 @@ func (in *routeReader) errorStatus() int {
 func (in *ruleReader) read() bool {
 	in.readMatches()
 	in.rewrites = in.rewritesPaths()
-	in.readTargets()
+	if status := in.out.closedWith; status != 0 {
+		in.targets = []target{{handling: closedHandling(in.route, status)}}
+	} else {
+		in.readTargets()
+	}
 	if p := unreadRule(in.route, ""); p != nil {
 		in.refuse(p.field, "%s", p.message)
 	}
@@ -147,13 +149,12 @@ func (in *routeReader) finish(served int) {
 		out.closed = out.dropped
 	}
 	if in.usual.Closed() || in.overHTTP2 != nil && in.overHTTP2.Closed() {
-		closed := []target{{handling: closedHandling(in.route, 503)}}
+		closed := []target{{handling: closedHandling(in.route, cmp.Or(out.closedWith, 503))}}
 		for _, r := range out.list {
 			r.targets = closed
 		}
 		out.closed, out.backends, out.relay, out.locations = in.whyClosed(), nil, nil, nil
 	}
-	out.hasCanaries = in.asIngress
 	out.services, out.backends = sortedKeys(out.services), sortedKeys(out.backends)
 	out.cost, out.loading = measure(out), in.view.Waiting()
 }

@@ -32,7 +32,7 @@ func (in *routeReader) resolveService(field string, ref gatewayv1.BackendObjectR
 	}
 	in.out.services = append(in.out.services, backend.ServiceKey())
 	name := strings.ToLower(port.AppProtocol)
-	if in.asIngress {
+	if in.out.ingressBackends {
 		name = ""
 	}
 	found.http2 = in.isGRPC() || slices.Contains([]string{"kubernetes.io/h2c", "h2c", "http2", "grpc", "grpcs"}, name)
@@ -64,15 +64,15 @@ func (in *ruleReader) newDraft(http2 bool, shared *filters) *draft {
 
 func (in *ruleReader) readTargets() {
 	shared := in.readFilters(in.field(), in.spec.Filters, nil)
-	if in.asIngress && len(in.spec.BackendRefs) == 0 && shared.redirect == nil {
+	if in.out.ingressBackends && len(in.spec.BackendRefs) == 0 && shared.redirect == nil {
 		in.targets = []target{in.defaultTarget(shared)}
 		return
 	}
 	// A backend with no weight still keeps its sessions, and the first one takes over for the canaries.
-	keepAll := in.asIngress && slices.ContainsFunc(in.spec.BackendRefs, func(ref gatewayv1.HTTPBackendRef) bool { return ptr.Deref(ref.Weight, 1) > 0 })
+	keepAll := in.out.ingressBackends && slices.ContainsFunc(in.spec.BackendRefs, func(ref gatewayv1.HTTPBackendRef) bool { return ptr.Deref(ref.Weight, 1) > 0 })
 	for i, ref := range in.spec.BackendRefs {
 		field := fmt.Sprintf("%s.backendRefs[%d]", in.field(), i)
-		t := in.readTarget(field, ref.BackendObjectReference, in.readFilters(field, ref.Filters, shared), i > 0 && in.sessionlessCanaries)
+		t := in.readTarget(field, ref.BackendObjectReference, in.readFilters(field, ref.Filters, shared), i > 0 && in.out.sessionlessCanaries)
 		if t.backend.Weight = int(ptr.Deref(ref.Weight, 1)); t.backend.Weight > 0 || keepAll {
 			in.targets = append(in.targets, t)
 		}
@@ -101,7 +101,7 @@ func (in *ruleReader) answerOnly(f *filters) *handling {
 
 func (in *ruleReader) readTarget(field string, ref gatewayv1.BackendObjectReference, f *filters, sessionless bool) target {
 	found, p := in.resolveService(field, ref)
-	found.ViaClusterIP = in.viaClusterIP
+	found.ViaClusterIP = in.out.viaClusterIP
 	backend := model.WeightedBackend{Service: found.Service, Port: found.Port}
 	d := in.newDraft(found.http2, f)
 	if p == nil {

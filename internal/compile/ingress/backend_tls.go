@@ -1,9 +1,7 @@
 package ingress
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
@@ -58,35 +56,25 @@ func (b *hostBuilder) inheritBackendTLS(ing *ingress, p *model.Policy, profile *
 	return b.withHostTLS(ing, owner, p, *profile)
 }
 
-func callsAuthOverTLS(p *model.Policy) bool {
-	return p.Access != nil && p.Access.External != nil && !strings.HasPrefix(strings.ToLower(p.Access.External.URL[0]), "http://")
-}
-
-// secureAuthCall puts the call to an HTTPS auth service under the host's proxy-ssl settings, as
-// ingress-nginx does. Lua cannot verify by a CA of its choice, so the call goes through a relay.
+// secureAuthCall puts the call to an HTTPS auth service under the host's proxy-ssl settings.
 func (b *hostBuilder) secureAuthCall(ing *ingress, p *model.Policy) {
-	if !callsAuthOverTLS(p) {
+	if !policy.CallsAuthOverTLS(p) {
 		return
 	}
 	owner := b.hostTLS(ing)
-	if own := ing.BackendTLS; owner == nil && own != nil && own.Identity.KeyPair.Value != nil && !b.Config().ProxySSLLocationOnly {
+	if owner == nil && ing.BackendTLS.HoldsForAuthCall(b.Config()) {
 		owner = ing // a client certificate with no CA beside it
 	}
 	if owner == nil {
 		return
 	}
-	relay := b.withHostTLS(ing, owner, p, *cmp.Or(ing.Relay, &model.Profile{Protocol: model.Relay}))
+	relay := b.withHostTLS(ing, owner, p, ing.RelayOrPlain())
 	if p.Closed != 0 {
 		return
 	}
 	b.need(relay)
-	rule, access, auth := owner.BackendTLS, *p.Access, *p.Access.External
-	auth.Relay, auth.TLS = relay.ID, &model.BackendTLS{ID: rule.Identity.ID, Name: rule.Name, KeyPair: rule.Identity.KeyPair}
-	if auth.Cache != nil {
-		auth.Cache = &model.AuthCache{ID: model.Digest(auth.Cache.ID, rule.Identity.ID), Key: auth.Cache.Key, Seconds: auth.Cache.Seconds}
-	}
-	if auth.KeepAlive != nil {
+	owner.BackendTLS.SecureAuthCall(p, relay)
+	if p.Access.External.KeepAlive != nil {
 		b.report(ing, policy.AuthKeepalive.Name, diagnostic.Warning, diagnostic.NoEffect, "has no effect on a call under the proxy-ssl settings of Ingress %s.", owner.Path())
 	}
-	access.External, p.Access = &auth, &access
 }

@@ -74,7 +74,7 @@ func (b *hostBuilder) finishOutline() {
 	}
 	for v, number := range b.policies {
 		paths, p := PolicyOutline{Rewrites: v.rewrites, NoAuth: v.noAuth, Unmatched: v.unmatched}, &v.ingress.Policy
-		if owner := b.hostTLS(v.ingress); owner != nil && v.ingress.BackendTLS == nil && (policy.SpeaksTLS(p) || callsAuthOverTLS(p)) {
+		if owner := b.hostTLS(v.ingress); owner != nil && v.ingress.BackendTLS == nil && (policy.SpeaksTLS(p) || policy.CallsAuthOverTLS(p)) {
 			paths.BackendTLS = owner.Ingress
 		}
 		o.Policies[number] = paths

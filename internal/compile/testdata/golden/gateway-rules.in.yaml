@@ -12,7 +12,7 @@ gatewayAPI:
         - {matches: [{path: {value: /other}}, {path: {value: /api/under}}, {method: TRACE, headers: [{name: x_a, value: b}]}], backendRefs: [{name: app, port: 80}]}
   - kind: HTTPRoute
     name: web
-    annotations: {rewrite-target: /, enable-cors: "true", proxy-read-timeout: 5m}
+    annotations: {use-regex: "true", enable-cors: "true", proxy-read-timeout: 5m}
     spec:
       parentRefs: [{name: edge, sectionName: http}]
       hostnames: [a.test]
@@ -27,7 +27,7 @@ gatewayAPI:
         - {matches: [{path: {type: RegularExpression, value: "^/Broken/(a$"}}], backendRefs: [{name: app, port: 80}]}
   - kind: HTTPRoute
     name: guarded
-    annotations: {auth-tls-secret: shop/ca}
+    annotations: {auth-type: basic, auth-secret: absent}
     spec: {parentRefs: [{name: edge, sectionName: http}], hostnames: [a.test], rules: [{matches: [{path: {value: /guarded}}], backendRefs: [{name: app, port: 80}]}]}
   - kind: GRPCRoute
     name: calls

@@ -77,7 +77,8 @@ local function fall_back(state)
   end
   for name, value in pairs({
     ["X-Code"] = "503", ["X-Format"] = var.http_accept or "", ["X-Namespace"] = policy.source.namespace,
-    ["X-Ingress-Name"] = policy.source.name, ["X-Service-Name"] = route.service or "", ["X-Service-Port"] = route.port or "",
+    ["X-Ingress-Name"] = policy.fromIngress or policy.source.name,
+    ["X-Service-Name"] = route.service or "", ["X-Service-Port"] = route.port or "",
   }) do
     headers.to_backend(state, name, name:lower(), value)
   end

@@ -16,7 +16,7 @@ local _M = { name = "limits", order = { access = 10 }, side_effects = true, main
 
 function _M.prepare(config, policy)
   config.exempt, config.namespace = values.get(config.exempt, address.set), policy.source.namespace
-  config.prefix = policy.source.id .. " "
+  config.prefix = (policy.account or policy.source.id) .. " "
   for _, rate in ipairs(config.rates or {}) do
     rate.prefix = rate.interval .. " " .. config.prefix
   end

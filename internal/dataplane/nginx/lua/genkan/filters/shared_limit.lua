@@ -27,7 +27,7 @@ local queues = setmetatable({}, { __mode = "v" })
 
 function _M.prepare(config, policy)
   config.exempt, config.key = values.get(config.exempt, address.set), template.text(config.key)
-  config.prefix = ("genkan:%s:%d/%d:"):format(policy.source.id, config.limit, config.window)
+  config.prefix = ("genkan:%s:%d/%d:"):format(policy.account or policy.source.id, config.limit, config.window)
   config.queue = queues[policy.source.namespace] or { turns = assert(semaphore.new(TURNS)), rest_until = 0 }
   queues[policy.source.namespace] = config.queue
   return config

@@ -39,7 +39,7 @@ function _M.fetch(status)
   local route = state.route or {}
   state.backend, state.balancing, state.endpoint, state.cookie = backend, nil, nil, nil
   state.to_error_page = true
-  var.namespace, var.ingress_name = policy.source.namespace or "", policy.source.name or ""
+  var.namespace, var.ingress_name = policy.source.namespace or "", policy.fromIngress or policy.source.name or ""
   var.service_name, var.service_port = route.service or "", route.port or ""
   var.proxy_upstream_name, state.label = backend.label, backend.label
   ngx.req.set_uri("/")

@@ -54,7 +54,7 @@ end
 -- The variables that NGINX does not have, or not as ingress-nginx had them.
 local computed = {
   namespace = function(state) return state.policy and state.policy.source.namespace end,
-  ingress_name = function(state) return state.policy and state.policy.source.name end,
+  ingress_name = function(state) return state.policy and (state.policy.fromIngress or state.policy.source.name) end,
   service_name = of_route("service"),
   service_port = of_route("port"),
   location_path = of_route("path"),

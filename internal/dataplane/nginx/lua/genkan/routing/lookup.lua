@@ -39,7 +39,7 @@ local function check_connection(listener, name, host)
   if ports.must_close(listener) then
     return answer.disconnect()
   end
-  local sni = host.scope and listener ~= listeners.HTTP and var.ssl_server_name
+  local sni = host.scope and not host.anySNI and listener ~= listeners.HTTP and var.ssl_server_name
   if sni and sni ~= name and listeners.for_sni(listener, sni).tls.scope ~= host.scope then
     return 421
   end
@@ -113,7 +113,7 @@ local function set_route_variables(state, route, policy, backend)
   state.label = route.service and backend and backend.label or "upstream-default-backend"
   vars.set_nocopy("proxy_upstream_name", state.label, 1, #state.label)
   if reads.route then
-    var.namespace, var.ingress_name = policy.source.namespace or "", policy.source.name or ""
+    var.namespace, var.ingress_name = policy.source.namespace or "", policy.fromIngress or policy.source.name or ""
     var.service_name, var.service_port, var.location_path = route.service or "", route.port or "", route.path or ""
   end
   if reads.genkan_route_kind then

@@ -65,6 +65,9 @@ end
 local function prepare(policy, candidates)
   local prepared = {}
   policy.source = policy.source and prepare_source(policy.source) or NO_SOURCE
+  if policy.fromIngress then
+    policy.account = policy.source.namespace .. "/" .. policy.fromIngress -- the id of that Ingress, whose counts it takes over
+  end
   policy.upstream = policy.upstream or NO_UPSTREAM
   policy.request_filters = select_filters(policy, candidates, "request", prepared)
   policy.request_filters.run = policy.request_filters.run or unrolled(policy.request_filters)

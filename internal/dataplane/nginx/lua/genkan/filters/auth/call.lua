@@ -86,7 +86,7 @@ end
 local function route_of(state)
   local policy, route = state.policy, state.route
   return ngx.encode_args({
-    namespace = policy.source.namespace, ingress_name = policy.source.name,
+    namespace = policy.source.namespace, ingress_name = policy.fromIngress or policy.source.name,
     service_name = route.service, service_port = route.port, location_path = route.path,
   })
 end
