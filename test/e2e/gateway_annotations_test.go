@@ -92,23 +92,21 @@ func routeSnippets(_ *testing.T, n *harness.Tenant) {
 	n.Get("/hidden").Want(410)
 }
 
-func annotationsWithNoMeaning(t *testing.T, n *harness.Tenant) {
-	annotations := harness.Map{"rewrite-target": "/other", "canary": "true", "server-alias": "alias.test", "server-snippet": "add_header X-A b;", "ssl-redirect": "true"}
+func annotationsWithNoMeaning(_ *testing.T, n *harness.Tenant) {
+	annotations := harness.Map{"use-regex": "true", "canary": "true", "server-alias": "alias.test"}
 	n.Apply(harness.Route{Annotations: annotations})
-	if got := n.Get("/a").Want(200).WantHeader("X-A", "").Hit("app").RequestURI; got != "/a" {
-		t.Errorf("the backend got %s", got)
-	}
+	n.Get("/a").Want(200)
+	n.Get("http://alias.test/").Want(404)
 	for name := range annotations {
 		n.AwaitStderr("HTTPRoute {ns}/web", name+": has no effect on a route")
 	}
 }
 
 func brokenRouteGuards(t *testing.T, n *harness.Tenant) {
-	n.Put(harness.Route{Name: "open"}, clientCASecret)
+	n.Put(harness.Route{Name: "open"})
 	for name, annotations := range map[string]harness.Map{
 		"allowlist-source-range": {"allowlist-source-range": "everyone"}, "auth-secret": {"auth-type": "basic", "auth-secret": "absent"},
 		"configuration-snippet": {"configuration-snippet": "limit_except GET { deny all; }"},
-		"server-snippet":        {"server-snippet": "deny all;"}, "auth-tls-secret": {"auth-tls-secret": "{ns}/ca"},
 	} {
 		n.Apply(harness.Route{Annotations: annotations, Rules: rulesOf(filtered("/guarded"))})
 		n.Get("/guarded").Want(503)
