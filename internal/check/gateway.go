@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,17 +24,8 @@ func (w *reporter) addGatewayAPI(object store.Object) {
 	}
 	// ingress-nginx serves no routes, so none can differ from it.
 	findings := slices.DeleteFunc(w.compiled(run, meta.Key), func(d diagnostic.Diagnostic) bool { return d.Reason == diagnostic.Differs })
-	switch o := object.(type) {
-	case *store.Route:
-		findings = w.completeRoute(run, o, findings)
-	case *store.Gateway:
-		for i, listener := range o.Spec.Listeners {
-			findings = append(findings, w.listenerExpiry(run, meta, i, listener.TLS)...)
-		}
-	case *store.ListenerSet:
-		for i, listener := range o.Spec.Listeners {
-			findings = append(findings, w.listenerExpiry(run, meta, i, listener.TLS)...)
-		}
+	if route, is := object.(*store.Route); is {
+		findings = w.completeRoute(run, route, findings)
 	}
 	w.judge(meta, append(findings, w.closedByController(run, meta, findings)...))
 }
@@ -49,15 +39,6 @@ func (w *reporter) completeRoute(run *run, route *store.Route, findings []diagno
 	s.inspectRules(run.trial)
 	s.closeUnderBrokenGuard()
 	return s.findings
-}
-
-func (w *reporter) listenerExpiry(run *run, owner *store.Metadata, listener int, tls *gatewayv1.ListenerTLSConfig) (found []diagnostic.Diagnostic) {
-	for i, ref := range cmp.Or(tls, &gatewayv1.ListenerTLSConfig{}).CertificateRefs {
-		secret := store.Key{Kind: store.KindSecret, Namespace: string(*cmp.Or(ref.Namespace, new(gatewayv1.Namespace(owner.Namespace)))), Name: string(ref.Name)}
-		field := fmt.Sprintf("spec.listeners[%d].tls.certificateRefs[%d]", listener, i)
-		found = append(found, w.expiry(owner, field, run.model.Certificates[secret.Path()])...)
-	}
-	return found
 }
 
 // gatewayVerdictOf is verdictOf for an object of Gateway API.

@@ -10,12 +10,8 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/admission"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
-	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
-
-// ExpiryWarning is how long before its end a certificate gets a warning. ACME clients have renewed it by then.
-const ExpiryWarning = 21 * 24 * time.Hour
 
 // Verdict sums an object up.
 type Verdict string
@@ -74,6 +70,9 @@ type reporter struct {
 func (r *Result) Report(now time.Time) *Report {
 	w := &reporter{r, &Report{Assumptions: []string{}, Ingresses: []Object{}, Findings: []diagnostic.Diagnostic{}}, now, map[store.Kind][]string{}, map[*run]*surroundings{}}
 	for _, run := range r.runs {
+		for _, key := range run.compiler.SetTime(now) {
+			run.model.Diagnosed[key] = struct{}{}
+		}
 		w.surroundings[run] = w.survey(run)
 		w.surroundings[run].hosts = w.surveyHosts(run)
 		for _, key := range run.standIns {
@@ -189,9 +188,6 @@ func (w *reporter) addIngress(ingress *store.Ingress) {
 	}
 	findings := w.complete(run, ingress, w.compiled(run, ingress.Key), run.trial)
 	findings = append(findings, w.surroundings[run].hosts.bearOn(ingress)...)
-	for i, entry := range ingress.Spec.TLS {
-		findings = append(findings, w.expiry(&ingress.Metadata, fmt.Sprintf("spec.tls[%d]", i), run.model.Certificates[ingress.Namespace+"/"+entry.SecretName])...)
-	}
 	w.judge(&ingress.Metadata, append(findings, w.closedByController(run, &ingress.Metadata, findings)...))
 }
 
@@ -245,18 +241,6 @@ func (r *Result) whySkipped(ingress *store.Ingress) diagnostic.Diagnostic {
 		why = fmt.Sprintf("has the class %q, and there is no such IngressClass.", name)
 	}
 	return diagnostic.New(&ingress.Metadata, "", diagnostic.Note, diagnostic.NoEffect, "%s", why)
-}
-
-func (w *reporter) expiry(object *store.Metadata, field string, certificate *model.Certificate) []diagnostic.Diagnostic {
-	if certificate == nil || time.Unix(certificate.NotAfter, 0).Sub(w.now) > ExpiryWarning {
-		return nil
-	}
-	end, verb := time.Unix(certificate.NotAfter, 0).UTC(), "expires"
-	if end.Before(w.now) {
-		verb = "expired"
-	}
-	return []diagnostic.Diagnostic{diagnostic.New(object, field, diagnostic.Warning, diagnostic.Certificate,
-		"the certificate in Secret %s %s on %s; renew it.", certificate.Name, verb, end.Format(time.DateOnly))}
 }
 
 // addRepeats judges each later definition of an Ingress as if it had replaced the first.
@@ -328,7 +312,4 @@ func (w *reporter) addController(run *run) {
 			w.Findings = append(w.Findings, w.compiled(run, key)...)
 		}
 	}
-	ref := run.DefaultSSLCertificate
-	secret := &store.Metadata{Key: store.KeyOf(store.KindSecret, ref)}
-	w.Findings = append(w.Findings, w.expiry(secret, "--default-ssl-certificate", run.model.Certificates[ref.String()])...)
 }

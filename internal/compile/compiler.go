@@ -3,6 +3,7 @@ package compile
 import (
 	"cmp"
 	"sync"
+	"time"
 
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/settings"
@@ -58,6 +59,9 @@ type Compiler struct {
 	soundPairs map[store.Key]*model.Certificate
 	// restoredPairs stands in for soundPairs, by name, until every object has been compiled once.
 	restoredPairs map[string]*model.Certificate
+	// now is the last time that SetTime was given.
+	now   time.Time
+	dates calendar
 }
 
 // New returns a compiler that has compiled nothing yet. A front end belongs to one compiler.
@@ -67,7 +71,7 @@ func New(objects *store.Store, options Options, frontEnds ...FrontEnd) *Compiler
 		refusals: map[model.Subject]string{}, waiting: map[store.Key]struct{}{},
 		results: map[store.Key]*Result{}, listeners: map[int]*model.Listener{}, hosts: map[string]*HostRecord{},
 		backends: map[store.Key]int{}, certificates: map[string]int{}, affinity: map[store.Key]*model.Sticky{},
-		held:   map[store.Key][]*model.Certificate{},
+		held: map[store.Key][]*model.Certificate{}, dates: calendar{byName: map[string]*appointment{}},
 		quotas: map[store.Kind]*profileQuota{}, secrets: map[store.Key]SecretCache{}, soundPairs: map[store.Key]*model.Certificate{},
 	}
 	c.options.HealthPath = cmp.Or(options.HealthPath, "/healthz")
@@ -104,6 +108,7 @@ func (c *Compiler) Update(changed []store.Key) *Delta {
 			c.updateBackend(key)
 		}
 	}
+	c.reviewChanged()
 	c.forgetAbandoned()
 	if c.complete() {
 		c.restoredPairs = nil

@@ -109,6 +109,8 @@ type HostRecord struct {
 	// Backends and Certificate are what the host names. NGINX has each for as long as some host does.
 	Backends    []store.Key
 	Certificate *model.Certificate
+	// CertificateUses names the objects that are told of the certificate's dates.
+	CertificateUses []CertificateUse
 	// Diagnostics holds, by object, what only shows where the objects of the host meet.
 	Diagnostics map[store.Key][]diagnostic.Diagnostic
 }
@@ -124,6 +126,7 @@ func (p *Pass) SetHost(name string, host *model.Host, record *HostRecord) {
 	c.delta.Hosts[name] = host
 	c.useBackends(old.Backends, record.Backends)
 	c.useCertificate(old.Certificate, record.Certificate)
+	c.moveUses(old.CertificateUses, record.CertificateUses)
 	for _, diagnostics := range []map[store.Key][]diagnostic.Diagnostic{old.Diagnostics, record.Diagnostics} {
 		for key := range diagnostics {
 			c.delta.Diagnosed[key] = struct{}{}

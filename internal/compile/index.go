@@ -8,12 +8,13 @@ import (
 
 // Kinds of unit, and of what units read besides objects.
 const (
-	KindHost    store.Kind = "host"
-	kindBackend store.Kind = "backend"
-	kindClaims  store.Kind = "claims"
-	kindGlobal  store.Kind = "global"
-	kindRoom    store.Kind = "room"
-	kindVerdict store.Kind = "verdict"
+	KindHost     store.Kind = "host"
+	kindBackend  store.Kind = "backend"
+	kindClaims   store.Kind = "claims"
+	kindGlobal   store.Kind = "global"
+	kindRoom     store.Kind = "room"
+	kindVerdict  store.Kind = "verdict"
+	kindValidity store.Kind = "validity"
 )
 
 type unit struct {

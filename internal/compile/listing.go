@@ -74,7 +74,7 @@ func (c *Compiler) diagnosed() (keys []store.Key) {
 			keys = append(keys, key)
 		}
 	}
-	return keys
+	return append(keys, c.withDateFindings()...)
 }
 
 // CountHosts is the number of hosts that Hosts can list.

@@ -16,6 +16,8 @@ type Result struct {
 	Loading bool
 	// Diagnostics is what there is to say about the object. It is empty for one that is served as it is written.
 	Diagnostics []diagnostic.Diagnostic
+	// CertificateUses is for a front end to set. Its readers get Diagnostics in its place.
+	CertificateUses []CertificateUse
 }
 
 // ClosedBy returns the first reason for which some of the object's routes answer an error, if there is one.
@@ -40,10 +42,10 @@ func (c *Compiler) Result(object store.Key) *Result {
 	if own.Loading {
 		return result
 	}
-	found := slices.Clone(own.Diagnostics)
+	found := slices.Concat(own.Diagnostics, c.dateFindings(object, own.CertificateUses))
 	for _, name := range own.Hosts {
 		if record := c.hosts[name]; record != nil {
-			found = append(found, record.Diagnostics[object]...)
+			found = append(append(found, record.Diagnostics[object]...), c.dateFindings(object, record.CertificateUses)...)
 		}
 	}
 	result.Diagnostics = about(object, found)
@@ -57,7 +59,7 @@ func (c *Compiler) Diagnostics(object store.Key) []diagnostic.Diagnostic {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return about(object, c.global.findings())
+	return about(object, append(c.global.findings(), c.dateFindings(object, c.defaultUse())...))
 }
 
 // about keeps the diagnostics of one object, each once.
@@ -112,7 +114,9 @@ func (c *Compiler) Preview(object store.Object) *Result {
 	view := func(unit store.Key) *View { return &View{c: c, unit: unit, preview: true} }
 	for _, frontEnd := range c.frontEnds {
 		if result := frontEnd.Preview(object, view); result != nil {
-			result.Diagnostics = about(object.Meta().Key, result.Diagnostics)
+			key := object.Meta().Key
+			result.Diagnostics = about(key, append(result.Diagnostics, c.dateFindings(key, result.CertificateUses)...))
+			result.CertificateUses = nil
 			return result
 		}
 	}

@@ -49,7 +49,7 @@ type loop struct {
 // compiled together. It never waits for the plane, and calls beat, which may be nil, each second.
 func (w *watcher) loop(ctx context.Context, plane dataplane.Plane, beat func()) {
 	l := &loop{watcher: w, plane: plane, stale: true, setup: w.journal.setup(), endServing: func() {}}
-	retryPorts, tell := time.Tick(retryPortsEvery), time.NewTimer(0)
+	retryPorts, tell, date := time.Tick(retryPortsEvery), time.NewTimer(0), time.NewTimer(0)
 	var beats <-chan time.Time
 	if beat != nil {
 		beats = time.Tick(link.BeatEvery)
@@ -60,6 +60,7 @@ func (w *watcher) loop(ctx context.Context, plane dataplane.Plane, beat func()) 
 			l.stale = true
 		case <-plane.Changed():
 		case <-tell.C:
+		case <-date.C:
 		case <-retryPorts:
 			l.retryRefused(func(_ model.Subject, reason string) bool { return publish.PortMayOpen(reason) })
 		case <-beats:
@@ -70,8 +71,14 @@ func (w *watcher) loop(ctx context.Context, plane dataplane.Plane, beat func()) 
 		}
 		// The report comes first: a bad value must fall back to the configuration that NGINX has just taken.
 		l.takeReport(ctx)
+		for _, key := range l.compiler.SetTime(time.Now()) {
+			l.reporter.Check(key)
+		}
 		if l.stale {
 			l.compile()
+		}
+		if next := l.compiler.NextDate(); !next.IsZero() { // if the clock is set meanwhile, retryPorts makes up for it
+			date.Reset(time.Until(next))
 		}
 		if again := w.tell(ctx, l.report); again > 0 {
 			tell.Reset(again)

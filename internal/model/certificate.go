@@ -9,6 +9,9 @@ import (
 // cert-manager and other ACME clients renew when a third is left, so a certificate that gets this far was not renewed.
 const ExpiryWarning = 21 * 24 * time.Hour
 
+// DateFormat is how sentences give a certificate's dates.
+const DateFormat = "2006-01-02 at 15:04:05 UTC"
+
 // Certificate is a PEM chain with its key. Its times are Unix times.
 type Certificate struct {
 	Name      string       `json:"name"`
@@ -112,7 +115,7 @@ func (v Validity) Label() string {
 
 // Phrase completes a sentence that begins "The certificate". It stays the same for as long as the state does.
 func (v Validity) Phrase() string {
-	date, subject, fix := v.At.Format("2006-01-02 at 15:04:05 UTC"), "", "renew it"
+	date, subject, fix := v.At.Format(DateFormat), "", "renew it"
 	if v.Intermediate != "" {
 		subject, fix = fmt.Sprintf("has an intermediate, %.100q, that ", v.Intermediate), "put the issuer's current chain in tls.crt"
 	}

@@ -27,6 +27,10 @@ import (
 // reportDelay lets what belongs together arrive: an Ingress often comes a moment before its Service.
 const reportDelay = time.Second
 
+// reminder is how often an Event about a certificate is renewed. The API server deletes an Event after an hour, and
+// this one comes when nobody has changed anything, and so nobody is looking.
+const reminder = 45 * time.Minute
+
 // maxMessage is the API server's limit for an Event's note.
 const maxMessage = 1024
 
@@ -41,6 +45,8 @@ type Reporter struct {
 	queue  workqueue.TypedRateLimitingInterface[store.Key]
 	// told holds the digests of what has been said of each object and still holds.
 	told map[store.Key][]string
+	// reminded holds when the Events about an object's certificates were last raised.
+	reminded map[store.Key]time.Time
 	// closings holds the Event that says that an object is closed.
 	closings map[store.Key]standingEvent
 
@@ -53,7 +59,7 @@ type Reporter struct {
 func NewReporter(client kubernetes.Interface, pod *corev1.Pod, objects *store.Store) *Reporter {
 	return &Reporter{
 		client: client, pod: pod, store: objects, queue: fair.NewQueue(store.NamespaceOf, time.Second, time.Minute),
-		told: map[store.Key][]string{}, closings: map[store.Key]standingEvent{}, applied: map[store.Key]bool{},
+		told: map[store.Key][]string{}, reminded: map[store.Key]time.Time{}, closings: map[store.Key]standingEvent{}, applied: map[store.Key]bool{},
 	}
 }
 
@@ -95,10 +101,11 @@ func (r *Reporter) report(ctx context.Context, key store.Key, found []diagnostic
 	subject := r.reference(key)
 	var told []string
 	found = mostImportant(found)
+	remind := r.timeToRemind(key, found)
 	for _, d := range found {
 		digest := model.Digest(string(subject.UID), d.Detail())
-		if !slices.Contains(r.told[key], digest) {
-			if r.queue.NumRequeues(key) == 0 {
+		if isNew := !slices.Contains(r.told[key], digest); isNew || remind && d.Reason == diagnostic.Certificate {
+			if isNew && r.queue.NumRequeues(key) == 0 {
 				logFinding(d)
 			}
 			if err := r.raise(ctx, subject, corev1.EventTypeWarning, string(d.Reason), d.Detail()); err != nil {
@@ -123,6 +130,19 @@ func (r *Reporter) report(ctx context.Context, key store.Key, found []diagnostic
 		_ = r.raise(ctx, subject, corev1.EventTypeNormal, "Sync", "Applied to NGINX.") // it is only a courtesy
 	}
 	return failure
+}
+
+// timeToRemind reports whether the Events about an object's certificates are due, and has it looked at when they next are.
+func (r *Reporter) timeToRemind(key store.Key, found []diagnostic.Diagnostic) (due bool) {
+	if r.client == nil || !slices.ContainsFunc(found, func(d diagnostic.Diagnostic) bool { return d.Reason == diagnostic.Certificate }) {
+		delete(r.reminded, key)
+		return false
+	}
+	if due = time.Since(r.reminded[key]) >= reminder; due {
+		r.reminded[key] = time.Now()
+	}
+	r.queue.AddAfter(key, time.Until(r.reminded[key].Add(reminder)))
+	return due
 }
 
 // mostImportant keeps what closes routes, and as much else as maxFindings allows.

@@ -36,7 +36,8 @@ type parent struct {
 	listeners   []*listener
 	diagnostics []diagnostic.Diagnostic
 	// certificates are those that its listeners name.
-	certificates []*model.Certificate
+	certificates    []*model.Certificate
+	certificateUses []compile.CertificateUse
 	// declared is what a merged parent is a copy of. loading says that a newer declaration waits for a Secret.
 	declared *parent
 	loading  bool

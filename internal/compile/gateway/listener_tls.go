@@ -75,11 +75,13 @@ func (v *view) readCertificates(p *parent, l *listener, refs []gatewayv1.SecretO
 		l.byName = map[string]string{}
 	}
 	for i, ref := range refs {
-		certificate, failure := v.readCertificate(p.Key, fmt.Sprintf("%s.tls.certificateRefs[%d]", l.field, i), ref)
+		field := fmt.Sprintf("%s.tls.certificateRefs[%d]", l.field, i)
+		certificate, failure := v.readCertificate(p.Key, field, ref)
 		l.unresolved = cmp.Or(l.unresolved, failure)
 		if certificate == nil {
 			continue
 		}
+		p.certificateUses = append(p.certificateUses, v.UseCertificate(&p.Metadata, field, certificate))
 		p.certificates, l.certificate = append(p.certificates, certificate), cmp.Or(l.certificate, certificate.Name)
 		for _, name := range certificate.Hosts {
 			if name = strings.ToLower(name); l.byName != nil && l.byName[name] == "" {

@@ -27,7 +27,7 @@ func (f *FrontEnd) setParent(pass *compile.Pass, key store.Key, current *parent)
 	}
 	hosts := f.moveListeners(pass, cmp.Or(old, &parent{}).listeners, cmp.Or(current, &parent{}).listeners)
 	if current != nil {
-		pass.SetResult(key, &compile.Result{Hosts: hosts, Loading: current.declared.loading, Diagnostics: current.diagnostics})
+		pass.SetResult(key, &compile.Result{Hosts: hosts, Loading: current.declared.loading, Diagnostics: current.diagnostics, CertificateUses: current.declared.certificateUses})
 	}
 }
 

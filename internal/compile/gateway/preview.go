@@ -30,7 +30,7 @@ func (f *FrontEnd) Preview(object store.Object, viewOf func(unit store.Key) *com
 	case v.Waiting(): // its Secrets would be reported as missing
 		p.diagnostics = nil
 	}
-	return &compile.Result{Diagnostics: append(p.diagnostics, v.takeovers(p)...)}
+	return &compile.Result{Diagnostics: append(p.diagnostics, v.takeovers(p)...), CertificateUses: p.certificateUses}
 }
 
 func (v *view) previewRoute(object *store.Route, viewOf func(unit store.Key) *compile.View) *compile.Result {

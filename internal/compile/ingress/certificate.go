@@ -43,6 +43,39 @@ func (b *hostBuilder) addCertificate() {
 	}
 }
 
+// noteCertificateUses has every Ingress told of the certificate's dates whose clients get it, also if another has named it.
+func (b *hostBuilder) noteCertificateUses() {
+	certificate, users := b.record.Certificate, b.members
+	if b.aliasOwner != nil {
+		users = []*ingress{b.aliasOwner}
+	}
+	if b.host.Name == model.DefaultHost {
+		certificate = nil
+	}
+	if b.host.Passthrough != "" || certificate == nil && b.Options().DefaultSSLCertificate.Name == "" {
+		return
+	}
+	for _, ing := range users {
+		if b.host.TLS || len(ing.Spec.TLS) > 0 {
+			b.record.CertificateUses = append(b.record.CertificateUses, b.UseCertificate(&ing.Metadata, b.tlsField(ing), certificate))
+		}
+	}
+}
+
+// tlsField returns the field of an Ingress that has most to do with the host's certificate.
+func (b *hostBuilder) tlsField(ing *ingress) string {
+	entry := slices.IndexFunc(ing.Spec.TLS, func(entry networkingv1.IngressTLS) bool {
+		return ing.Namespace+"/"+entry.SecretName == b.host.Certificate
+	})
+	if entry < 0 {
+		entry = tlsEntryFor(ing, b.host.Name)
+	}
+	if entry < 0 {
+		return "spec.rules"
+	}
+	return fmt.Sprintf("spec.tls[%d]", entry)
+}
+
 // addAliasCertificate gives an alias TLS if a certificate covers it, or may have before it broke:
 // that of the tls entry that names the alias, or else that of its host.
 func (b *hostBuilder) addAliasCertificate() {

@@ -132,6 +132,7 @@ func (f *frontEnd) Preview(object store.Object, viewOf func(unit store.Key) *com
 	for _, name := range candidate.claimed {
 		if _, record := buildHost(&view{View: viewOf(compile.HostUnit(name)), all: f, candidate: candidate}, name); record != nil {
 			result.Diagnostics = append(result.Diagnostics, record.Diagnostics[stored.Key]...)
+			result.CertificateUses = append(result.CertificateUses, record.CertificateUses...)
 		}
 	}
 	return result

@@ -129,6 +129,7 @@ func (b *hostBuilder) build() {
 	b.addLocations()
 	b.warnOfDeepAlias()
 	b.addPassthrough(entries)
+	b.noteCertificateUses()
 	if b.host.Name == model.DefaultHost {
 		// No error page may turn a failing health check into a passing one.
 		health := b.addPolicy(&model.Policy{Quiet: true}, policy.BareProfile)
