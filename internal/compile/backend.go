@@ -2,6 +2,7 @@ package compile
 
 import (
 	"cmp"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -105,7 +106,7 @@ func buildBackend(v *View, key store.Key) *model.Backend {
 	backend := &model.Backend{Name: key.Name, Label: strings.TrimSuffix(r.Namespace+"-"+r.Service+"-"+r.Port, "-"), Endpoints: []model.Endpoint{}}
 	service := Read[*store.Service](v, r.ServiceKey())
 	if problem := v.CheckBackend(r); problem != nil {
-		backend.Unready = problem.Message
+		backend.Unready = problem.Message.String()
 		return backend
 	}
 	backend.Sticky = v.c.affinity[key]

@@ -93,7 +93,7 @@ func (v *view) readCertificates(p *parent, l *listener, refs []gatewayv1.SecretO
 	case l.usesDefault:
 		l.certificate = "" // for the names that none of its own has
 		if l.unresolved != nil && len(l.byName) == 0 {
-			l.unresolved.message += " The default certificate is used."
+			l.unresolved.message.Message += " The default certificate is used."
 		}
 	case l.certificate == "":
 		l.closed = true
