@@ -88,13 +88,13 @@ func (k *kubeFlags) read(command *cobra.Command, paths []string) (*check.Input, 
 	namespace := k.overrides.Context.Namespace
 	if len(paths) > 0 {
 		if k.rules.ExplicitPath != "" || k.overrides.CurrentContext != "" {
-			return nil, errors.New("check reads files or a cluster, not both; drop --kubeconfig and --context, or the files")
+			return nil, fmt.Errorf("%s reads files or a cluster, not both; drop --kubeconfig and --context, or the files", command.Name())
 		}
 		return check.ReadFiles(paths, command.InOrStdin(), cmp.Or(namespace, "default"))
 	}
 	config, err := k.config()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("there is nothing to check; name files, a folder or - for standard input, or a cluster with --kubeconfig")
+		return nil, fmt.Errorf("there is nothing to %s; name files, a folder or - for standard input, or a cluster with --kubeconfig", command.Name())
 	} else if err != nil {
 		return nil, err
 	}
@@ -102,6 +102,27 @@ func (k *kubeFlags) read(command *cobra.Command, paths []string) (*check.Input, 
 		namespace = ""
 	}
 	return check.ReadCluster(command.Context(), config, namespace)
+}
+
+// compileInput reads files, or with none a cluster, and compiles that as the flags say.
+func compileInput(command *cobra.Command, controller *controllerFlags, kube *kubeFlags, paths []string) (*check.Result, error) {
+	options, err := controller.options()
+	if err != nil {
+		return nil, err
+	}
+	input, err := kube.read(command, paths)
+	if err != nil {
+		return nil, err
+	}
+	result, err := input.Compile(command.Context(), options)
+	if err != nil {
+		return nil, errors.New(printable(err.Error())) // it may quote the controller's manifest
+	}
+	return result, nil
+}
+
+func completeManifests(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
 }
 
 // lined is a report whose lines hold text from manifests.
@@ -125,26 +146,16 @@ func checkCommand() *cobra.Command {
 			"With no FILE, check reads the cluster of your kubeconfig, and changes nothing. If the input includes the\n" +
 			"controller's Deployment or DaemonSet, check uses that controller's flags and ConfigMap.\n\n" +
 			"The exit status is 1 if there are errors, and 2 if the check could not be made. An unverified Ingress is not an error.",
-		Example: "  genkan check --summary\n  genkan check deploy/ --set allow-safe-snippets=true\n  helm template shop ./chart | genkan check -",
-		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return []string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt
-		},
+		Example:           "  genkan check --summary\n  genkan check deploy/ --set allow-safe-snippets=true\n  helm template shop ./chart | genkan check -",
+		ValidArgsFunction: completeManifests,
 	}
 	out, controller, kube := addOutput(command), addControllerFlags(command), addKubeFlags(command.Flags())
 	binary := command.Flags().String("nginx", "", "The NGINX `BINARY` that tests raw snippets, or off to run none. By default, the installed NGINX.")
 	summary := command.Flags().Bool("summary", false, "Show only the problems, grouped by cause and by namespace.")
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		options, err := controller.options()
+		result, err := compileInput(command, controller, kube, paths)
 		if err != nil {
 			return usageError{err}
-		}
-		input, err := kube.read(command, paths)
-		if err != nil {
-			return usageError{err}
-		}
-		result, err := input.Compile(command.Context(), options)
-		if err != nil {
-			return usageError{errors.New(printable(err.Error()))} // it may quote the controller's manifest
 		}
 		ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM) // so that NGINX's folder goes too
 		defer stop()

@@ -132,6 +132,7 @@ func rootCommand() *cobra.Command {
 func toolCommands() []*cobra.Command {
 	return []*cobra.Command{
 		checkCommand(),
+		convertCommand(),
 		explainCommand(),
 		routesCommand(), backendsCommand(), certsCommand(), versionCommand(),
 	}

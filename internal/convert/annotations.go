@@ -1,0 +1,215 @@
+package convert
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/compile/gateway"
+	"github.com/genkan-ingress/genkan/internal/compile/policy"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
+)
+
+// The annotations with which a route behaves as an Ingress does where Gateway API has no field for it.
+var (
+	fromIngress      = gateway.FromIngress.Name
+	ingressBackends  = gateway.IngressBackends.Name
+	closedAnnotation = gateway.Closed.Name
+	wildcardLabels   = gateway.WildcardLabels.Name
+	shareHostWith    = policy.ShareHostWith.Name
+)
+
+const (
+	serverSnippet = "server-snippet"
+	streamSnippet = "stream-snippet"
+	rewriteTarget = "rewrite-target"
+)
+
+// annotations are those of an object, under their full names.
+type annotations map[string]string
+
+// family lists annotations by their short names. A star at the end stands for any ending.
+type family []string
+
+var (
+	// inSpec has what becomes fields of routes and listeners.
+	inSpec = family{"use-regex", "canary*", annotation.OwnPrefix + "canary-order", "affinity-canary-behavior", "server-alias", "from-to-www-redirect", "ssl-passthrough", streamSnippet}
+	// hostWide holds, by the field that wins a host, what comes with it.
+	hostWide = map[string]family{
+		"auth-tls-secret": {"auth-tls-*"}, "app-root": {"app-root"}, serverSnippet: {serverSnippet},
+		"ssl-ciphers": {"ssl-ciphers"}, "ssl-prefer-server-ciphers": {"ssl-prefer-server-ciphers"},
+	}
+	fixedRedirects = family{"permanent-redirect*", "temporal-redirect*"}
+	rewriting      = family{rewriteTarget, "x-forwarded-prefix"}
+	backendTLS     = family{"proxy-ssl-*"}
+	sessions       = family{"affinity", "affinity-mode", "session-cookie-*", annotation.OwnPrefix + "sticky-while-terminating"}
+	authentication = family{"auth-*", annotation.OwnPrefix + "auth-*", "satisfy"}
+	limits         = family{"limit-*", "global-rate-limit*", annotation.OwnPrefix + "global-rate-limit*"}
+	addressLists   = family{"allowlist-source-range", "whitelist-source-range", "denylist-source-range"}
+)
+
+func (f family) has(name string) bool {
+	return slices.ContainsFunc(f, func(member string) bool {
+		start, isPattern := strings.CutSuffix(member, "*")
+		return name == member || isPattern && strings.HasPrefix(name, start)
+	})
+}
+
+// shortName reports whether an annotation is for the controller.
+func (c *converter) shortName(key string) (name string, ours bool) {
+	name, ours = strings.CutPrefix(key, c.prefix)
+	return name, ours || strings.HasPrefix(key, annotation.OwnPrefix)
+}
+
+func (c *converter) drop(a annotations, families ...family) {
+	maps.DeleteFunc(a, func(key, _ string) bool {
+		name, ours := c.shortName(key)
+		return ours && slices.ContainsFunc(families, func(f family) bool { return f.has(name) })
+	})
+}
+
+// take replaces a family with that of an Ingress.
+func (c *converter) take(a annotations, from *store.Ingress, f family) {
+	c.drop(a, f)
+	for key, text := range from.Annotations {
+		if name, ours := c.shortName(key); ours && f.has(name) {
+			a[key] = text
+		}
+	}
+}
+
+// ownAnnotations returns those that every route of an Ingress on this host has.
+func (h *host) ownAnnotations(owner *store.Ingress) annotations {
+	a := h.foreignAnnotations(owner)
+	a[fromIngress] = owner.Name
+	if strings.HasPrefix(h.name, "*.") && !h.spansLabels() {
+		a[wildcardLabels] = "one"
+	}
+	if !h.before.Config.HostOwnership {
+		return a
+	}
+	// Any of the host's routes may come to be its oldest.
+	var welcome []string
+	for _, member := range h.outline.Members {
+		if member.Namespace != owner.Namespace {
+			welcome = append(welcome, member.Namespace)
+		}
+	}
+	if own := strings.TrimSpace(owner.Annotations[shareHostWith]); own != "" && owner.Namespace == h.owner.Namespace {
+		a[shareHostWith] = own
+		welcome = slices.DeleteFunc(welcome, func(namespace string) bool { return own == "*" || slices.Contains(value.Fields(own), namespace) })
+	}
+	if len(welcome) > 0 {
+		a[shareHostWith] = strings.TrimPrefix(a[shareHostWith]+","+strings.Join(distinct(welcome), ","), ",")
+	}
+	return a
+}
+
+// annotate gives a path the annotations that apply to it today, whichever Ingress has them.
+func (h *host) annotate(p *path) {
+	a, outline := annotations{}, h.outline.Policies[p.source.Policy]
+	if p.policy.Source.Name != "" {
+		h.take(a, p.owner, family{"*"})
+	}
+	for _, d := range h.before.compiler.Diagnostics(p.owner.Key) {
+		if isIdle(d) {
+			h.drop(a, family{d.Field})
+		}
+	}
+	h.drop(a, append(slices.Collect(maps.Values(hostWide)), inSpec, family{shareHostWith})...)
+	if len(p.owner.Spec.Rules) == 0 {
+		h.drop(a, fixedRedirects)
+	}
+	if !outline.Rewrites {
+		h.drop(a, rewriting)
+	}
+	if outline.NoAuth || p.policy.Source.Name == "" {
+		h.dropAuthentication(a)
+	}
+	if from := outline.BackendTLS; from != nil {
+		h.take(a, from, backendTLS)
+		if key := h.prefix + "proxy-ssl-secret"; from.Namespace != p.owner.Namespace && !strings.Contains(a[key], "/") {
+			a[key] = from.Namespace + "/" + strings.TrimSpace(a[key])
+		}
+	}
+	h.redirectToHTTPS(a, p.policy.HTTPSRedirect != nil)
+	maps.Copy(a, h.ownAnnotations(p.owner))
+	a[ingressBackends] = "true"
+	p.annotations = a
+	h.addHostSettings(p)
+}
+
+func (h *host) dropAuthentication(a annotations) {
+	h.drop(a, authentication, family{"enable-global-auth"})
+	if h.before.Config.GlobalAuthURL != "" {
+		a[h.prefix+"enable-global-auth"] = "false"
+	}
+}
+
+// redirectToHTTPS spells out what an Ingress has from its host. A RequestRedirect would not do: it comes after
+// the guards, keeps a trailing slash, and knows nothing of a balancer that ends TLS.
+func (h *host) redirectToHTTPS(a annotations, redirects bool) {
+	plain, forced := h.prefix+"ssl-redirect", h.prefix+"force-ssl-redirect"
+	if redirects {
+		if on, _ := value.ParseBool(strings.TrimSpace(a[forced])); !on {
+			a[plain] = "true"
+		}
+		return
+	}
+	delete(a, plain)
+	delete(a, forced)
+	if h.before.Config.ForceSSLRedirect {
+		a[forced] = "false"
+	}
+	if h.model.Policy != nil && h.model.Policy.ClientAuth != nil {
+		a[plain] = "false"
+	}
+}
+
+// addHostSettings leaves what is set for a whole host on the routes of the Ingress that has won it, so that their age does not matter.
+func (h *host) addHostSettings(p *path) {
+	for field, members := range hostWide {
+		if h.outline.Winners[field] == p.owner && (field != serverSnippet || !h.hasRawServerSnippet()) {
+			h.take(p.annotations, p.owner, members)
+		}
+	}
+}
+
+// keepSessions gives a path the affinity of its Service, and the cookie the path that it has today.
+func (h *host) keepSessions(p *path, written string) {
+	if p.unmatched {
+		return
+	}
+	a, backend := p.annotations, p.source.Backends[0].Name
+	if from := h.outline.Affinity[backend]; from != nil {
+		h.take(a, from, sessions)
+	}
+	sticky := h.stickyOf(p)
+	if sticky == nil {
+		return
+	}
+	if mode := h.prefix + "affinity-mode"; sticky.Persistent {
+		a[mode] = "persistent"
+	} else {
+		delete(a, mode)
+	}
+	if sticky.Path == "" && written != p.source.Path {
+		a[h.prefix+"session-cookie-path"], _, _ = strings.Cut(p.source.Path, ";")
+	}
+	if slices.ContainsFunc(p.source.Canaries, func(c model.Canary) bool { return c.Balancing == nil || c.Balancing.Sticky == nil }) {
+		a[h.prefix+"affinity-canary-behavior"] = "legacy"
+	}
+}
+
+func (h *host) stickyOf(p *path) *model.Sticky {
+	if backend := h.before.Backends[p.source.Backends[0].Name]; backend != nil && backend.Sticky != nil {
+		return backend.Sticky
+	}
+	if p.policy.Balancing != nil {
+		return p.policy.Balancing.Sticky
+	}
+	return nil
+}
