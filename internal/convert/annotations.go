@@ -154,7 +154,11 @@ func (h *host) dropAuthentication(a annotations) {
 func (h *host) redirectToHTTPS(a annotations, redirects bool) {
 	plain, forced := h.prefix+"ssl-redirect", h.prefix+"force-ssl-redirect"
 	if redirects {
-		if on, _ := value.ParseBool(strings.TrimSpace(a[forced])); !on {
+		switch on, _ := value.ParseBool(strings.TrimSpace(a[forced])); {
+		case on:
+		case h.model.Passthrough != "": // ssl-redirect needs an HTTPS listener
+			a[forced] = "true"
+		default:
 			a[plain] = "true"
 		}
 		return

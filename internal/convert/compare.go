@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
@@ -69,15 +70,14 @@ func (v *verifier) compareHost(h *host) {
 	}
 	served := map[rule]*model.Route{}
 	for i, route := range plain.Routes {
-		source := plain.Policies[route.Policy-1].Source
-		served[rule{model.Source{Kind: source.Kind, Namespace: source.Namespace, Name: source.Name}, route.Rule}] = &plain.Routes[i]
+		served[rule{plain.Policies[route.Policy-1].Source, route.Rule}] = &plain.Routes[i]
 	}
 	for _, p := range h.paths {
 		if p.policy == nil {
 			continue
 		}
 		if route := served[rule{p.route.Source(), p.firstRule + len(p.rules) - 1}]; route != nil {
-			v.comparePath(h, p, route, plain.Policies[route.Policy-1])
+			v.comparePath(h, p, plain, route)
 		} else {
 			v.fail(p.owner, h.fieldOf(p), "its rule in %s would get no requests on %s; see what else names the host.", p.route.Key, h.label())
 		}
@@ -109,19 +109,21 @@ func (v *verifier) compareHostSettings(h *host, after *model.Host) {
 	}
 }
 
-func (v *verifier) comparePath(h *host, p *path, route *model.Route, after *model.Policy) {
+func (v *verifier) comparePath(h *host, p *path, host *model.Host, route *model.Route) {
 	before := *p.policy
 	if !p.unmatched { // the affinity of a Service is now the route's own
 		before.Balancing = withSticky(before.Balancing, h.stickyOf(p))
 	}
-	is := *after
+	is := *host.Policies[route.Policy-1]
 	if is.Balancing != nil {
 		is.Balancing = withSticky(is.Balancing, is.Balancing.Sticky)
 	}
 	found := differences(&before, &is, p.byFilter...)
-	if len(p.rules[0].BackendRefs) == 1+len(p.source.Canaries) && v.before.shares(p.source) != v.after.shares(route) {
-		found = append(found, difference{name: "backends and canaries"})
+	was, now := v.before.shares(h.model, p.source), v.after.shares(host, route)
+	if len(p.rules[0].BackendRefs) > 0 && was[0].backend != now[0].backend {
+		found = append(found, difference{"its backend", true})
 	}
+	v.compareCanaries(h, p, was, now)
 	for _, d := range found {
 		if d.loosens {
 			v.closePath(p, h.fieldOf(p), fmt.Sprintf("on a route, it would have other settings for %s.", d.name))
@@ -142,21 +144,49 @@ func withSticky(balancing *model.Balancing, sticky *model.Sticky) *model.Balanci
 	return balancing
 }
 
-// shares describes where a route's requests go, in words that do not depend on how its ports are written.
-func (c *compiled) shares(route *model.Route) (text string) {
-	describe := func(backend string) string {
+// share is a backend's part of a route's requests, in a form that does not depend on how its port is written.
+type share struct {
+	backend   compile.BackendRef
+	millionth float64
+	balancing string
+}
+
+// shares lists the route's own backend and then its canaries, which a route of Gateway API has as further backends.
+func (c *compiled) shares(host *model.Host, route *model.Route) (all []share) {
+	add := func(backend string, part float64, balancing *model.Balancing) {
 		ref := compile.BackendRefOf(backend)
 		port, _ := c.portOf(ref)
-		return fmt.Sprint(ref.ServiceKey(), port, ref.ViaClusterIP)
+		ref.Port = strconv.Itoa(int(port))
+		method := *cmp.Or(balancing, &model.Balancing{})
+		method.Sticky = nil
+		all = append(all, share{ref, math.Round(part * maxWeight), asJSON(method)})
 	}
+	total := 0
 	for _, backend := range route.Backends {
-		text += describe(backend.Name)
+		total += backend.Weight
+	}
+	for i, backend := range route.Outcomes() {
+		add(backend.Name, float64(min(i, 1)*backend.Weight)/float64(max(1, total)), host.Policies[backend.Policy-1].Balancing)
 	}
 	left := 1.0
 	for _, canary := range route.Canaries {
-		share, balancing := min(left, canary.Share), *cmp.Or(canary.Balancing, &model.Balancing{})
-		left, balancing.Sticky = left-share, nil
-		text += fmt.Sprint(describe(canary.Backend), math.Round(share*maxWeight), asJSON(balancing))
+		add(canary.Backend, min(left, canary.Share), canary.Balancing)
+		left = max(0, left-canary.Share)
 	}
-	return text
+	return all
+}
+
+// compareCanaries names what a canary has of its own, as all backends of a route have the same annotations.
+func (v *verifier) compareCanaries(h *host, p *path, before, after []share) {
+	if len(before) != len(after) { // which has been named
+		return
+	}
+	for i, canary := range p.source.Canaries {
+		switch was, is := before[i+1], after[i+1]; {
+		case was.balancing != is.balancing, was.backend != is.backend:
+			v.warn(h.ingressOf(canary.Source), "canary", "its pods are now chosen as those of Ingress %s are; give both the same annotations for balancing.", p.owner.Path())
+		case math.Abs(was.millionth-is.millionth) > float64(len(before)):
+			v.fail(h.ingressOf(canary.Source), "canary-weight", "would be %g%% in %s; correct the weights there.", 100*is.millionth/maxWeight, p.route.Key)
+		}
+	}
 }
