@@ -46,12 +46,18 @@ func certificatesFor(ctx context.Context, inspector inspect.Inspector, text stri
 	if err != nil {
 		return nil, err
 	}
-	served := "the default certificate"
-	if e.Upstream != nil && e.Upstream.Scheme == "passthrough" {
+	served, secret := "the default certificate", e.Certificate
+	switch {
+	case e.Upstream != nil && e.Upstream.Scheme == "passthrough":
 		served = "its backend's own certificate, as TLS is passed through"
-	} else if e.Certificate != "" {
-		served = "the Secret " + e.Certificate
+	case secret != "":
+		served = "the Secret " + secret
+	case e.TLS != nil && e.TLS.Served == inspect.NoHandshake:
+		served = "no certificate, as its handshake is refused"
+	case e.TLS != nil && e.TLS.Certificate != nil:
+		secret = e.TLS.Certificate.Name
+		served += ", the Secret " + secret
 	}
 	fmt.Fprintf(remarks, "%s gets %s.\n", name, printable(served))
-	return func(c inspect.Certificate) bool { return c.Name == e.Certificate || c.Covers(name) }, nil
+	return func(c inspect.Certificate) bool { return c.Name == secret || c.Covers(name) }, nil
 }

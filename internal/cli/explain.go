@@ -16,7 +16,6 @@ import (
 	"github.com/genkan-ingress/genkan/internal/check"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/inspect"
-	"github.com/genkan-ingress/genkan/internal/store"
 )
 
 // explainer holds the command line of explain.
@@ -33,11 +32,12 @@ func explainCommand() *cobra.Command {
 		Use:   "explain URL",
 		Short: "Show what happens to a request, without sending it",
 		Long: "Runs a request through the real router and filters in NGINX. Shows the path that wins and those that lose,\n" +
-			"each filter in order, and where the request would go. Nothing is counted, and no backend or auth service is called.\n" +
+			"each filter in order, where the request would go, and the cause if it fails. Nothing is counted, and no backend or auth service is called.\n" +
 			"By default, explain asks the running controller: the one on this machine, or else the one in the cluster of your kubeconfig.\n" +
 			"With --manifests, it starts a temporary NGINX that listens on no port.",
 		Example: "  genkan explain https://shop.example.com/cart -H 'Cookie: beta=always' --client 10.1.2.3\n" +
 			"  genkan explain https://shop.example.com:8443/ --gateway shop/edge\n" +
+			"  genkan explain http://shop.example.com/ -H 'X-Forwarded-Proto: https' --follow\n" +
 			"  helm template shop ./chart | genkan explain shop.example.com/api/orders -f -",
 		Args: usage(cobra.ExactArgs(1)), ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -47,6 +47,7 @@ func explainCommand() *cobra.Command {
 	flags.StringArrayVarP(&e.request.Headers, "header", "H", nil, "A request `header`, such as 'Cookie: a=b'. May be repeated. Use Content-Length to simulate a request body.")
 	flags.StringVar(&e.request.Client, "client", inspect.DefaultClient, "The client's IP `address`. Behind a load balancer, give the real client's address.")
 	flags.StringVar(&e.request.Gateway, "gateway", "", "Send the request to the Gateway `NAMESPACE/NAME`, which has an address of its own, on the URL's port. The URL may then start with tcp://, udp:// or tls://.")
+	flags.BoolVarP(&e.request.Follow, "follow", "L", false, "Follow the proxy's own redirects, as a client that has not signed in, and say whether they loop.")
 	flags.StringArrayVarP(&e.manifests, "manifests", "f", nil, "Use the manifests in `FILE|DIR|-`, not a running controller. --set and the controller's flags work only with --manifests.")
 	flags.Lookup("namespace").Usage += " With --manifests, the namespace of objects that have none."
 	flags.StringVar(&e.nginx, "nginx", "", "The binary of the temporary NGINX. By default, nginx from PATH or /usr/sbin.")
@@ -103,10 +104,8 @@ func (e *explainer) explainManifests(command *cobra.Command, host string, option
 	if slices.ContainsFunc(faults, func(fault diagnostic.Diagnostic) bool { return !fault.Object.Kind.IsGatewayAPI() }) {
 		return nil, joinFaults(faults)
 	}
-	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM) // so that NGINX and its folder go too
-	defer stop()
-	err = inspect.WithPrivate(ctx, e.nginx, result.Model(host, e.request.Gateway != "", inspect.Unlisted), func(client *inspect.Client) (err error) {
-		explanation, err = client.Explain(ctx, e.request)
+	err = inspectCompiled(command.Context(), e.nginx, result, host, e.request.Gateway != "", func(client *inspect.Client) (err error) {
+		explanation, err = client.Explain(command.Context(), e.request)
 		return err
 	})
 	if len(faults) > 0 && (err != nil || explanation.Route == nil || explanation.Route.Ingress == "") {
@@ -114,17 +113,23 @@ func (e *explainer) explainManifests(command *cobra.Command, host string, option
 	} else if err != nil {
 		return nil, err
 	}
-	for _, d := range slices.Concat(faults, result.Concerning(host, winnerOf(explanation))) {
+	for _, d := range faults {
 		fmt.Fprintln(command.ErrOrStderr(), d)
 	}
 	return explanation, nil
 }
 
-// winnerOf returns the object that gets the request, if any does.
-func winnerOf(e *inspect.Explanation) store.Key {
-	route := cmp.Or(e.Route, &inspect.Match{})
-	namespace, name, _ := strings.Cut(cmp.Or(route.Ingress, route.Object), "/")
-	return store.Key{Kind: cmp.Or(store.Kind(route.Kind), store.KindIngress), Namespace: namespace, Name: name}
+// inspectCompiled lets use ask a temporary NGINX that holds what the controller for a host, or for the Gateways, would.
+func inspectCompiled(ctx context.Context, binary string, result *check.Result, host string, onGateway bool, use func(*inspect.Client) error) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM) // so that NGINX and its folder go too
+	defer stop()
+	if err := result.CloseRefused(ctx, binary); err != nil {
+		return err
+	}
+	return inspect.WithPrivate(ctx, binary, result.Model(host, onGateway, inspect.Unlisted), func(client *inspect.Client) error {
+		client.Compiler = result.Compiler(host, onGateway)
+		return use(client)
+	})
 }
 
 func joinFaults(faults []diagnostic.Diagnostic) error {

@@ -114,7 +114,7 @@ func (t *target) askObjects(command *cobra.Command, config *rest.Config, pod rem
 	}
 	answered := false
 	if err == nil {
-		err = inspect.WithPrivate(ctx, t.nginx, result.Model(t.host, t.onGateway, inspect.Unlisted), func(client *inspect.Client) error {
+		err = inspectCompiled(ctx, t.nginx, result, t.host, t.onGateway, func(client *inspect.Client) error {
 			answered = true
 			fmt.Fprintf(command.ErrOrStderr(), "No pod can be asked: %s.\nThis is what Genkan would make of the cluster's objects, and not what NGINX holds.\n", printable(why.Error()))
 			return ask(ctx, client)

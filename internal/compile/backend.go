@@ -89,7 +89,7 @@ func (v *View) CheckBackend(r BackendRef) *BackendProblem {
 	_, hasPort := r.FindPort(service)
 	switch name := service.ExternalName; {
 	case !hasPort:
-		return &BackendProblem{Reason: diagnostic.Missing, Message: diagnostic.Textf("%s has no port %s; name one of its ports.", key, r.Port)}
+		return &BackendProblem{Reason: diagnostic.Missing, Message: r.NoSuchPort(service)}
 	case name != "" && v.Options().DisableExternalName:
 		return &BackendProblem{Reason: diagnostic.Forbidden, Message: diagnostic.Textf("%s is of type ExternalName, which --disable-svc-external-name forbids.", key)}
 	case name != "" && value.IsLocalName(name) && !v.Options().AllowsLocal(v.Config()):
@@ -171,20 +171,6 @@ func (v *View) addPods(backend *model.Backend, service *store.Service, port stor
 		backend.Unready = whyNoPods(service, port, all)
 	}
 	backend.Endpoints, backend.Draining = sortedEndpoints(backend.Endpoints), sortedEndpoints(backend.Draining)
-}
-
-func whyNoPods(service *store.Service, port store.ServicePort, all []*store.Slice) string {
-	problem := "has no pods; scale them up, or check that its selector matches them"
-	for _, slice := range all {
-		if len(slice.Endpoints) == 0 {
-			continue
-		}
-		if _, has := portIn(slice, port); has {
-			return fmt.Sprintf("%s has pods, but none is ready; check their readiness probes.", service.Key)
-		}
-		problem = fmt.Sprintf("has pods, but none with an endpoint for its port %d; check that port's name and targetPort", port.Port)
-	}
-	return fmt.Sprintf("%s %s.", service.Key, problem)
 }
 
 // portIn returns the number that a Service's port has on the pods of a slice.

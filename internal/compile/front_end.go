@@ -26,6 +26,8 @@ type FrontEnd interface {
 	Preview(object store.Object, view func(unit store.Key) *View) *Result
 	// Search reports whether the name or a path of one of the objects on a host matches.
 	Search(host string, matches func(text string) bool) bool
+	// Explain adds what the front end knows to the answer. It changes nothing.
+	Explain(q *Inquiry)
 }
 
 // Pass is one Update as a front end sees it: which units to compile, and where their results go.

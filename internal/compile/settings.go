@@ -116,14 +116,16 @@ func (v *globalReader) dhParam() string {
 	return text
 }
 
+const defaultCertificateFlag = "--default-ssl-certificate"
+
 // checkFlags warns of what the flags name and is not there.
 func (v *globalReader) checkFlags() {
 	if ref := v.Options().DefaultSSLCertificate; ref.Name != "" {
 		secret := &store.Metadata{Key: store.KeyOf(store.KindSecret, ref)}
 		if pair, _ := v.KeyPair(ref); pair == nil {
-			v.warn(secret, "--default-ssl-certificate", diagnostic.Missing, "the Secret %s. A self-signed certificate is used.", diagnostic.DoesNotExist).Absent = secret.Key
+			v.warn(secret, defaultCertificateFlag, diagnostic.Missing, "the Secret %s. A self-signed certificate is used.", diagnostic.DoesNotExist).Absent = secret.Key
 		} else if pair.Err != nil {
-			v.warn(secret, "--default-ssl-certificate", diagnostic.Certificate, "the Secret %v; replace it. %s", pair.Err, pair.Consequence("a self-signed certificate"))
+			v.warn(secret, defaultCertificateFlag, diagnostic.Certificate, "the Secret %v; replace it. %s", pair.Err, pair.Consequence("a self-signed certificate"))
 		}
 	}
 	if key, exists := v.Options().DefaultBackend(); exists {

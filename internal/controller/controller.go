@@ -61,7 +61,7 @@ func runAll(ctx, stop context.Context, started func() bool, options *settings.Op
 		return err
 	}
 	defer w.closeWebhook()
-	err = serveInspection(ctx, options, proxy, func(_ context.Context, search string) (statuspage.Overview, error) {
+	err = serveInspection(ctx, options, proxy, w.explain, func(_ context.Context, search string) (statuspage.Overview, error) {
 		return statuspage.OverviewOf(w.compiler, search), nil
 	})
 	if err != nil || !started() {

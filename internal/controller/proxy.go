@@ -64,8 +64,9 @@ func serveHealth(ctx context.Context, o *settings.Options, proxy *dataplane.Prox
 
 // serveInspection answers the commands and serves the status page. A port that is taken never keeps
 // Genkan from serving: two controllers on a node's network would both want it.
-func serveInspection(ctx context.Context, options *settings.Options, proxy *dataplane.Proxy, source statuspage.Source) error {
+func serveInspection(ctx context.Context, options *settings.Options, proxy *dataplane.Proxy, compiler inspect.Compiler, source statuspage.Source) error {
 	inspector := inspect.New(proxy.NGINX.Client)
+	inspector.Compiler = compiler
 	api := inspect.Handler(inspector)
 	listener, err := inspect.Listen(ctx, proxy.NGINX.Paths().Dir)
 	if err != nil {

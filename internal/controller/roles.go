@@ -48,7 +48,7 @@ func runProxy(ctx, stop context.Context, started func() bool, options *settings.
 	if err := serveHealth(ctx, options, proxy, scrape); err != nil {
 		return err
 	}
-	err = serveInspection(ctx, options, proxy, func(ctx context.Context, search string) (overview statuspage.Overview, err error) {
+	err = serveInspection(ctx, options, proxy, compilerBehind(client), func(ctx context.Context, search string) (overview statuspage.Overview, err error) {
 		text, err := client.Ask(ctx, link.Overview, search)
 		if err == nil {
 			err = json.Unmarshal(text, &overview)
@@ -150,6 +150,8 @@ func (w *watcher) answer(query link.Query, registry prometheus.Gatherer) ([]byte
 	switch {
 	case query.Topic == link.Metrics:
 		return metrics.Export(registry)
+	case query.Topic == link.Causes:
+		return w.answerQuestion(query.Question)
 	case query.Topic == link.Overview && w.options.StatusPort != 0:
 		return json.Marshal(statuspage.OverviewOf(w.compiler, query.Search))
 	}

@@ -46,7 +46,11 @@ func (c *Client) Certificates(ctx context.Context) ([]Certificate, error) {
 	stored, err := list[model.Certificate](ctx, c, nginx.Certificates)
 	certificates := make([]Certificate, len(stored))
 	for i, s := range stored {
-		certificates[i] = Certificate{s.Name, s.Subject, s.Issuer, s.Serial, s.Hosts, time.Unix(s.NotAfter, 0).UTC(), validityOf(&s)}
+		certificates[i] = certificateOf(&s)
 	}
 	return certificates, err
+}
+
+func certificateOf(s *model.Certificate) Certificate {
+	return Certificate{s.Name, s.Subject, s.Issuer, s.Serial, s.Hosts, time.Unix(s.NotAfter, 0).UTC(), validityOf(s)}
 }

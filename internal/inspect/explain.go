@@ -1,152 +1,77 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
-// Explanation is what NGINX would do with a request. Either Answer or Upstream is set, unless it closes the connection.
-type Explanation struct {
-	// Host is the host that matches, perhaps a wildcard, or "_" for the default one.
-	Host string `json:"host"`
-	// StoredHost is its name for RoutesOf.
-	StoredHost string `json:"-"`
-	// Listener is nil for a host of Ingresses.
-	Listener *Listener `json:"listener,omitempty"`
-	// Notes says which of the administrator's rules shaped the host.
-	Notes []string `json:"notes,omitempty"`
-	// Certificate is empty over HTTP, and for the default certificate.
-	Certificate string `json:"certificate,omitempty"`
-	// Route is nil if the request ends before one is chosen. After a rewrite that routes it again, it is the last.
-	Route *Match `json:"route,omitempty"`
-	// Lost holds the other paths that match.
-	Lost     []Match  `json:"lost,omitempty"`
-	Steps    []Step   `json:"steps,omitempty"`
-	Canaries []Canary `json:"canaries,omitempty"`
-	// Shares lists the route's backends, if it has several.
-	Shares   []Share   `json:"shares,omitempty"`
-	Answer   *Answer   `json:"answer,omitempty"`
-	Upstream *Upstream `json:"upstream,omitempty"`
-}
-
-// Match is a path that matches. Its fields are those of a Route.
-type Match struct {
-	Ingress string `json:"ingress,omitempty"`
-	Path    string `json:"path"`
-	Match   string `json:"match"`
-	Backend string `json:"backend,omitempty"`
-	Action  Action `json:"action,omitempty"`
-	// Why says why it lost.
-	Why string `json:"why,omitempty"`
-	Rule
-}
-
-// Owner names the match's object with its kind, or is empty.
-func (m Match) Owner() string { return owner(m.Ingress, m.Rule) }
-
-// Outcome is the result of a Step.
-type Outcome string
-
-// The outcomes.
-const (
-	Passed   Outcome = "passed"
-	Rewrote  Outcome = "rewrote"
-	Rerouted Outcome = "rerouted" // it changed the path, which was then routed again
-	Answered Outcome = "answered"
-	Skipped  Outcome = "skipped"  // it would count or call something, or only real traffic can run it
-	Response Outcome = "response" // it acts on the response
-)
-
-// Step is one filter that the request passes.
-type Step struct {
-	Filter  string  `json:"filter"`
-	Outcome Outcome `json:"outcome"`
-	// Detail says in words what the filter is set to do.
-	Detail string `json:"detail,omitempty"`
-	// URI is the path and query after a rewrite.
-	URI string `json:"uri,omitempty"`
-}
-
-// Canary may take the request. Weights are not drawn, so a canary is never Chosen for its Share alone.
-type Canary struct {
-	Ingress       string   `json:"ingress"`
-	Backend       string   `json:"backend"`
-	Endpoints     []string `json:"endpoints,omitempty"`
-	Header        string   `json:"header,omitempty"`
-	HeaderValue   string   `json:"headerValue,omitempty"`
-	HeaderPattern string   `json:"headerPattern,omitempty"`
-	Cookie        string   `json:"cookie,omitempty"`
-	Share         float64  `json:"share,omitempty"`
-	Chosen        bool     `json:"chosen,omitempty"`
-	// Idle says that it gets nothing, as it has no endpoints.
-	Idle bool `json:"idle,omitempty"`
-}
-
-// Answer is a response that NGINX makes itself. Its Status is 0 if a raw snippet decides that.
-type Answer struct {
-	Status   int    `json:"status"`
-	Location string `json:"location,omitempty"`
-	Body     string `json:"body,omitempty"`
-}
-
-// Upstream is where the request goes.
-type Upstream struct {
-	Backend string `json:"backend"`
-	// Endpoints is empty if manifests do not list the pods.
-	Endpoints []string `json:"endpoints,omitempty"`
-	// External is the name that the endpoints are the addresses of.
-	External string `json:"external,omitempty"`
-	// Scheme is the backend's protocol. With "passthrough" it gets the TLS connection still encrypted,
-	// and with "tcp" or "udp" the client's plain bytes. The rest is then empty.
-	Scheme    string `json:"scheme"`
-	Host      string `json:"host,omitempty"`
-	URI       string `json:"uri,omitempty"`
-	Balancing string `json:"balancing,omitempty"`
-}
-
 // report is an Explanation as explain.lua writes it.
 type report struct {
 	Explanation
-	Listener *model.GatewayListener `json:"listener"`
-	// Backends is set if the route has several.
-	Backends []model.WeightedBackend `json:"backends"`
-	Route    *rankedMatch            `json:"route"`
-	Lost     []rankedMatch           `json:"lost"`
-	Steps    []struct {
+	Listener  *model.GatewayListener `json:"listener"`
+	Route     *rankedMatch           `json:"route"`
+	Unmatched bool                   `json:"unmatched"`
+	// Others holds every other route that was tried.
+	Others []rankedMatch
+	Steps  []struct {
 		Step
 		// Policy holds the filter's own field.
 		Policy model.Policy
 	} `json:"steps"`
-}
+	Handshake *handshake
+	// Path is the request's as the router saw it, and Scheme as the filters did.
+	Path, Scheme string
+	// TrustsOrigin is use-forwarded-headers.
+	TrustsOrigin bool
+	// Cuts ends the ranges of rolls that lead to one backend each. Chosen is that of this report.
+	Cuts   []float64
+	Chosen string
+	// Backends holds each that the route names. Unresolved is an ExternalName with no address.
+	Backends []struct{ Name, Unready, Unresolved string }
 
-type rankedMatch struct {
-	Source               model.Source
-	Path, Match, Backend string
-	Action               model.Action
-	Rule, Tier           int
-	When                 *model.Conditions
-	// Unmet says that only its path matches.
-	Unmet   bool
-	Shadows []model.Source
-}
-
-func (r rankedMatch) match() Match {
-	m := Match{Path: r.Path, Match: r.Match, Backend: r.Backend, Action: actionOf(r.Action)}
-	m.Ingress, m.Rule = ruleOf(r.Source, r.Rule, r.When)
-	return m
+	request Request
+	target  *url.URL
+	// port is NGINX's for a Gateway with an address of its own, or 0.
+	port int
 }
 
 // unroutable holds NGINX's answers to a request that it will not read.
 var unroutable = []int{http.StatusBadRequest, http.StatusMethodNotAllowed, http.StatusRequestURITooLong}
 
-// Explain runs a request through the real router and filters in NGINX. An invalid request gives a RequestError.
+// Explain runs a request through the real router and filters in NGINX, and asks the compiler for the causes
+// of what happens. An invalid request gives a RequestError.
 func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
+	raw, err := c.trace(ctx, r)
+	if err == nil {
+		err = c.complete(ctx, raw)
+	}
+	if err == nil && r.Follow && raw.redirects() {
+		raw.Follow, err = c.follow(ctx, raw)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &raw.Explanation, nil
+}
+
+// Trace is the part of Explain that finds the route. It lacks the certificate, the causes and the redirects.
+func (c *Client) Trace(ctx context.Context, r Request) (*Explanation, error) {
+	raw, err := c.trace(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return &raw.Explanation, nil
+}
+
+func (c *Client) trace(ctx context.Context, r Request) (*report, error) {
 	target, err := r.target()
 	if err != nil {
 		return nil, RequestError{err}
@@ -157,42 +82,62 @@ func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
 			return nil, err
 		}
 	}
-	request, err := r.build(ctx, port)
+	raw, err := c.run(ctx, r, port, "")
+	if err == nil && raw.Cuts != nil {
+		raw, err = c.weigh(ctx, raw, port)
+	}
+	if err != nil {
+		return nil, err
+	}
+	raw.target, raw.port = target, port
+	raw.translate()
+	if err := checkListener(&raw.Explanation, r.Gateway, target, port != 0); err != nil {
+		return nil, RequestError{err}
+	}
+	return raw, nil
+}
+
+// run asks NGINX once. Its other arguments are those of Request.build.
+func (c *Client) run(ctx context.Context, r Request, port int, facts string) (*report, error) {
+	request, err := r.build(ctx, port, facts)
 	if err != nil {
 		return nil, RequestError{err}
 	}
 	raw, err := decode[report](c.control.Do(request))
-	if err != nil {
-		if status, is := errors.AsType[*nginx.StatusError](err); is && slices.Contains(unroutable, status.Code) {
-			err = RequestError{fmt.Errorf("NGINX refuses %s %s before it looks at any Ingress", request.Method, request.URL.RequestURI())}
-		}
-		return nil, err
+	if status, is := errors.AsType[*nginx.StatusError](err); is && slices.Contains(unroutable, status.Code) {
+		err = RequestError{fmt.Errorf("NGINX refuses %s %s before it looks at any Ingress", request.Method, request.URL.RequestURI())}
 	}
-	e := raw.explanation()
-	if err := checkListener(e, r.Gateway, target, port != 0); err != nil {
-		return nil, RequestError{err}
-	}
-	return e, nil
+	raw.request = r
+	return &raw, err
 }
 
-func (raw *report) explanation() *Explanation {
+// complete adds what takes further questions.
+func (c *Client) complete(ctx context.Context, raw *report) error {
+	if err := c.addTLS(ctx, raw); err != nil {
+		return err
+	}
+	c.addCauses(ctx, raw)
+	return nil
+}
+
+// translate fills in the Explanation from the fields that only Lua writes.
+func (raw *report) translate() {
 	e := &raw.Explanation
-	e.StoredHost, e.Listener, e.Shares, e.Lost = e.Host, listenerOf(e.Host, raw.Listener), sharesOf(raw.Backends), losers(raw.Route, raw.Lost)
+	e.StoredHost, e.Listener = e.Host, listenerOf(e.Host, raw.Listener)
 	_, e.Host = model.SplitHostName(e.Host)
 	for _, step := range raw.Steps {
 		e.Steps = append(e.Steps, describeStep(step.Step, &step.Policy))
 	}
-	if raw.Route != nil {
-		e.Route = new(raw.Route.match())
-		if e.Route.Action == Native && e.Answer != nil && e.Answer.Status == http.StatusNotFound {
-			e.Answer = &Answer{}
-		}
-		for i, step := range e.Steps {
-			if step.Filter == "backend" {
-				e.Steps[i].Detail = whyNoBackend(e.Route)
-			}
-		}
+	winner := raw.Route
+	if winner != nil {
+		raw.translateRoute()
+	} else if raw.Unmatched {
+		e.Unmatched = &Unmatched{}
 	}
+	if e.Route == nil {
+		winner = nil
+	}
+	e.Lost, e.Near = losers(winner, raw.Others), nearMisses(winner, raw.Others, raw.Path)
 	if e.Upstream != nil {
 		e.Upstream.Endpoints = slices.DeleteFunc(e.Upstream.Endpoints, isUnlisted)
 	}
@@ -200,39 +145,39 @@ func (raw *report) explanation() *Explanation {
 		e.Canaries[i].Idle = len(e.Canaries[i].Endpoints) == 0
 		e.Canaries[i].Endpoints = slices.DeleteFunc(e.Canaries[i].Endpoints, isUnlisted)
 	}
-	return e
 }
 
-// losers takes a nil winner if no route matches.
-func losers(winner *rankedMatch, others []rankedMatch) (lost []Match) {
-	if winner != nil {
-		lost = winner.shadowed()
+func (raw *report) translateRoute() {
+	e, route := &raw.Explanation, raw.Route.match()
+	if raw.Route.Implied {
+		e.Unmatched = &Unmatched{route.Ingress, route.Backend}
+	} else {
+		e.Route = &route
 	}
-	for _, other := range others {
-		m := other.match()
-		if other.Unmet {
-			m.Why = "the request does not meet its conditions"
-			lost = append(lost, m)
-		} else if winner != nil {
-			m.Why = whyLost(*winner, other)
-			lost = append(append(lost, m), other.shadowed()...)
+	if route.Action == Native && e.Answer != nil && e.Answer.Status == http.StatusNotFound {
+		e.Answer = &Answer{}
+	}
+	if step := e.step("backend"); step != nil {
+		step.Detail = whyNoBackend(route)
+	}
+}
+
+// step returns the last step of a filter, or nil.
+func (e *Explanation) step(filter string) *Step {
+	for i := range slices.Backward(e.Steps) {
+		if e.Steps[i].Filter == filter {
+			return &e.Steps[i]
 		}
 	}
-	return lost
+	return nil
 }
 
-func (r rankedMatch) shadowed() (lost []Match) {
-	for _, source := range r.Shadows {
-		m := Match{Path: r.Path, Match: r.Match, Why: "the older " + r.Source.String() + " has the same path"}
-		if m.Ingress, m.Rule = ruleOf(source, 0, r.When); m.Ingress == "" {
-			m.Field, m.Why = "", r.Source.String()+" has the same match, and comes first"
-		}
-		lost = append(lost, m)
-	}
-	return lost
+// answeredBy reports whether a filter has ended the request.
+func (e *Explanation) answeredBy(filter string) bool {
+	return cmp.Or(e.step(filter), &Step{}).Outcome == Answered
 }
 
-func whyNoBackend(route *Match) string {
+func whyNoBackend(route Match) string {
 	switch route.Action {
 	case AddSlash:
 		return "the path is served with a slash at its end"
@@ -240,25 +185,11 @@ func whyNoBackend(route *Match) string {
 		return "a location of a raw snippet serves this path"
 	case Health, Status:
 		return "NGINX serves this path by itself"
+	case actionOf(model.Nested):
+		return "a location within the configuration-snippet has the path, and names no backend"
 	}
 	if route.Backend == "" {
 		return "no path matches, and there is no default backend"
 	}
 	return route.Backend + " has no ready endpoint"
-}
-
-func whyLost(winner, loser rankedMatch) string {
-	switch samePath := winner.Match == loser.Match && winner.Path == loser.Path; {
-	case winner.Tier != loser.Tier:
-		return "a route with a more specific hostname comes first"
-	case samePath && winner.When != nil:
-		return "of one path, a method comes first, then more headers, then more query parameters, then the older route and its first rule"
-	case winner.Match == "exact":
-		return "an exact path comes first"
-	case winner.Match == "regex" && loser.Match == "regex":
-		return "longer paths are tried first"
-	case winner.Match == "regex":
-		return "a regex comes before a prefix"
-	}
-	return "the longest prefix wins"
 }

@@ -27,6 +27,9 @@ func filterNames(policy *model.Policy) (names []string) {
 	return names
 }
 
+// signInStep is external auth when redirects are followed, if it has a sign-in page.
+const signInStep = "signIn"
+
 var urlPassword = regexp.MustCompile(`(://[^/:@\s]*):[^/\s]*@`)
 
 // describeStep puts a step that Lua reports into words. A step that it does not know keeps its name from Lua.
@@ -37,6 +40,8 @@ func describeStep(step Step, policy *model.Policy) Step {
 		step.Filter, step.Detail = filter.Name, filter.Describe(policy)
 	} else if step.Filter == "externalAuth" { // Lua gives the URL, with its variables filled in
 		step.Filter, step.Detail = "external-auth", "would ask "+step.Detail+", and is taken to admit"
+	} else if step.Filter == signInStep {
+		step.Filter, step.Detail = "external-auth", "would ask "+step.Detail+", and is taken to refuse a client that has not signed in"
 	}
 	step.Detail = urlPassword.ReplaceAllString(step.Detail, "$1:xxxxx@")
 	return step

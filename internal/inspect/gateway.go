@@ -91,17 +91,6 @@ func (l *Listener) String() string {
 	return fmt.Sprintf("%s of %s: %s on port %d of %s address", l.Name, parent, l.Protocol, l.Port, address)
 }
 
-// Share is a backend's part of a route's requests or connections.
-type Share struct {
-	// Backend is empty if the reference is invalid.
-	Backend string  `json:"backend,omitempty"`
-	Share   float64 `json:"share"`
-}
-
-func (s Share) String() string {
-	return fmt.Sprintf("%.4g%% to %s", 100*s.Share, cmp.Or(s.Backend, "no valid backend"))
-}
-
 // sharesOf returns nothing for a single backend.
 func sharesOf(backends []model.WeightedBackend) (shares []Share) {
 	sum := 0
@@ -112,7 +101,7 @@ func sharesOf(backends []model.WeightedBackend) (shares []Share) {
 		return nil
 	}
 	for _, b := range backends {
-		shares = append(shares, Share{b.Name, float64(b.Weight) / float64(sum)})
+		shares = append(shares, Share{Backend: b.Name, Share: float64(b.Weight) / float64(sum)})
 	}
 	return shares
 }

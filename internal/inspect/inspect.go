@@ -24,10 +24,14 @@ type Inspector interface {
 }
 
 // Client is the Inspector that asks NGINX itself. It is safe for concurrent use.
-type Client struct{ control *nginx.Client }
+type Client struct {
+	control *nginx.Client
+	// Compiler may be set before the first use. Without it, explanations lack their causes, and say so.
+	Compiler Compiler
+}
 
 // New returns a client that speaks over a control socket.
-func New(control *nginx.Client) *Client { return &Client{control} }
+func New(control *nginx.Client) *Client { return &Client{control: control} }
 
 // decode tolerates empty lists that Lua has encoded as {}.
 func decode[T any](text []byte, err error) (answer T, _ error) {

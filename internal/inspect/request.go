@@ -29,6 +29,8 @@ type Request struct {
 	Client string
 	// Gateway is the NAMESPACE/NAME of the Gateway whose address the request goes to. By default that is the shared one.
 	Gateway string
+	// Follow has the proxy's own redirects followed, for a client that has not signed in.
+	Follow bool `json:",omitempty"`
 }
 
 // RequestError says that a Request is invalid.
@@ -36,11 +38,11 @@ type RequestError struct{ error }
 
 // Host returns the name that the request asks for, or the RequestError that Explain would.
 func (r Request) Host() (string, error) {
-	request, err := r.build(context.Background(), 0)
+	request, err := r.build(context.Background(), 0, "")
 	if err != nil {
 		return "", RequestError{err}
 	}
-	return strings.ToLower((&url.URL{Host: request.Host}).Hostname()), nil
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: request.Host}).Hostname()), "."), nil
 }
 
 func (r Request) target() (*url.URL, error) {
@@ -60,8 +62,35 @@ func (r Request) target() (*url.URL, error) {
 	return target, nil
 }
 
-// build takes the port of NGINX that the request comes to, or 0 for the URL's.
-func (r Request) build(ctx context.Context, port int) (*http.Request, error) {
+// header returns the first value of one of the request's headers.
+func (r Request) header(name string) (content string, found bool) {
+	for _, line := range r.Headers {
+		if key, content, _ := strings.Cut(line, ":"); strings.EqualFold(strings.TrimSpace(key), name) {
+			return strings.TrimSpace(content), true
+		}
+	}
+	return "", false
+}
+
+// without returns the request less some headers.
+func (r Request) without(names ...string) Request {
+	r.Headers = slices.DeleteFunc(slices.Clone(r.Headers), func(line string) bool {
+		key, _, _ := strings.Cut(line, ":")
+		return slices.Contains(names, http.CanonicalHeaderKey(strings.TrimSpace(key)))
+	})
+	return r
+}
+
+// sni returns the name that a client sends in its handshake, which is the URL's whatever the Host header says.
+func sni(target *url.URL) string {
+	if _, err := netip.ParseAddr(target.Hostname()); err == nil {
+		return ""
+	}
+	return strings.TrimSuffix(strings.ToLower(target.Hostname()), ".")
+}
+
+// build takes the port of NGINX that the request comes to, or 0 for the URL's, and further facts for explain.lua.
+func (r Request) build(ctx context.Context, port int, more string) (*http.Request, error) {
 	target, err := r.target()
 	if err != nil {
 		return nil, err
@@ -72,7 +101,10 @@ func (r Request) build(ctx context.Context, port int) (*http.Request, error) {
 	}
 	facts := "http " + client.WithZone("").String()
 	if target.Scheme == "https" || target.Scheme == "tls" {
-		facts = "https " + client.WithZone("").String()
+		facts = "https " + client.WithZone("").String() + " sni=" + sni(target)
+	}
+	if facts += more; r.Follow {
+		facts += " signed-out"
 	}
 	if port != 0 {
 		facts += " port=" + strconv.Itoa(port)

@@ -23,6 +23,8 @@ type Route struct {
 	Path string `json:"path,omitempty"`
 	// RewriteFrom is the regex of a Rewrite that has none. If it is empty, that is Path, in any case.
 	RewriteFrom string `json:"rewriteFrom,omitempty"`
+	// Origin is set if the route comes from another field than a path.
+	Origin Origin `json:"origin,omitempty"`
 	// Rule counts from 0 into the rules of a route of Gateway API, for explanations.
 	Rule int `json:"rule,omitempty"`
 	// Policy counts from 1 into the host's policies.
@@ -38,6 +40,15 @@ type Route struct {
 	// Shadows lists the younger objects that name the same path, for explanations.
 	Shadows []Source `json:"shadows,omitempty"`
 }
+
+// Origin names a field that gives a host a route for all paths. Users' scripts read these names.
+type Origin string
+
+// The origins.
+const (
+	ByDefaultBackend Origin = "spec.defaultBackend"
+	ByWWWRedirect    Origin = "from-to-www-redirect"
+)
 
 // Conditions is what a route asks of a request besides its path. All must hold.
 type Conditions struct {

@@ -210,6 +210,6 @@ func (v *visit) explain(ctx context.Context) (any, error) {
 	headers := slices.DeleteFunc(strings.Split(v.form.Get("headers"), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	return v.nginx.Explain(ctx, inspect.Request{
 		URL: v.form.Get("url"), Method: strings.TrimSpace(v.form.Get("method")), Client: v.form.Get("client"), Headers: headers,
-		Gateway: strings.TrimSpace(v.form.Get("gateway")),
+		Gateway: strings.TrimSpace(v.form.Get("gateway")), Follow: v.form.Get("follow") != "",
 	})
 }

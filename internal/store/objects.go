@@ -134,9 +134,10 @@ type Slice struct {
 
 // Endpoint is one pod of a Slice.
 type Endpoint struct {
-	Address         string
-	Ready, Draining bool
-	Zones           []string
+	Address string
+	// A Terminating pod is Draining for as long as it serves.
+	Ready, Draining, Terminating bool
+	Zones                        []string
 }
 
 // Data is a Secret or a ConfigMap. In a cluster, only those that something names
@@ -222,7 +223,8 @@ func convertSlice(o *discoveryv1.EndpointSlice) *Slice {
 	}
 	for _, e := range o.Endpoints {
 		ready := ptr.Deref(e.Conditions.Ready, true)
-		endpoint := Endpoint{Ready: ready, Draining: !ready && ptr.Deref(e.Conditions.Serving, false) && ptr.Deref(e.Conditions.Terminating, false)}
+		terminating := ptr.Deref(e.Conditions.Terminating, false)
+		endpoint := Endpoint{Ready: ready, Terminating: terminating, Draining: !ready && terminating && ptr.Deref(e.Conditions.Serving, false)}
 		if e.Hints != nil {
 			for _, zone := range e.Hints.ForZones {
 				endpoint.Zones = append(endpoint.Zones, zone.Name)

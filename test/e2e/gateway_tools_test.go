@@ -109,7 +109,7 @@ func TestRoutesInCommandsLogsTracesAndMetrics(t *testing.T) {
 		}
 		wantLines(t, n, text("/?q={ns}"), "on port 443 of the shared address", "on port 5432 of Gateway {ns}/own", "HTTPRoute {ns}/web", "TCPRoute {ns}/db",
 			">75%<", "header x-beta is &#34;&lt;b&gt;yes", `url=tcp%3a%2f%2funknown.invalid%3a5432&amp;gateway={ns}%2fown`)
-		wantLines(t, n, text("/explain?url=tcp://db:5432&gateway={ns}/own"), "db of Gateway {ns}/own", "of TCPRoute {ns}/db", "{ns}/app:80")
+		wantLines(t, n, text("/explain?url=tcp://db:5432&gateway={ns}/own"), "db of Gateway {ns}/own", "TCPRoute {ns}/db", "{ns}/app:80")
 		wantLines(t, n, text("/diagnostics?q=office"), "HTTPRoute {ns}/broken")
 	})
 

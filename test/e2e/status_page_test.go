@@ -140,14 +140,14 @@ func checkCertificatesAndDiagnostics(p statusPage) {
 func checkExplainPage(p statusPage, n *harness.Tenant) {
 	p.open("/?q=api.example")
 	p.follow("tbody a")
-	p.want("dl", "/v1/(.*) regex of Ingress store/api")
+	p.want("dl", "/v1/(.*) (regex) of Ingress store/api")
 	p.submit(harness.Map{"url": "https://api.example.com/v1/orders?id=7"})
 	p.screenshot("explain")
 	p.want("dl", "rate-limit", "api.example.com/orders?id=7", n.PodIP("api", "api-1").String())
 	p.submit(harness.Map{"url": "https://shop.example.com/", "headers": "Accept: */*\nX-Next: always\n"})
-	p.want("dd", "store/web-next", "chosen", "10%")
+	p.want("dd", "store/web-next", "it gets this one", "10%")
 	p.submit(harness.Map{"url": "shop.example.com/search", "method": "post"})
-	p.want("dl", "Lost", "308 to https://shop.example.com/search")
+	p.want("dl", "Lost", "308 Permanent Redirect, to https://shop.example.com/search")
 	if status := p.submit(harness.Map{"client": "me"}); status != http.StatusBadRequest {
 		p.t.Errorf("a bad client gave the status %d", status)
 	}

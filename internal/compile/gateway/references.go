@@ -111,5 +111,5 @@ func (v *view) resolveBackend(from store.Key, field string, ref gatewayv1.Backen
 	case service != nil && service.ExternalName != "" && ref.Port != nil:
 		return backend, store.ServicePort{Port: *ref.Port, UDP: backend.UDP}, nil
 	}
-	return fail(newProblem(gatewayv1.RouteReasonBackendNotFound, field, "%s has no port %s; name one of its ports.", key, backend.Port))
+	return fail(newProblem(gatewayv1.RouteReasonBackendNotFound, field, "%s", backend.NoSuchPort(cmp.Or(service, &store.Service{Metadata: store.Metadata{Key: key}}))))
 }

@@ -117,6 +117,9 @@ func (b *hostBuilder) routeFor(e *entry) model.Route {
 		want.closed = 503
 	}
 	route := model.Route{Path: e.text, Policy: b.policyFor(want), Shadows: e.shadows}
+	if e.implied && !e.unmatched {
+		route.Origin = model.ByDefaultBackend
+	}
 	backend := model.WeightedBackend{Service: e.service, Port: e.port}
 	if want.closed == 0 {
 		b.warnOfOtherCookie(e)

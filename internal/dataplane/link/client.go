@@ -3,6 +3,7 @@ package link
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -167,13 +168,25 @@ var ErrNoWatcher = errors.New("the watcher does not answer")
 
 // Ask returns the watcher's answer to a query. Give ctx a deadline.
 func (c *Client) Ask(ctx context.Context, topic Topic, search string) ([]byte, error) {
+	return c.query(ctx, Query{Topic: topic, Search: search[:min(len(search), maxSearch)]})
+}
+
+// AskCauses is Ask for the topic Causes.
+func (c *Client) AskCauses(ctx context.Context, question json.RawMessage) ([]byte, error) {
+	if len(question) > maxQuestion {
+		return nil, errors.New("the request is too long to ask the watcher about")
+	}
+	return c.query(ctx, Query{Topic: Causes, Question: question})
+}
+
+func (c *Client) query(ctx context.Context, query Query) ([]byte, error) {
 	if !c.Connected() || c.Silence() > silentAfter {
 		return nil, ErrNoWatcher
 	}
 	answered := make(chan *answer, 1)
 	c.mu.Lock()
 	c.lastQuery++
-	query := Query{ID: c.lastQuery, Topic: topic, Search: search[:min(len(search), maxSearch)]}
+	query.ID = c.lastQuery
 	c.waiting[query.ID] = answered
 	c.mu.Unlock()
 	defer func() {

@@ -65,6 +65,8 @@ type Query struct {
 	Topic Topic
 	// Search narrows the hosts of an Overview.
 	Search string
+	// Question is the JSON that the topic Causes asks about.
+	Question json.RawMessage `json:",omitempty"`
 }
 
 // Topic is what a query asks for.
@@ -74,6 +76,7 @@ type Topic string
 const (
 	Metrics  Topic = "metrics"
 	Overview Topic = "overview" // what the status page shows
+	Causes   Topic = "causes"   // what only the compiler knows of one request
 )
 
 type answer struct {
@@ -87,6 +90,8 @@ const (
 	maxLine = 2 << 20
 	// maxSearch is longer than any host's name.
 	maxSearch = 256
+	// maxQuestion holds a path as long as a request line.
+	maxQuestion = 64 << 10
 	// messagesPerSecond bounds the proxy's messages. Reports replace each other, so none is lost by waiting.
 	messagesPerSecond, messageBurst = 200, 50
 )

@@ -207,7 +207,7 @@ func (s *Server) read(ctx context.Context, current *session, in *bufio.Reader) e
 			}
 			s.Put(report)
 		}
-		if query := message.Query; query != nil && len(query.Search) <= maxSearch {
+		if query := message.Query; query != nil && len(query.Search) <= maxSearch && len(query.Question) <= maxQuestion {
 			select {
 			case current.queries <- *query:
 			default:

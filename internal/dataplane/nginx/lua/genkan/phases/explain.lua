@@ -4,13 +4,18 @@ local address = require("genkan.net.address")
 local answer = require("genkan.request.answer")
 local backends = require("genkan.balancer.backends")
 local cjson = require("cjson")
+local conditions = require("genkan.routing.conditions")
 local dry_run = require("genkan.phases.dry_run")
+local listeners = require("genkan.routing.listeners")
 local lookup = require("genkan.routing.lookup")
 local pipeline = require("genkan.routing.pipeline")
+local ports = require("genkan.routing.ports")
 local request = require("genkan.request")
 local router = require("genkan.routing.router")
 local store = require("genkan.store")
+local tls = require("genkan.tls")
 local vars = require("genkan.ffi.vars")
+local weights = require("genkan.routing.weights")
 
 local var = ngx.var
 
@@ -62,35 +67,53 @@ local function path_of(source)
   return source.name and source.namespace .. "/" .. source.name
 end
 
-local function describe(route)
+local function describe(route, host)
   return {
     source = route.policy.source, rule = route.rule, when = route.when, tier = route.tier,
     path = route.path or route.prefix or route.exact,
     match = route.regex and "regex" or route.prefix and "prefix" or "exact",
-    action = route.action, backend = route.backend, shadows = route.shadows,
+    action = route.action, backend = route.backend, shadows = route.shadows, origin = route.origin,
+    -- The compiler gives each host of Ingresses a root, for the requests that match no path.
+    implied = route.path == "/" and not (route.service or route.origin or host.listener) or nil,
   }
 end
 
--- Asks the router about each route alone, first without its conditions.
-local function add_other_matches(list, state, host)
+-- Returns those of a route's conditions that the request does not meet, if there are any.
+local function unmet(when, account)
+  local failed = { method = not conditions.hold({ method = when.method }, {}, account) and when.method or nil }
+  for _, kind in ipairs({ "headers", "query" }) do
+    for _, want in ipairs(when[kind] or {}) do
+      if not conditions.hold({ [kind] = { want } }, {}, account) then
+        failed[kind] = failed[kind] or {}
+        table.insert(failed[kind], want)
+      end
+    end
+  end
+  return next(failed) and failed
+end
+
+-- Asks the router about each route's path alone.
+local function add_others(list, state, host)
   local account, uri = {}, state.uri or var.uri
   local winner = state.route and (state.route.split_from or state.route)
   for _, route in ipairs(host.routes) do
-    local implied = route.path == "/" and not route.service and not host.listener
-    local path = router.match_of(route)
-    path.when = nil
-    if route ~= winner and not implied and router.match(router.new({ path }), uri, account) then
-      list[#list + 1] = describe(route)
-      list[#list].unmet = route.when and not router.match(router.new({ router.match_of(route) }), uri, account)
+    local other = route ~= winner and describe(route, host)
+    if other and not other.implied and not route.origin then
+      local path = router.match_of(route)
+      path.when = nil
+      other.misses = not router.match(router.new({ path }), uri, account) or nil
+      other.unmet = route.when and not other.misses and unmet(route.when, account) or nil
+      list[#list + 1] = other
     end
   end
 end
 
-local function other_matches(state, first_host)
+-- Lists the routes that did not win, of each host that the request may fall through to.
+local function others(state, host)
   local list = {}
-  add_other_matches(list, state, first_host)
-  if state.host ~= first_host then
-    add_other_matches(list, state, state.host)
+  while host do
+    add_others(list, state, host)
+    host = not (state.route and host == state.host) and host.fallsThrough and listeners.less_specific(host)
   end
   return non_empty(list)
 end
@@ -163,100 +186,134 @@ local function canaries(state)
   return non_empty(list)
 end
 
-local function weights_of(split)
-  local list, before = {}, 0
-  for i, variant in ipairs(split) do
-    list[i], before = { name = variant.backend, weight = variant.weight_up_to - before }, variant.weight_up_to
+-- Takes routes or canaries, and says why their backends have no ready endpoint.
+local function health_of(users)
+  local list = {}
+  for _, user in ipairs(users) do
+    local backend = user.backend and backends.get(user.backend)
+    if backend then
+      local unresolved = backend.external and not backends.ready(backend) and backend.external.address or nil
+      list[#list + 1] = { name = backend.name, unready = backend.unready, unresolved = unresolved }
+    end
   end
-  return list
+  return non_empty(list)
 end
 
-local FIRST_OF_SEVERAL = "the route has several backends, and this is the way to the first"
+-- Lists where the ranges end within which every roll leads to the same backend.
+local function cuts_of(route)
+  local list, split = {}, route.split_from and route.split_from.split
+  for i, variant in ipairs(split or {}) do
+    list[i] = variant.weight_up_to / split[#split].weight_up_to
+  end
+  for i, canary in ipairs(route.canaries or {}) do
+    list[i] = (list[i - 1] or 0) + (canary.share or 0)
+  end
+  return non_empty(list)
+end
 
 -- No Lua sees these connections, so this only reads what the host says.
-local function report_on_stream(report, host)
-  local stream = host.stream
-  local first = stream.backends and stream.backends[1] or {}
-  report.route = stream.source and { source = stream.source, match = "connection", backend = first.name }
-  report.backends, report.certificate = stream.backends, host.certificate
-  if stream.backends and stream.backends[2] then
-    report.notes = { FIRST_OF_SEVERAL }
+local function report_on_stream(report, host, roll)
+  local stream, sum = host.stream, 0
+  local variants = {}
+  for i, backend in ipairs(stream.backends or {}) do
+    sum = sum + (backend.weight or 1)
+    variants[i] = { backend = backend.name, weight_up_to = sum, policy = {} }
   end
-  if first.name then
+  local chosen = variants[1] and weights.choose({ split = variants }, roll or 0) or {}
+  report.route = stream.source and { source = stream.source, match = "connection", backend = chosen.backend }
+  report.backends = health_of(variants)
+  report.cuts = variants[2] and cuts_of({ split_from = { split = variants } })
+  if chosen.backend then
     local scheme = stream.terminate and "tcp" or host.listener.protocol == "TLS" and "passthrough" or host.listener.protocol:lower()
-    report.upstream = { backend = first.name, scheme = scheme, endpoints = peers(backends.ready(backends.get(first.name))) }
+    report.upstream = { backend = chosen.backend, scheme = scheme, endpoints = peers(backends.ready(backends.get(chosen.backend))) }
   end
   return report
 end
 
-local function report_on(state)
-  lookup.begin(state)
-  local host = state.host
-  local report = { host = host.name, notes = host.notes, listener = host.listener }
-  if host.stream then
-    return report_on_stream(report, host)
-  end
-  if var.scheme == "https" then
-    if host.passthrough then
-      local endpoints = peers(backends.ready(backends.get(host.passthrough)))
-      report.upstream = { backend = host.passthrough, scheme = "passthrough", endpoints = endpoints }
-      return report
+local function was_answered(steps)
+  for _, step in ipairs(steps) do
+    if step.outcome == "answered" then
+      return true
     end
-    local by_name = host.certificates or {}
-    report.certificate = by_name[var.host] or by_name[(var.host:gsub("^[^.]*", "*"))] or host.certificate
   end
+end
+
+local function report_on_request(report, state)
+  local host = state.host
   state.explanation, state.written = {}, {}
   local status, location, body = pipeline.start(state, driver)
   note_the_rest(state, not status)
+  report.path, report.steps = state.uri or var.uri, non_empty(state.explanation)
+  report.scheme, report.trustsOrigin = var.pass_access_scheme, (state.settings.forwarded or {}).origin
   if state.route then
-    report.route, report.canaries = describe(state.route), canaries(state)
+    report.route, report.canaries, report.cuts = describe(state.route, state.host), canaries(state), cuts_of(state.route)
+    report.chosen = state.backend and state.backend.name
+    report.backends = health_of(state.route.split_from and state.route.split_from.split or { state.route, unpack(state.route.canaries or {}) })
   end
-  if state.route or status == 404 then
-    report.lost = other_matches(state, host)
-  end
-  if state.route and state.route.split_from then
-    report.notes = { FIRST_OF_SEVERAL, unpack(host.notes or {}) }
-    report.backends = weights_of(state.route.split_from.split)
+  report.unmatched = not state.route and status == 404 and not was_answered(state.explanation) or nil
+  if not state.roll and (state.route or report.unmatched) then -- they are the same for every roll
+    report.others = others(state, host)
   end
   if status then
     report.answer = { status = tonumber(status) or 200, location = location and answer.absolute(state, location), body = body }
   else
     report.upstream = upstream(state)
   end
-  report.steps = non_empty(state.explanation)
   return report
 end
 
--- The control socket cannot carry some of what a request is, so the header says it.
+local function report_on(state, sni)
+  lookup.begin(state)
+  local host, is_tls = state.host, var.scheme == "https"
+  local report = { host = host.name, notes = host.notes, listener = host.listener }
+  if is_tls and host.passthrough then
+    local endpoints = peers(backends.ready(backends.get(host.passthrough)))
+    report.upstream = { backend = host.passthrough, scheme = "passthrough", endpoints = endpoints }
+    report.backends = health_of({ { backend = host.passthrough } })
+    return report
+  end
+  if is_tls and (not host.stream or host.stream.terminate) then
+    report.handshake = tls.explain((ports.of_request(state.settings)), sni)
+  end
+  return host.stream and report_on_stream(report, host, state.roll) or report_on_request(report, state)
+end
+
+-- The control socket cannot carry some of what a request is, so the header says it. Returns the facts that are no variables.
 local function apply_header()
   local scheme, client, rest = var.http_x_genkan_explain:match("^(https?) (%S+)(.*)$")
   local bytes = scheme and address.parse(client)
   if not bytes then
-    return false
+    return nil
   end
-  local port = rest:match(" port=(%d+)") or scheme == "https" and "443" or "80"
+  local facts = {}
+  for name, value in rest:gmatch(" ([^ =]+)=?(%S*)") do
+    facts[name] = value
+  end
   for name, value in pairs({
-    scheme = scheme, https = scheme == "https" and "on" or "", server_port = port, content_length = rest:match(" length=(%d+)"),
-    remote_addr = client, realip_remote_addr = client, binary_remote_addr = bytes,
+    scheme = scheme, https = scheme == "https" and "on" or "", server_port = facts.port or scheme == "https" and "443" or "80",
+    content_length = facts.length, remote_addr = client, realip_remote_addr = client, binary_remote_addr = bytes,
   }) do
     vars.override(name, value)
   end
-  if rest:find(" head") then
+  if facts.head then
     ngx.req.set_method(ngx.HTTP_HEAD)
   end
   ngx.req.clear_header("X-Genkan-Explain")
-  return true
+  return facts
 end
 
 --- Explains the current request. Its header X-Genkan-Explain holds the scheme and the client's
---- address, and then any of port=N, length=N (of a body that is not sent) and head (for that method).
+--- address, and then any of port=N, length=N (of a body that is not sent) and head (for that method),
+--- sni=NAME (empty for none; by default the Host), roll=X and signed-out (see State).
 ---@return table? report, string? err
 function _M.run()
-  if not apply_header() then
+  local facts = apply_header()
+  if not facts then
     return nil, "X-Genkan-Explain must be a scheme and a client's address, as in: https 192.0.2.1"
   end
   local state = request.begin()
-  local ok, report = xpcall(report_on, debug.traceback, state)
+  state.roll, state.signed_out = tonumber(facts.roll), facts["signed-out"] and true
+  local ok, report = xpcall(report_on, debug.traceback, state, facts.sni ~= "" and (facts.sni or var.host) or nil)
   state.host = nil -- the later phases then take this for no request of a client, and count nothing
   ngx.req.set_method(ngx.HTTP_GET)
   for name in pairs(ngx.resp.get_headers(0)) do -- filters have set these for an answer that is not sent

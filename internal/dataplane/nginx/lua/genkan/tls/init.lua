@@ -12,9 +12,7 @@ local store = require("genkan.store")
 local _M = { knows_ciphers = openssl.knows_ciphers }
 
 -- Returns the host for the name that the client has sent, the host that has its certificate, and whether to refuse the name.
-local function host_for(sni)
-  local current = settings.get()
-  local listener = ports.of_handshake(current)
+local function host_on(listener, current, sni)
   if listener then
     local match = listeners.for_sni(listener, sni)
     return match.host, match.tls, match.unnamed and (current.rejectHandshake or not listener.shared)
@@ -25,9 +23,29 @@ local function host_for(sni)
   return host, host, not named and current.rejectHandshake
 end
 
-local function certificate_name(host, sni)
+local function host_for(sni)
+  local current = settings.get()
+  return host_on(ports.of_handshake(current), current, sni)
+end
+
+local function own_certificate(host, sni)
   local by_name, name = host.certificates, host.certificates and hosts.from_sni(sni)
-  return name and (by_name[name] or by_name[name:gsub("^[^.]+", "*")]) or host.certificate or hosts.default().certificate
+  return name and (by_name[name] or by_name[name:gsub("^[^.]+", "*")]) or host.certificate
+end
+
+local function certificate_name(host, sni)
+  return own_certificate(host, sni) or hosts.default().certificate
+end
+
+--- Says what a handshake on a listener would come to.
+---@param listener Listener?
+---@param sni string?
+---@return { host: string, own: string?, served: string?, refused: boolean? }
+function _M.explain(listener, sni)
+  local _, owner, refused = host_on(listener, settings.get(), sni)
+  local served = certificate_name(owner, sni)
+  local readable = served and (certificates.get(served) or {}).chain
+  return { host = owner.name, own = own_certificate(owner, sni), served = readable and served, refused = refused or nil }
 end
 
 local function client_auth_of(host)

@@ -72,8 +72,9 @@ end
 ---@return true|integer
 function _M.check(state, config)
   if state.explanation then
-    table.insert(state.explanation, { filter = "externalAuth", outcome = "skipped", detail = config.url(state) })
-    return true
+    local refuses = state.signed_out and config.signIn
+    table.insert(state.explanation, { filter = refuses and "signIn" or "externalAuth", outcome = "skipped", detail = config.url(state) })
+    return refuses and 401 or true
   end
   local reply, err = ask(state, config)
   if err == http.ABANDONED then
