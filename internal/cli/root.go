@@ -134,6 +134,7 @@ func toolCommands() []*cobra.Command {
 		checkCommand(),
 		convertCommand(),
 		explainCommand(),
+		replayCommand(),
 		routesCommand(), backendsCommand(), certsCommand(), versionCommand(),
 	}
 }
