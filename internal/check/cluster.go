@@ -104,10 +104,6 @@ func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*I
 
 // ReadClusterWithPods is ReadCluster for all namespaces, with the EndpointSlices. It fails if it cannot see all that decides an answer.
 func ReadClusterWithPods(ctx context.Context, config *rest.Config) (*Input, error) {
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
 	in, err := ReadCluster(ctx, config, "")
 	if err != nil {
 		return nil, cmp.Or(errors.Unwrap(err), err) // --namespace would not help
@@ -117,7 +113,16 @@ func ReadClusterWithPods(ctx context.Context, config *rest.Config) (*Input, erro
 			return nil, fmt.Errorf("you may not list any %s", kind)
 		}
 	}
-	return in, each(ctx, namespaced(client.DiscoveryV1().EndpointSlices), "", metav1.ListOptions{}, func(object runtime.Object) { in.take(store.KindSlice, object) })
+	return in, in.ReadPods(ctx, config)
+}
+
+// ReadPods adds the EndpointSlices of all namespaces.
+func (in *Input) ReadPods(ctx context.Context, config *rest.Config) error {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	return each(ctx, namespaced(client.DiscoveryV1().EndpointSlices), "", metav1.ListOptions{}, func(object runtime.Object) { in.take(store.KindSlice, object) })
 }
 
 // readGatewayAPI lets no trouble with Gateway API keep the Ingresses from being checked.

@@ -45,7 +45,8 @@ func Serve(ctx context.Context, inputs []*Input, options Options, whole bool) (*
 			s.assume("Routes name the hosts of these Ingresses, whose rules for those hosts are taken to be deleted: %s.", some(converted))
 		}
 	}
-	s.Whole, s.Faults, s.ListsPods = whole || !in.fromFiles() && in.namespace == "", in.faults, in.has(store.KindSlice)
+	seesCluster := !in.fromFiles() && in.namespace == "" && len(in.gaps) == 0 && in.unseen[store.KindService] == ""
+	s.Whole, s.Faults, s.ListsPods = whole || seesCluster, in.faults, in.has(store.KindSlice)
 	if replaces {
 		if before, err := inputs[0].Compile(ctx, options); err == nil { // the options may name what only a later input has
 			s.Before = before.busiest(inputs[0]).model

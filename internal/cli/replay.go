@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/genkan-ingress/genkan/internal/check"
@@ -131,8 +132,10 @@ func (r *replayer) read(command *cobra.Command) (inputs []*check.Input, err erro
 		} else if err != nil {
 			return nil, err
 		}
-		cluster, err := check.ReadClusterWithPods(command.Context(), config, namespace)
+		cluster, err := check.ReadCluster(command.Context(), config, namespace)
 		if err != nil {
+			return nil, err
+		} else if err := cluster.ReadPods(command.Context(), config); err != nil && !apierrors.IsForbidden(err) { // they matter only to canaries
 			return nil, err
 		}
 		inputs = append(inputs, cluster)

@@ -24,8 +24,8 @@ type meter struct {
 
 const eraseLine = "\r\x1b[K"
 
-func isTerminal[T any](stream T) bool {
-	file, is := any(stream).(*os.File)
+func isTerminal(stream any) bool {
+	file, is := stream.(*os.File)
 	return is && term.IsTerminal(int(file.Fd()))
 }
 
