@@ -154,5 +154,12 @@ func TestCertManagerRecipe(t *testing.T) {
 		n.Get("https://{host}/").Want(503)
 		wantSolved(t, n)
 		wantIssuedAndRenewed(t, g, n, "gateway-tls")
+
+		g.Configure(harness.Map{"whitelist-source-range": "10.0.0.0/8"})
+		n.Await(harness.Request{URL: challengePath}, 403)
 	})
+
+	for n := range guarded { // the ConfigMap now has an allowlist
+		wantSolved(t, n)
+	}
 }

@@ -58,7 +58,7 @@ func wantEndedByProxy(ctx context.Context, t *testing.T, without string, err err
 func TestGRPCRecipe(t *testing.T) {
 	t.Parallel()
 	r, api := readRecipe(t, "gRPC"), harness.Service{Name: "api", Port: 50051, Speaks: harness.GRPC}
-	shortDefaults := harness.Map{"proxy-read-timeout": "1", "proxy-send-timeout": "1", "client-body-timeout": "1"} // in place of 60 s
+	shortDefaults := harness.Map{"proxy-read-timeout": "1", "client-body-timeout": "1"} // in place of 60 s
 	settings := maps.Clone(shortDefaults)
 	maps.Copy(settings, r.settings())
 	g, bare := harness.New(t).Configure(settings), harness.New(t).Configure(shortDefaults)

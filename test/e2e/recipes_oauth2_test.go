@@ -115,7 +115,8 @@ func TestOAuth2ProxyRecipe(t *testing.T) {
 	forgetful, itsProxy := serveOAuth2Proxy(g, r.without("auth-always-set-cookie"))
 	g.Start()
 
-	for _, user.h2 = range []bool{true, false} {
+	for _, h2 := range []bool{true, false} {
+		user.h2 = h2
 		clear(user.cookies)
 		const page = "/cart?item=a%26b&count=2"
 		hit := user.visit(page, "X-Auth-Request-Email: forged", "X-Auth-Request-User: forged").Want(200).

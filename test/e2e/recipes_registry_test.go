@@ -56,6 +56,8 @@ func (r registry) received(upload *harness.Response) int64 {
 	return info.Size()
 }
 
+const versionCheck = "https://{host}/v2/"
+
 var registryLogin = []string{"Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("ann:secret"))}
 
 func beginUpload(n *harness.Tenant) *harness.Response {
@@ -90,7 +92,6 @@ func TestRegistryRecipe(t *testing.T) {
 	ownAuth := r.without("auth-type").without("auth-secret").serve(g, "Ingress", guarded.service)
 	g.Start()
 
-	const versionCheck = "https://{host}/v2/"
 	if challenge := n.Get(versionCheck).Want(401).Header.Get("WWW-Authenticate"); !strings.HasPrefix(challenge, "Basic realm=") {
 		t.Errorf("the challenge is %q", challenge)
 	}
@@ -100,18 +101,42 @@ func TestRegistryRecipe(t *testing.T) {
 	chunk := bytes.Repeat([]byte("0123456789abcdef"), 1<<17) // 2 MiB
 	pushLayer(t, n, open, chunk)
 
-	for _, request := range []harness.Request{nextChunk(beginUpload(limited), chunk, nil), nextChunk(beginUpload(limited), nil, bytes.NewReader(chunk))} {
-		limited.Await(request, 413) // the reset that ends a refused upload may overtake the answer
-	}
+	wantTooLarge(t, limited, chunk)
+	wantHeldBack(t, buffered, open, bytes.Repeat(chunk, 4)) // more than the sockets on the way hold
+	wantPatience(t, n, impatient, open)
 
-	upload, early := beginUpload(buffered), int64(-1)
-	tooLargeForSockets := bytes.NewReader(bytes.Repeat(chunk, 8))
-	buffered.Do(nextChunk(upload, nil, io.MultiReader(tooLargeForSockets, pausedBody(func() { early = open.received(upload) })))).Want(202)
-	if early != 0 {
-		t.Errorf("with buffering, the registry had %d bytes before the end of the upload", early)
-	}
+	fromBalancer := harness.Request{Method: "POST", URL: "/v2/app/blobs/uploads/", Headers: append([]string{"X-Forwarded-Proto: https"}, registryLogin...)}
+	n.Do(fromBalancer).Want(308)
+	g.Configure(harness.Map{"use-forwarded-headers": "true", "proxy-real-ip-cidr": harness.ClientIP + "/32"})
+	wantPublicLocation(t, n, n.Await(fromBalancer, 202))
+}
 
-	harness.Check(t, open.process.Signal(syscall.SIGSTOP))
+// wantTooLarge tries again after an error, as the reset that ends a refused upload may overtake the answer.
+func wantTooLarge(t *testing.T, n *harness.Tenant, chunk []byte) {
+	t.Helper()
+	n.Await(nextChunk(beginUpload(n), chunk, nil), 413)
+	harness.Eventually(t, func() error {
+		answer, err := n.Send(nextChunk(beginUpload(n), nil, bytes.NewReader(chunk)))
+		if err == nil {
+			answer.Want(413)
+		}
+		return err
+	})
+}
+
+func wantHeldBack(t *testing.T, n *harness.Tenant, from registry, chunk []byte) {
+	t.Helper()
+	upload, early := beginUpload(n), make(chan int64, 1)
+	n.Do(nextChunk(upload, nil, io.MultiReader(bytes.NewReader(chunk), pausedBody(func() { early <- from.received(upload) })))).Want(202)
+	if size := <-early; size != 0 {
+		t.Errorf("with buffering, the registry had %d bytes before the end of the upload", size)
+	}
+}
+
+// wantPatience stops the registry for longer than the default timeout.
+func wantPatience(t *testing.T, n, impatient *harness.Tenant, slow registry) {
+	t.Helper()
+	harness.Check(t, slow.process.Signal(syscall.SIGSTOP))
 	patient := make(chan error)
 	go func() {
 		answer, err := n.Send(harness.Request{URL: versionCheck, Headers: registryLogin})
@@ -123,12 +148,7 @@ func TestRegistryRecipe(t *testing.T) {
 	for range 2 { // the second makes sure that the patient request has waited for longer than the default
 		impatient.Await(harness.Request{URL: versionCheck, Headers: registryLogin}, 504)
 	}
-	harness.Check(t, errors.Join(open.process.Signal(syscall.SIGCONT), <-patient))
-
-	fromBalancer := harness.Request{Method: "POST", URL: "/v2/app/blobs/uploads/", Headers: append([]string{"X-Forwarded-Proto: https"}, registryLogin...)}
-	n.Do(fromBalancer).Want(308)
-	g.Configure(harness.Map{"use-forwarded-headers": "true", "proxy-real-ip-cidr": harness.ClientIP + "/32"})
-	wantPublicLocation(t, n, n.Await(fromBalancer, 202))
+	harness.Check(t, errors.Join(slow.process.Signal(syscall.SIGCONT), <-patient))
 }
 
 func wantPublicLocation(t *testing.T, n *harness.Tenant, answer *harness.Response) {
