@@ -71,7 +71,8 @@ func TestGRPCRecipe(t *testing.T) {
 		impatient[r.without("proxy-read-timeout").serve(g, kind, beside...)] = "proxy-read-timeout"
 		impatient[r.serve(bare, kind, beside...)] = "client-body-timeout"
 	}
-	overHTTP := r.without("backend-protocol").serve(g, "Ingress", api)
+	// A gRPC server's answer to HTTP/1.1 may leave the call hanging, so this pod speaks both.
+	overHTTP := r.without("backend-protocol").serve(g, "Ingress", harness.Service{Name: api.Name, Port: api.Port})
 	api.Speaks = harness.GRPCS
 	working = append(working, r.edited("backend-protocol: GRPC", "backend-protocol: GRPCS").serve(g, "Ingress", api))
 	g.Start()
@@ -106,5 +107,8 @@ func TestGRPCRecipe(t *testing.T) {
 		wantEndedByProxy(ctx, t, "proxy-body-size", openDuplex(ctx, t, n).exchange(parts, part))
 		wantEndedByProxy(ctx, t, "proxy-body-size", callUnary(ctx, n, parts*part))
 	}
-	wantEndedByProxy(ctx, t, "backend-protocol", callUnary(ctx, overHTTP, 1))
+	call := harness.Request{Method: "POST", URL: "https://{host}/shop.Cart/Add", H2: true, Headers: []string{"Content-Type: application/grpc"}}
+	if protocol := overHTTP.Do(call).Hit(api.Name).Proto; protocol != "HTTP/1.1" {
+		t.Errorf("without backend-protocol the pod got %s", protocol)
+	}
 }
