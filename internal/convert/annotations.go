@@ -23,6 +23,7 @@ var (
 )
 
 const (
+	clientCA      = "auth-tls-secret"
 	serverSnippet = "server-snippet"
 	streamSnippet = "stream-snippet"
 	rewriteTarget = "rewrite-target"
@@ -37,9 +38,11 @@ type family []string
 var (
 	// inSpec has what becomes fields of routes and listeners.
 	inSpec = family{"use-regex", "canary*", annotation.OwnPrefix + "canary-order", "affinity-canary-behavior", "server-alias", "from-to-www-redirect", "ssl-passthrough", streamSnippet}
+	// onlyOnRoutes does nothing on an Ingress, and must not begin to.
+	onlyOnRoutes = family{fromIngress, ingressBackends, closedAnnotation, wildcardLabels}
 	// hostWide holds, by the field that wins a host, what comes with it.
 	hostWide = map[string]family{
-		"auth-tls-secret": {"auth-tls-*"}, "app-root": {"app-root"}, serverSnippet: {serverSnippet},
+		clientCA: {"auth-tls-*"}, "app-root": {"app-root"}, serverSnippet: {serverSnippet},
 		"ssl-ciphers": {"ssl-ciphers"}, "ssl-prefer-server-ciphers": {"ssl-prefer-server-ciphers"},
 	}
 	fixedRedirects = family{"permanent-redirect*", "temporal-redirect*"}
@@ -113,20 +116,16 @@ func (h *host) annotate(p *path) {
 	a, outline := annotations{}, h.outline.Policies[p.source.Policy]
 	if p.policy.Source.Name != "" {
 		h.take(a, p.owner, family{"*"})
+		h.drop(a, onlyOnRoutes)
 	}
-	for _, d := range h.before.compiler.Diagnostics(p.owner.Key) {
-		if isIdle(d) {
-			h.drop(a, family{d.Field})
-		}
-	}
-	h.drop(a, append(slices.Collect(maps.Values(hostWide)), inSpec, family{shareHostWith})...)
+	h.drop(a, append(slices.Collect(maps.Values(hostWide)), inSpec, family{shareHostWith}, h.idle[p.owner.Key])...)
 	if len(p.owner.Spec.Rules) == 0 {
 		h.drop(a, fixedRedirects)
 	}
 	if !outline.Rewrites {
 		h.drop(a, rewriting)
 	}
-	if outline.NoAuth || p.policy.Source.Name == "" {
+	if outline.NoAuth && h.awaited[p.owner.Key] == nil || p.policy.Source.Name == "" {
 		h.dropAuthentication(a)
 	}
 	if from := outline.BackendTLS; from != nil {

@@ -53,12 +53,12 @@ func (h *host) failOnPort(about *store.Ingress, field, backend, effect string) {
 // addBackends writes the path's rules, and reports whether it could.
 func (h *host) addBackends(p *path, match gatewayv1.HTTPPathMatch) bool {
 	if p.unmatched {
-		p.rules = []gatewayv1.HTTPRouteRule{{Matches: []gatewayv1.HTTPRouteMatch{{Path: &match}}}}
+		p.rules = ruleFor(match)
 		return true
 	}
 	primary := h.backendRef(p.owner, p.source.Backends[0].Name)
 	if primary == nil {
-		h.failOnPort(p.owner, h.fieldOf(p), p.source.Backends[0].Name, "The path answers 503.")
+		h.failOnPort(p.owner, p.field, p.source.Backends[0].Name, "The path answers 503.")
 		return false
 	}
 	s := &split{match: match, refs: []gatewayv1.BackendRef{*primary}}
@@ -78,7 +78,7 @@ func (h *host) addBackends(p *path, match gatewayv1.HTTPPathMatch) bool {
 			"or never to two of them, may reach another of their backends than today; check the rules.", p.source.Path, h.label())
 	}
 	if len(p.rules) > maxRules {
-		h.fail(p.owner, h.fieldOf(p), "its canaries need more than the %d rules of a route; remove some. The last ones get requests by weight only.", maxRules)
+		h.fail(p.owner, p.field, "its canaries need more than the %d rules of a route; remove some. The last ones get requests by weight only.", maxRules)
 		p.rules = slices.Delete(p.rules, maxRules-1, len(p.rules)-1)
 	}
 	return true

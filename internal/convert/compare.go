@@ -35,7 +35,7 @@ func differences(before, after *model.Policy, except ...string) (found []differe
 		if slices.Contains(except, field.Name) || slices.Contains([]string{"Source", "FromIngress", "GlobalErrors"}, field.Name) || field.Tag.Get("json") == "-" {
 			continue
 		}
-		if asJSON(old.Interface()) != asJSON(now.Interface()) {
+		if (!old.IsZero() || !now.IsZero()) && asJSON(old.Interface()) != asJSON(now.Interface()) {
 			name, _, _ := strings.Cut(field.Tag.Get("filter"), ",")
 			name = cmp.Or(strings.Trim(name, "-"), strings.ToLower(field.Name))
 			found = append(found, difference{name, !old.IsZero() && slices.Contains(guards, field.Name)})
@@ -79,7 +79,7 @@ func (v *verifier) compareHost(h *host) {
 		if route := served[rule{p.route.Source(), p.firstRule + len(p.rules) - 1}]; route != nil {
 			v.comparePath(h, p, plain, route)
 		} else {
-			v.fail(p.owner, h.fieldOf(p), "its rule in %s would get no requests on %s; see what else names the host.", p.route.Key, h.label())
+			v.fail(p.owner, p.field, "its rule in %s would get no requests on %s; see what else names the host.", p.route.Key, h.label())
 		}
 	}
 }
@@ -126,9 +126,9 @@ func (v *verifier) comparePath(h *host, p *path, host *model.Host, route *model.
 	v.compareCanaries(h, p, was, now)
 	for _, d := range found {
 		if d.loosens {
-			v.closePath(p, h.fieldOf(p), fmt.Sprintf("on a route, it would have other settings for %s.", d.name))
+			v.closePath(p, p.field, fmt.Sprintf("on a route, it would have other settings for %s.", d.name))
 		} else if !p.unsafe {
-			v.warn(p.owner, h.fieldOf(p), "on a route, it has other settings for %s; compare the two with genkan explain.", d.name)
+			v.warn(p.owner, p.field, "on a route, it has other settings for %s; compare the two with genkan explain.", d.name)
 		}
 	}
 }

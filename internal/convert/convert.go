@@ -52,6 +52,8 @@ type converter struct {
 	// ingresses are those to convert, and names their hosts in order.
 	ingresses map[store.Key]*store.Ingress
 	names     []string
+	// idle holds the annotations that Genkan never acts on, and awaited those that name a Secret or ConfigMap which is missing.
+	idle, awaited map[store.Key]family
 	// closed holds the paths that a draft has not served safely.
 	closed   map[pathID]bool
 	findings []diagnostic.Diagnostic
@@ -60,7 +62,10 @@ type converter struct {
 // Convert converts the Ingresses of one controller.
 func Convert(input *check.Result, options Options) (*Output, error) {
 	options.Gateway.Name = cmp.Or(options.Gateway.Name, DefaultGateway)
-	c := &converter{options: options, input: input, closed: map[pathID]bool{}, findings: slices.Clone(input.Faults())}
+	c := &converter{
+		options: options, input: input, findings: slices.Clone(input.Faults()),
+		idle: map[store.Key]family{}, awaited: map[store.Key]family{}, closed: map[pathID]bool{},
+	}
 	if slices.ContainsFunc(c.findings, mayHideGuard) {
 		return &Output{Findings: c.sortedFindings()}, ErrUnreadable
 	}

@@ -30,6 +30,8 @@ type object struct {
 	store.Key
 	labels      map[string]string
 	annotations annotations
+	// comment stands above it.
+	comment string
 	// spec is one of Gateway API's types.
 	spec any
 	// from is the Ingress to which a fault in the object is put down.

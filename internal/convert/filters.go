@@ -16,15 +16,20 @@ import (
 
 // addSlash redirects /docs to /docs/. An Ingress does that before its guards, and over plain HTTP too.
 func (h *host) addSlash(p *path, match gatewayv1.HTTPPathMatch) {
-	p.rules = []gatewayv1.HTTPRouteRule{{Matches: []gatewayv1.HTTPRouteMatch{{Path: &match}}}}
+	p.rules = ruleFor(match)
 	p.addFilter(gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterRequestRedirect, RequestRedirect: &gatewayv1.HTTPRequestRedirectFilter{
 		Path: fullPath(escape(p.source.Path)), StatusCode: new(301),
 	}})
 	if p.policy.RelativeRedirects || p.policy.PortInRedirects {
-		h.warn(p.owner, h.fieldOf(p), "the redirect that adds its slash has the scheme and the host and no port, whatever relative-redirects and use-port-in-redirects say.")
+		h.warn(p.owner, p.field, "the redirect that adds its slash has the scheme and the host and no port, whatever relative-redirects and use-port-in-redirects say.")
 	}
-	if isGuarded(p.policy) || p.policy.HTTPSRedirect != nil {
-		h.drop(p.annotations, limits, addressLists)
+	if (isGuarded(p.policy) || p.policy.HTTPSRedirect != nil) && h.awaited[p.owner.Key] == nil {
+		h.drop(p.annotations, limits)
+		if config := h.before.Config; len(config.WhitelistSourceRange)+len(config.DenylistSourceRange) == 0 {
+			h.drop(p.annotations, addressLists)
+		} else {
+			h.warn(p.owner, p.field, "the redirect that adds its slash now comes after the address lists, so clients that they refuse get 403 at once.")
+		}
 		h.dropAuthentication(p.annotations)
 		h.redirectToHTTPS(p.annotations, false)
 		h.addHostSettings(p)

@@ -13,7 +13,10 @@ import (
 
 // What other programs have written on an Ingress, or read from it.
 
-const dnsPrefix = "external-dns.alpha.kubernetes.io/"
+// externalDNS lists annotations of ExternalDNS under both of its prefixes.
+func externalDNS(name string) family {
+	return family{"external-dns.alpha.kubernetes.io/" + name, "external-dns.kubernetes.io/" + name}
+}
 
 var (
 	// ownership would have a tool adopt the new objects, or prune them.
@@ -22,11 +25,14 @@ var (
 		"config.k8s.io/*", "applyset.kubernetes.io/*", "kubectl.kubernetes.io/*", "objectset.rio.cattle.io/*", "field.cattle.io/*",
 	}
 	// ownerLabels holds the label by which Argo CD may track its objects too.
-	ownerLabels   = slices.Concat(ownership, family{"app.kubernetes.io/managed-by", "app.kubernetes.io/instance", "heritage", "chart"})
-	onlyOfIngress = family{"kubernetes.io/ingress.*", "ingress.kubernetes.io/*", "nginx.ingress.kubernetes.io/*", "acme.cert-manager.io/*", dnsPrefix + "ingress-hostname-source"}
+	ownerLabels = slices.Concat(ownership, family{"app.kubernetes.io/managed-by", "app.kubernetes.io/instance", "heritage", "chart"})
+	// meaningless is what other programs read only from an Ingress, and ofControllers what this one has ignored there too.
+	meaningless   = append(externalDNS("ingress-hostname-source"), "acme.cert-manager.io/*")
+	ofControllers = family{"kubernetes.io/ingress.*", "ingress.kubernetes.io/*", "nginx.ingress.kubernetes.io/*"}
 	// issuing and dnsTarget are read from a Gateway, and not from its routes.
-	issuing   = family{"cert-manager.io/*", "kubernetes.io/tls-acme"}
-	dnsTarget = family{dnsPrefix + "target"}
+	issuing      = family{"cert-manager.io/*", "kubernetes.io/tls-acme"}
+	dnsTarget    = externalDNS("target")
+	notForRoutes = slices.Concat(ownership, meaningless, ofControllers, issuing, dnsTarget)
 )
 
 func (f family) of(a map[string]string) annotations {
@@ -43,7 +49,7 @@ func (f family) of(a map[string]string) annotations {
 func (c *converter) foreignAnnotations(ing *store.Ingress) annotations {
 	a := annotations{}
 	for key, text := range ing.Annotations {
-		if _, ours := c.shortName(key); !ours && !ownership.has(key) && !onlyOfIngress.has(key) && !issuing.has(key) && !dnsTarget.has(key) {
+		if _, ours := c.shortName(key); !ours && !notForRoutes.has(key) {
 			a[key] = text
 		}
 	}
@@ -77,11 +83,14 @@ func (d *draft) nameOtherPrograms() {
 		if names := sortedKeys(issuing.of(ing.Annotations)); len(names) > 0 {
 			d.nameIssuing(ing, names[0])
 		}
-		if names := sortedKeys(family{dnsPrefix + "*"}.of(ing.Annotations)); len(names) > 0 {
+		if names := sortedKeys(externalDNS("*").of(ing.Annotations)); len(names) > 0 {
 			d.warn(ing, names[0], "ExternalDNS reads routes only with --source=gateway-httproute; add that first, or it removes the records with the Ingress.")
 		}
-		for key := range (family{"acme.cert-manager.io/*", dnsPrefix + "ingress-hostname-source"}).of(ing.Annotations) {
+		for key := range meaningless.of(ing.Annotations) {
 			d.warn(ing, key, "has a meaning only on an Ingress. It is left out.")
+		}
+		for key := range externalDNS("hostname").of(ing.Annotations) {
+			d.warn(ing, key, "gives records only to the names of the route's listeners; make those of other names in another way.")
 		}
 		if strings.TrimSpace(ing.Annotations[d.prefix+streamSnippet]) != "" {
 			d.fail(ing, streamSnippet, "has no place on a route; use a TCPRoute or a UDPRoute, or the ConfigMap's stream-snippet. It is left out.")

@@ -41,9 +41,9 @@ func (h *host) matches() (all []match) {
 			if regexes[pattern] || regexes[""] {
 				continue
 			}
-			regexes[pattern], m.literal, m.HTTPPathMatch = true, regex.Literal, *regexMatch(pattern)
+			regexes[pattern], m.literal, m.HTTPPathMatch = true, regex.Literal, regexMatch(pattern)
 			if pattern == "" {
-				m.HTTPPathMatch = plainMatch(gatewayv1.PathMatchPathPrefix, "/")
+				m.HTTPPathMatch = anyPath()
 			}
 		// A prefix of Gateway API takes its stem too. Where that is another's, the host has an exact route for it.
 		case route.Prefix != "" && !prefixes[route.Prefix] && isNormal(route.Prefix):
@@ -69,10 +69,17 @@ func plainMatch(kind gatewayv1.PathMatchType, path string) gatewayv1.HTTPPathMat
 	return gatewayv1.HTTPPathMatch{Type: &kind, Value: new(escape(path))}
 }
 
+func anyPath() gatewayv1.HTTPPathMatch { return plainMatch(gatewayv1.PathMatchPathPrefix, "/") }
+
+// ruleFor returns one rule that has only a match.
+func ruleFor(path gatewayv1.HTTPPathMatch) []gatewayv1.HTTPRouteRule {
+	return []gatewayv1.HTTPRouteRule{{Matches: []gatewayv1.HTTPRouteMatch{{Path: &path}}}}
+}
+
 func escape(path string) string { return (&url.URL{Path: path}).EscapedPath() }
 
-func regexMatch(pattern string) *gatewayv1.HTTPPathMatch {
-	return &gatewayv1.HTTPPathMatch{Type: new(gatewayv1.PathMatchRegularExpression), Value: &pattern}
+func regexMatch(pattern string) gatewayv1.HTTPPathMatch {
+	return gatewayv1.HTTPPathMatch{Type: new(gatewayv1.PathMatchRegularExpression), Value: &pattern}
 }
 
 func (m *match) isRegex() bool { return *m.Type == gatewayv1.PathMatchRegularExpression }
@@ -83,6 +90,9 @@ func wholePattern(regex *model.Regex) string {
 	pattern, flags := cmp.Or(strings.TrimPrefix(regex.Pattern, "^"), regexp.QuoteMeta(regex.Literal)), "(?i-s:"
 	if regex.CaseSensitive {
 		flags = "(?-s:"
+	}
+	if strings.LastIndex(pattern, `\Q`) > strings.LastIndex(pattern, `\E`) { // or it would quote the rest too
+		pattern += `\E`
 	}
 	switch {
 	case pattern == "" || pattern == "/":
@@ -103,10 +113,10 @@ func (m match) shortened() match {
 		start, _ = url.PathUnescape(*m.Value) // it was escaped here
 	}
 	start = strings.ToLower(strings.ToValidUTF8(start[:min(len(start), maxPathLength/4)], ""))
-	return match{HTTPPathMatch: *regexMatch("(?i-s:" + regexp.QuoteMeta(start) + ").*"), route: m.route, literal: start, tooLong: true}
+	return match{HTTPPathMatch: regexMatch("(?i-s:" + regexp.QuoteMeta(start) + ").*"), route: m.route, literal: start, tooLong: true}
 }
 
-// keepOrder makes each regex longer than the later ones that could match the same path, by adding a comment.
+// keepOrder makes each regex longer than the later ones that could match the same path, by adding a flag that does nothing.
 // Of equal lengths, a route would prefer the one with a header match, and then the older object.
 func keepOrder(all []match) {
 	for i := range slices.Backward(all) {
@@ -120,7 +130,7 @@ func keepOrder(all []match) {
 			}
 		}
 		if missing := least - len(*m.Value); missing > 0 {
-			m.Value = new(*m.Value + "(?#" + strings.Repeat("-", max(0, missing-len("(?#)"))) + ")")
+			m.Value = new(*m.Value + "(?" + strings.Repeat("s", max(1, missing-len("(?)"))) + ")")
 		}
 	}
 }

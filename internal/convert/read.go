@@ -51,6 +51,7 @@ func (c *converter) read() {
 	for _, d := range absent {
 		if ing := c.ingresses[d.Object]; ing != nil && c.input.Shows(d.Absent.Kind) {
 			c.warn(ing, d.Field, "%s is not among what was read. Like the Ingress, its route is closed until that exists.", d.Absent)
+			c.awaited[d.Object] = append(c.awaited[d.Object], d.Field)
 		}
 	}
 	for key := range c.ingresses {
@@ -139,11 +140,11 @@ func (c *converter) passOn(key store.Key) {
 			continue
 		case d.Closes:
 			d.Severity = diagnostic.Error
-			d.Message += " Until that is fixed, it cannot be converted."
+			d.Message += " Fix that, and convert again."
 		case key.Kind != store.KindIngress:
 			continue
 		case isIdle(d):
-			d.Severity = diagnostic.Warning
+			d.Severity, c.idle[key] = diagnostic.Warning, append(c.idle[key], d.Field)
 			d.Message += " It is left out."
 		case d.Reason == diagnostic.Conflict, d.Reason == diagnostic.NoEffect, d.Reason == diagnostic.Missing, d.Reason == diagnostic.BadValue, d.Reason == diagnostic.Unsupported:
 			d.Severity = diagnostic.Warning

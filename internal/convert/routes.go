@@ -96,8 +96,15 @@ func (d *draft) finish(r *routeDraft) {
 			spec.Hostnames = append(spec.Hostnames, gatewayv1.Hostname(h.name))
 		}
 	}
+	var canaries []string
 	for _, p := range r.paths {
 		p.route = r
+		for _, canary := range cmp.Or(p.source, &model.Route{}).Canaries {
+			canaries = append(canaries, canary.Source.Path())
+		}
+	}
+	if canaries != nil {
+		r.comment = "The backends after a rule's first are from the canary Ingress " + strings.Join(distinct(canaries), ", ") + "."
 	}
 	for _, rule := range r.rules {
 		for _, ref := range rule.BackendRefs {

@@ -27,7 +27,7 @@ func (d *draft) verify(text []byte) (closings []diagnostic.Diagnostic, err error
 	v, file := &verifier{draft: d}, manifest.Read("output", bytes.NewReader(text), "")
 	for _, fault := range file.Faults {
 		at := slices.IndexFunc(d.routes, func(r *routeDraft) bool { return r.Key == fault.Object })
-		if at < 0 || !v.closeRoute(d.routes[at], "spec.rules", "Kubernetes would refuse it: "+fault.Detail()) {
+		if at < 0 || !v.closeRoute(d.routes[at], fault) {
 			return nil, fmt.Errorf("Kubernetes would refuse the output: %s: %s", fault.Object, fault.Detail())
 		}
 	}
@@ -76,9 +76,16 @@ func (v *verifier) closePath(p *path, field, why string) bool {
 	return true
 }
 
-func (v *verifier) closeRoute(r *routeDraft, field, why string) (some bool) {
+// closeRoute closes the paths of a rule that has a fault, or all if the fault is in no rule. It reports whether one was open.
+func (v *verifier) closeRoute(r *routeDraft, fault diagnostic.Diagnostic) (some bool) {
+	var rule int
+	_, err := fmt.Sscanf(fault.Field, "spec.rules[%d]", &rule)
 	for _, p := range r.paths {
-		some = v.closePath(p, field, "cannot be kept on a route. "+why) || some
+		if err != nil {
+			some = v.closePath(p, fault.Field, "cannot be kept on a route: "+fault.Message) || some
+		} else if p.firstRule <= rule && rule < p.firstRule+len(p.rules) {
+			some = v.closePath(p, p.field, "cannot be written as a rule: "+fault.Message) || some
+		}
 	}
 	return some
 }
@@ -103,7 +110,7 @@ func (v *verifier) checkObjects() error {
 			}
 			switch {
 			case slices.ContainsFunc(known, said):
-			case d.Closes && routes[o.Key] != nil && v.closeRoute(routes[o.Key], d.Field, d.Message):
+			case d.Closes && routes[o.Key] != nil && v.closeRoute(routes[o.Key], d):
 			case d.Closes || d.Reason == diagnostic.Conflict || d.Reason == diagnostic.Shadowed:
 				v.fail(o.from, "", "its %s is not served as it is written: %s", o.Key, d.Detail())
 			case d.Absent.Name == "" && d.Reason != diagnostic.Certificate && d.Reason != diagnostic.Missing && d.Severity != diagnostic.Note:

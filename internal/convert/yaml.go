@@ -30,6 +30,9 @@ func marshal(objects []*object) ([]byte, error) {
 	var out bytes.Buffer
 	for _, o := range objects {
 		out.WriteString("---\n")
+		if o.comment != "" {
+			out.WriteString("# " + o.comment + "\n")
+		}
 		if err := o.write(&out); err != nil {
 			return nil, fmt.Errorf("cannot write %s: %w", o.Key, err)
 		}
