@@ -87,7 +87,9 @@ func TestAnnotationsKeepTheirTextForKubectl(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var route struct{ Metadata struct{ Annotations map[string]any } }
+	var route struct {
+		Metadata struct{ Annotations map[string]any }
+	}
 	if err := yaml.Unmarshal(output.YAML[bytes.LastIndex(output.YAML, []byte("\n---\n")):], &route); err != nil {
 		t.Fatal(err)
 	}

@@ -17,8 +17,8 @@ func TestConvertedIngressesOfAClusterTakeOverWithNoFailedRequest(t *testing.T) {
 	t.Parallel()
 	g, api := harness.NewInCluster(t).WithGateways().Start(), harness.Cluster(t)
 	n, neighbour, stranger := g.NewTenant(t), g.NewTenant(t), g.NewTenant(t)
-	web := harness.Ingress{TLS: "site", Annotations: harness.Map{"ssl-redirect": "false"}}
-	admin := harness.Ingress{Hosts: []string{n.Expand("{host}")}, Paths: []string{"Prefix /admin app:web"}, Annotations: harness.Map{"whitelist-source-range": "192.0.2.200"}}
+	web := harness.Ingress{Hosts: []string{"{host}", "own.{host}"}, TLS: "site", Annotations: harness.Map{"ssl-redirect": "false"}}
+	admin := harness.Ingress{Hosts: []string{n.Host}, Paths: []string{"Prefix /admin app:web"}, Annotations: harness.Map{"whitelist-source-range": "192.0.2.200"}}
 	n.Apply(web)
 	neighbour.Apply(admin)
 	stranger.Apply(harness.Ingress{})
@@ -42,7 +42,7 @@ func TestConvertedIngressesOfAClusterTakeOverWithNoFailedRequest(t *testing.T) {
 	}
 	g.Apply(objects...)
 
-	loads := []*harness.Load{n.Load(harness.Request{URL: "http://{host}/"}), n.Load(harness.Request{URL: "https://{host}/"})}
+	loads := []*harness.Load{n.Load(harness.Request{URL: "http://own.{host}/"}), n.Load(harness.Request{URL: "https://own.{host}/"})}
 	n.Delete(web)
 	neighbour.Delete(admin)
 	n.Get("https://{host}/admin").Want(http.StatusForbidden)
