@@ -49,7 +49,8 @@ func explainCommand() *cobra.Command {
 	flags.StringVar(&e.request.Gateway, "gateway", "", "Send the request to the Gateway `NAMESPACE/NAME`, which has an address of its own, on the URL's port. The URL may then start with tcp://, udp:// or tls://.")
 	flags.BoolVarP(&e.request.Follow, "follow", "L", false, "Follow the proxy's own redirects, as a client that has not signed in, and say whether they loop.")
 	flags.StringArrayVarP(&e.manifests, "manifests", "f", nil, "Use the manifests in `FILE|DIR|-`, not a running controller. --set and the controller's flags work only with --manifests.")
-	flags.Lookup("namespace").Usage += " With --manifests, the namespace of objects that have none."
+	namespace := flags.Lookup("namespace")
+	namespace.Usage, namespace.DefValue = "In a cluster, the only namespace in which to look for the controller. With --manifests, the namespace of objects that have none.", "default"
 	flags.StringVar(&e.nginx, "nginx", "", "The binary of the temporary NGINX. By default, nginx from PATH or /usr/sbin.")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		e.request.URL = args[0]
