@@ -112,10 +112,10 @@ func (r *Result) Compiler(host string, onGateway bool) func(context.Context, com
 	run := r.runFor(host, onGateway)
 	return func(_ context.Context, question compile.Question) (causes []compile.Cause, _ error) {
 		for _, cause := range run.compiler.Explain(question) {
-			switch kind := cause.Absent.Kind; {
+			switch kind, other := cause.Absent.Kind, r.runOf(cause.Object); {
 			case r.unseen[kind] != "":
 				cause.Message += fmt.Sprintf(" %s at all; add it to the files if the cluster has it.", r.unseen[kind])
-			case cause.Topic == compile.Unserved && cause.Object.Kind == store.KindIngress && r.runOf(cause.Object) != nil && r.runOf(cause.Object) != run:
+			case cause.Topic == compile.Unserved && other != nil && other != run && !r.isMistake(other.guessed):
 				cause.Message += " If that class is meant, ask with --ingress-class."
 			}
 			causes = append(causes, cause)

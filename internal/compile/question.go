@@ -217,7 +217,8 @@ func (q *Inquiry) Hostname() string {
 
 // Contests reports whether a path that matches the request, on a host with this fit, would compete for it.
 func (q *Inquiry) Contests(fit Fit, path string, exact bool) bool {
-	return fit == FitOf(q.Hostname()) && (q.Unmatched || q.RoutePath != "" && (exact || len(path) >= len(q.RoutePath)))
+	own := FitOf(q.Hostname())
+	return fit > own || fit == own && (q.Unmatched || q.RoutePath != "" && (exact || len(path) >= len(q.RoutePath)))
 }
 
 // MissesHost says how the request's name just misses a hostname, or is empty. It is for a name that no host has.

@@ -39,7 +39,11 @@ func (day badDay) request(n *harness.Tenant) inspect.Request {
 	if !strings.Contains(address, "://") {
 		address = "{host}" + address
 	}
-	return inspect.Request{URL: n.Expand(address), Headers: day.headers, Client: harness.ClientIP, Follow: day.follow}
+	headers := make(texts, len(day.headers))
+	for i, line := range day.headers {
+		headers[i] = n.Expand(line)
+	}
+	return inspect.Request{URL: n.Expand(address), Headers: headers, Client: harness.ClientIP, Follow: day.follow}
 }
 
 // try holds an explanation to its patterns, and to real requests.
@@ -48,14 +52,13 @@ func (day badDay) try(t *testing.T, n *harness.Tenant, inspector inspect.Inspect
 	e, err := inspector.Explain(t.Context(), day.request(n))
 	harness.Check(t, err)
 	text := rowsOf(e)
-	t.Log(text)
 	wantLines(t, n, text, day.says...)
 	for _, pattern := range day.never {
 		if regexp.MustCompile(pattern).MatchString(text) {
 			t.Errorf("%s matches in:\n%s", pattern, text)
 		}
 	}
-	r := harness.Request{URL: day.url, Headers: day.headers}
+	r := harness.Request{URL: day.url, Headers: day.request(n).Headers}
 	response := n.Do(r)
 	if err := agrees(n, e, response); err != nil || day.status != 0 && response.StatusCode != day.status {
 		t.Errorf("want %d, got %s: %v", day.status, response, err)

@@ -179,6 +179,7 @@ func certificateDays() map[string]badDay {
 			says: texts{selfSigned, "Because .*no certificate that covers www.{host}"}, never: texts{"names this Secret"}},
 		"expired":       {objects: dated(harness.CA, -2*time.Hour, -time.Hour), url: root, status: 200, says: texts{"Certificate Secret {ns}/tls, .*It expired on"}},
 		"not valid yet": {objects: dated(harness.CA, 24*time.Hour, 48*time.Hour), url: root, status: 200, says: texts{"It is not valid yet"}},
+		"another Host":  {objects: resources{harness.Route{Hostnames: texts{"{host}", "a.{host}"}}}, url: root, headers: texts{"Host: a.{host}"}, status: 421, says: texts{"Answer 421"}},
 		"listener's certificate": {objects: resources{harness.Route{}}, url: root, status: 200,
 			says: texts{"Certificate Secret {ns}/gateway-tls", "Because Gateway {ns}/gateway: .*names this Secret for the listener https"}},
 	}
@@ -223,7 +224,7 @@ func closedDays() map[string]badDay {
 		"closed route": {objects: resources{harness.Route{Annotations: harness.Map{"whitelist-source-range": "office"}}}, status: 503, says: texts{"Closed HTTPRoute {ns}/web: whitelist-source-range"}},
 		"closed listener": {objects: resources{harness.Absent(harness.Secret{Name: "gateway-tls"}), harness.Route{}}, url: "https://{host}/", status: 503,
 			says: texts{"Closed Gateway {ns}/gateway: .*Secret {ns}/gateway-tls does not exist"}},
-		"closed canary": {objects: withAnnotations(nil, canaryTo("next", harness.Map{"canary-weight": "100", "canary-by-header": "X-Next", "canary-by-header-value": "a"}),
+		"second canary": {objects: withAnnotations(nil, canaryTo("next", harness.Map{"canary-weight": "100", "canary-by-header": "X-Next", "canary-by-header-value": "a"}),
 			harness.Ingress{Name: "idle", Paths: texts{"Prefix / idle"}, Annotations: harness.Map{"canary": "true"}}), status: 200, says: texts{"Not served Ingress {ns}/idle: .*already has the canary"}},
 		"snippet's location": {objects: withAnnotations(harness.Map{"server-snippet": "location /own { empty_gif; }"}), url: "/own", status: 200,
 			says: texts{"Answer whatever the raw snippet's location makes of it"}, never: texts{"Answer 0"}},

@@ -151,12 +151,22 @@ func (q *inquiry) explainOther(object *store.Ingress) {
 		}
 		return
 	}
-	q.Add(compile.Unserved, q.Diagnostics(ing.Key, func(d diagnostic.Diagnostic) bool {
-		if strings.Contains(d.Field, ".http.paths[") {
-			return d.Field == field && (d.Closes || d.Reason == diagnostic.NoEffect || d.Reason == diagnostic.Unsupported)
-		}
-		return d.Closes && !q.Closed || d.Reason == diagnostic.Conflict && d.Other.Name != "" && !d.Closes || d.Field == field || d.Field == serverAlias.Name && d.Severity != diagnostic.Note
-	}, q.Name, wildcardOver(q.Name), q.Hostname())...)
+	q.Add(compile.Unserved, q.Diagnostics(ing.Key, func(d diagnostic.Diagnostic) bool { return q.leavesOut(d, field) }, q.Name, wildcardOver(q.Name), q.Hostname())...)
+}
+
+// leavesOut reports whether a diagnostic keeps an Ingress, or its path with this field, from the request.
+func (q *inquiry) leavesOut(d diagnostic.Diagnostic, field string) bool {
+	switch {
+	case d.Field == field:
+		return d.Closes || d.Reason == diagnostic.NoEffect || d.Reason == diagnostic.Unsupported || d.Reason == diagnostic.Conflict
+	case strings.Contains(d.Field, ".http.paths["):
+		return false
+	case d.Field == serverAlias.Name && d.Reason == diagnostic.NoEffect:
+		return true
+	case d.Closes:
+		return !q.Closed // else it is told as the cause of that
+	}
+	return d.Field == "spec.rules" && d.Reason == diagnostic.Conflict
 }
 
 // explainForeign says why isOurs is false.
@@ -175,7 +185,7 @@ func (q *inquiry) explainForeign(object *store.Ingress) {
 		key := store.Key{Kind: store.KindClass, Name: *name}
 		if class := compile.Read[*store.Class](q.View, key); class != nil {
 			say(field, "has the class %q, which belongs to the controller %s and not to %s; %s", *name, class.Controller, q.Options().ControllerClass, q.classAdvice())
-		} else if q.Options().NoClasses {
+		} else if o := q.Options(); o.NoClasses && !o.Folder {
 			say(field, "has the class %q, which is not this controller's; %s", *name, q.classAdvice())
 		} else {
 			say(field, "has the class %q, and there is no such IngressClass; %s", *name, q.classAdvice())

@@ -4,14 +4,12 @@ local address = require("genkan.net.address")
 local answer = require("genkan.request.answer")
 local backends = require("genkan.balancer.backends")
 local cjson = require("cjson")
-local conditions = require("genkan.routing.conditions")
 local dry_run = require("genkan.phases.dry_run")
-local listeners = require("genkan.routing.listeners")
 local lookup = require("genkan.routing.lookup")
 local pipeline = require("genkan.routing.pipeline")
 local ports = require("genkan.routing.ports")
 local request = require("genkan.request")
-local router = require("genkan.routing.router")
+local routes = require("genkan.phases.explain_routes")
 local store = require("genkan.store")
 local tls = require("genkan.tls")
 local vars = require("genkan.ffi.vars")
@@ -23,10 +21,6 @@ local var = ngx.var
 ---@field written table<table, table<table, table>> by host, each prepared policy as the controller wrote it
 
 local _M = {}
-
-local function non_empty(list) -- cjson would write an empty list as an object
-  return list and list[1] and list
-end
 
 local function current_uri(state)
   return state.target or state.rewritten and ngx.escape_uri(var.uri, 0) .. var.is_args .. (var.args or "") or var.request_uri
@@ -61,61 +55,6 @@ local function note(state, name, outcome)
   local step = { filter = name, outcome = outcome, policy = written[name] and { [name] = with_ranges(written[name]) } }
   table.insert(state.explanation, step)
   return step
-end
-
-local function path_of(source)
-  return source.name and source.namespace .. "/" .. source.name
-end
-
-local function describe(route, host)
-  return {
-    source = route.policy.source, rule = route.rule, when = route.when, tier = route.tier,
-    path = route.path or route.prefix or route.exact,
-    match = route.regex and "regex" or route.prefix and "prefix" or "exact",
-    action = route.action, backend = route.backend, shadows = route.shadows, origin = route.origin,
-    -- The compiler gives each host of Ingresses a root, for the requests that match no path.
-    implied = route.path == "/" and not (route.service or route.origin or host.listener) or nil,
-  }
-end
-
--- Returns those of a route's conditions that the request does not meet, if there are any.
-local function unmet(when, account)
-  local failed = { method = not conditions.hold({ method = when.method }, {}, account) and when.method or nil }
-  for _, kind in ipairs({ "headers", "query" }) do
-    for _, want in ipairs(when[kind] or {}) do
-      if not conditions.hold({ [kind] = { want } }, {}, account) then
-        failed[kind] = failed[kind] or {}
-        table.insert(failed[kind], want)
-      end
-    end
-  end
-  return next(failed) and failed
-end
-
--- Asks the router about each route's path alone.
-local function add_others(list, state, host)
-  local account, uri = {}, state.uri or var.uri
-  local winner = state.route and (state.route.split_from or state.route)
-  for _, route in ipairs(host.routes) do
-    local other = route ~= winner and describe(route, host)
-    if other and not other.implied and not route.origin then
-      local path = router.match_of(route)
-      path.when = nil
-      other.misses = not router.match(router.new({ path }), uri, account) or nil
-      other.unmet = route.when and not other.misses and unmet(route.when, account) or nil
-      list[#list + 1] = other
-    end
-  end
-end
-
--- Lists the routes that did not win, of each host that the request may fall through to.
-local function others(state, host)
-  local list = {}
-  while host do
-    add_others(list, state, host)
-    host = not (state.route and host == state.host) and host.fallsThrough and listeners.less_specific(host)
-  end
-  return non_empty(list)
 end
 
 local function run_filter(filter, state, config)
@@ -156,59 +95,17 @@ local function note_the_rest(state, proxied)
   end
 end
 
-local function peers(backend)
-  local list = {}
-  for i, endpoint in ipairs(backend and backend.endpoints or {}) do
-    list[i] = endpoint.peer
-  end
-  return non_empty(list)
-end
-
 local function upstream(state)
   local stored = backends.get(state.backend.name) or {}
   return {
-    backend = state.backend.name, endpoints = peers(state.backend), external = stored.external and stored.external.address,
+    backend = state.backend.name, endpoints = routes.peers(state.backend), external = stored.external and stored.external.address,
     scheme = state.policy.upstream.scheme or "http", host = var.genkan_upstream_host, uri = current_uri(state),
     balancing = state.balancing and state.balancing.description or "round robin",
   }
 end
 
-local function canaries(state)
-  local list = {}
-  for i, canary in ipairs(state.route.canaries or {}) do
-    list[i] = {
-      ingress = path_of(canary.source), backend = canary.backend, share = canary.share, cookie = canary.cookie,
-      header = canary.header, headerValue = canary.headerValue, headerPattern = canary.headerPattern,
-      endpoints = peers(backends.ready(backends.get(canary.backend))),
-      chosen = state.backend and state.backend.name == canary.backend,
-    }
-  end
-  return non_empty(list)
-end
-
--- Takes routes or canaries, and says why their backends have no ready endpoint.
-local function health_of(users)
-  local list = {}
-  for _, user in ipairs(users) do
-    local backend = user.backend and backends.get(user.backend)
-    if backend then
-      local unresolved = backend.external and not backends.ready(backend) and backend.external.address or nil
-      list[#list + 1] = { name = backend.name, unready = backend.unready, unresolved = unresolved }
-    end
-  end
-  return non_empty(list)
-end
-
--- Lists where the ranges end within which every roll leads to the same backend.
-local function cuts_of(route)
-  local list, split = {}, route.split_from and route.split_from.split
-  for i, variant in ipairs(split or {}) do
-    list[i] = variant.weight_up_to / split[#split].weight_up_to
-  end
-  for i, canary in ipairs(route.canaries or {}) do
-    list[i] = (list[i - 1] or 0) + (canary.share or 0)
-  end
-  return non_empty(list)
+local function whole_connection(backend, scheme)
+  return { backend = backend, scheme = scheme, endpoints = routes.peers(backends.ready(backends.get(backend))) }
 end
 
 -- No Lua sees these connections, so this only reads what the host says.
@@ -221,11 +118,11 @@ local function report_on_stream(report, host, roll)
   end
   local chosen = variants[1] and weights.choose({ split = variants }, roll or 0) or {}
   report.route = stream.source and { source = stream.source, match = "connection", backend = chosen.backend }
-  report.backends = health_of(variants)
-  report.cuts = variants[2] and cuts_of({ split_from = { split = variants } })
+  report.backends = routes.health_of(variants)
+  report.cuts = variants[2] and routes.cuts_of({ split_from = { split = variants } })
   if chosen.backend then
     local scheme = stream.terminate and "tcp" or host.listener.protocol == "TLS" and "passthrough" or host.listener.protocol:lower()
-    report.upstream = { backend = chosen.backend, scheme = scheme, endpoints = peers(backends.ready(backends.get(chosen.backend))) }
+    report.upstream = whole_connection(chosen.backend, scheme)
   end
   return report
 end
@@ -243,16 +140,17 @@ local function report_on_request(report, state)
   state.explanation, state.written = {}, {}
   local status, location, body = pipeline.start(state, driver)
   note_the_rest(state, not status)
-  report.path, report.steps = state.uri or var.uri, non_empty(state.explanation)
+  report.path, report.steps = state.uri or var.uri, state.explanation[1] and state.explanation
   report.scheme, report.trustsOrigin = var.pass_access_scheme, (state.settings.forwarded or {}).origin
-  if state.route then
-    report.route, report.canaries, report.cuts = describe(state.route, state.host), canaries(state), cuts_of(state.route)
+  local route = state.route
+  if route then
+    report.route, report.canaries, report.cuts = routes.describe(route, state.host), routes.canaries(state), routes.cuts_of(route)
     report.chosen = state.backend and state.backend.name
-    report.backends = health_of(state.route.split_from and state.route.split_from.split or { state.route, unpack(state.route.canaries or {}) })
+    report.backends = routes.health_of(route.split_from and route.split_from.split or { route, unpack(route.canaries or {}) })
   end
-  report.unmatched = not state.route and status == 404 and not was_answered(state.explanation) or nil
-  if not state.roll and (state.route or report.unmatched) then -- they are the same for every roll
-    report.others = others(state, host)
+  report.unmatched = not route and status == 404 and not was_answered(state.explanation) or nil
+  if not state.roll and (route or report.unmatched) then -- they are the same for every roll
+    report.others = routes.others(state, host)
   end
   if status then
     report.answer = { status = tonumber(status) or 200, location = location and answer.absolute(state, location), body = body }
@@ -262,18 +160,17 @@ local function report_on_request(report, state)
   return report
 end
 
-local function report_on(state, sni)
+local function report_on(state)
   lookup.begin(state)
   local host, is_tls = state.host, var.scheme == "https"
   local report = { host = host.name, notes = host.notes, listener = host.listener }
   if is_tls and host.passthrough then
-    local endpoints = peers(backends.ready(backends.get(host.passthrough)))
-    report.upstream = { backend = host.passthrough, scheme = "passthrough", endpoints = endpoints }
-    report.backends = health_of({ { backend = host.passthrough } })
+    report.upstream = whole_connection(host.passthrough, "passthrough")
+    report.backends = routes.health_of({ { backend = host.passthrough } })
     return report
   end
   if is_tls and (not host.stream or host.stream.terminate) then
-    report.handshake = tls.explain((ports.of_request(state.settings)), sni)
+    report.handshake = tls.explain((ports.of_request(state.settings)), state.sni)
   end
   return host.stream and report_on_stream(report, host, state.roll) or report_on_request(report, state)
 end
@@ -313,7 +210,8 @@ function _M.run()
   end
   local state = request.begin()
   state.roll, state.signed_out = tonumber(facts.roll), facts["signed-out"] and true
-  local ok, report = xpcall(report_on, debug.traceback, state, facts.sni ~= "" and (facts.sni or var.host) or nil)
+  state.sni = var.scheme == "https" and facts.sni ~= "" and (facts.sni or var.host) or nil
+  local ok, report = xpcall(report_on, debug.traceback, state)
   state.host = nil -- the later phases then take this for no request of a client, and count nothing
   ngx.req.set_method(ngx.HTTP_GET)
   for name in pairs(ngx.resp.get_headers(0)) do -- filters have set these for an answer that is not sent

@@ -26,6 +26,7 @@ local var = ngx.var
 ---@field reroutes integer? how often a rewrite has had it routed again
 ---@field explanation table[]? the steps so far, when the request is only being explained
 ---@field roll number? from 0 up to 1: what such a request takes in place of a random choice among weights
+---@field sni string? in an explanation, the name that the handshake would have had
 ---@field signed_out boolean? in an explanation, has an auth service with a sign-in page refuse the client
 ---
 --- The backend:

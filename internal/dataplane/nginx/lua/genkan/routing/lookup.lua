@@ -35,11 +35,11 @@ local function is_own_endpoint(default, uri)
 end
 
 -- Returns the status for a request on a connection that was made for another listener.
-local function check_connection(listener, name, host)
+local function check_connection(state, listener, name, host)
   if ports.must_close(listener) then
     return answer.disconnect()
   end
-  local sni = host.scope and not host.anySNI and listener ~= listeners.HTTP and var.ssl_server_name
+  local sni = host.scope and not host.anySNI and listener ~= listeners.HTTP and (var.ssl_server_name or state.sni)
   if sni and sni ~= name and listeners.for_sni(listener, sni).tls.scope ~= host.scope then
     return 421
   end
@@ -52,7 +52,7 @@ local function find_on_listener(state, listener)
   if match.catch_all and host == match.host and is_own_endpoint(hosts.default(), vars.get("uri")) then
     host = hosts.default()
   end
-  local misdirected = (host.scope or not listener.shared) and check_connection(listener, name, host)
+  local misdirected = (host.scope or not listener.shared) and check_connection(state, listener, name, host)
   if misdirected then
     state.misdirected = misdirected
   end
