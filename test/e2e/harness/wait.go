@@ -11,18 +11,22 @@ const Patience = 30 * time.Second
 // Eventually calls check until it returns nil, and ends the test with its last error otherwise.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	start := time.Now()
-	for {
-		err := check()
-		if err == nil {
-			return
-		}
+	var err error
+	if !Holds(func() bool { err = check(); return err == nil }) {
+		t.Fatalf("after %s: %v", Patience, err)
+	}
+}
+
+// Holds waits for a condition, and reports whether it has come true within Patience.
+func Holds(condition func() bool) bool {
+	for start := time.Now(); !condition(); {
 		waited := time.Since(start)
 		if waited > Patience {
-			t.Fatalf("after %s: %v", Patience, err)
+			return false
 		}
 		time.Sleep(min(2*time.Millisecond+waited/5, 200*time.Millisecond))
 	}
+	return true
 }
 
 // Check ends the test if err is not nil.

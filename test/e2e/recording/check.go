@@ -34,18 +34,7 @@ func Check(t *testing.T, g *harness.Genkan, dir, file string) (first *check.Repo
 	t.Helper()
 	s, _, err := load(filepath.Join(dir, file+".yaml"))
 	harness.Check(t, err)
-	home := g.NamedTenant(t, harness.Home)
-	own, _ := s.Home.translate(home)
-	home.Put(append(own, controller(append(g.Flags(), s.Flags...)))...)
-	g.Configure(s.Config)
-
-	tenants := make([]*harness.Tenant, len(s.Cases))
-	for i, c := range s.Cases {
-		tenants[i] = g.NamedTenant(t, c.Name)
-		now, later := c.translate(tenants[i])
-		tenants[i].Put(now...)
-		tenants[i].Put(later...)
-	}
+	tenants := s.store(t, g)
 	first = runCheck(t, g)
 	for i, c := range s.Cases {
 		n, report, ingresses := tenants[i], first, c.Ingresses
@@ -78,6 +67,23 @@ func Check(t *testing.T, g *harness.Genkan, dir, file string) (first *check.Repo
 		}
 	}
 	return first, departures
+}
+
+// store gives a Genkan that does not run the cases as they start, and returns their tenants.
+func (s *suite) store(t *testing.T, g *harness.Genkan) (tenants []*harness.Tenant) {
+	t.Helper()
+	home := g.NamedTenant(t, harness.Home)
+	own, _ := s.Home.translate(home)
+	home.Put(append(own, controller(append(g.Flags(), s.Flags...)))...)
+	g.Configure(s.Config)
+	for _, c := range s.Cases {
+		n := g.NamedTenant(t, c.Name)
+		now, later := c.translate(n)
+		n.Put(now...)
+		n.Put(later...)
+		tenants = append(tenants, n)
+	}
+	return tenants
 }
 
 // controller is the Deployment from which `genkan check` takes the flags.

@@ -39,7 +39,7 @@ func TestCheckOfRecorded(t *testing.T) {
 			report, departures := recording.Check(t, harness.New(t), dir, name)
 			for _, ingress := range report.Ingresses {
 				if slices.Contains(ordinary, name) && ingress.Verdict != check.Works && ingress.Verdict != check.Skipped {
-					t.Errorf("a false alarm: %s", ingress)
+					t.Errorf("a false alarm: %+v", ingress)
 				}
 			}
 			for _, d := range departures {

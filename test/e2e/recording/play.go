@@ -16,6 +16,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
@@ -37,6 +38,8 @@ type stage struct {
 	// homeInUse is locked by a case that reaches the home namespace's pods or the outside, whose hits name no case.
 	homeInUse sync.RWMutex
 	shared    bool
+	// converter is nil if Genkan gets the Ingresses themselves.
+	converter *converter
 }
 
 // Play starts g and runs each case of a file in dir as a subtest. The file is named without its
@@ -45,44 +48,74 @@ type stage struct {
 // A snippet, if given, is added to the configuration-snippet of each Ingress that names its hosts. The flags follow the file's own.
 func Play(t *testing.T, g *harness.Genkan, dir, file, snippet string, flags ...string) {
 	t.Helper()
-	s, recorded, err := load(filepath.Join(dir, file+".yaml"))
-	harness.Check(t, err)
+	s, st := newStage(t, g, dir, file)
 	if snippet != "" {
 		s.addSnippet(snippet)
 	}
+	st.play(t, s, flags...)
+}
+
+func newStage(t *testing.T, g *harness.Genkan, dir, file string) (*suite, *stage) {
+	t.Helper()
+	s, recorded, err := load(filepath.Join(dir, file+".yaml"))
+	harness.Check(t, err)
 	g.HTTPPort, g.HTTPSPort = httpPort, httpsPort
 	for _, flag := range s.Flags {
 		if path, found := strings.CutPrefix(flag, "--health-check-path="); found {
 			g.HealthPath = path
 		}
 	}
-	st := &stage{genkan: g, home: g.NamedTenant(t, harness.Home), file: file, recorded: recorded, shared: len(s.Home.Services) > 0}
+	return s, &stage{genkan: g, home: g.NamedTenant(t, harness.Home), file: file, recorded: recorded, shared: len(s.Home.Services) > 0}
+}
+
+func (st *stage) play(t *testing.T, s *suite, flags ...string) {
+	t.Helper()
+	g := st.genkan
 	st.home.Handle("", reply{}.ServeHTTP)
 	st.home.OutsideAt(outsideAddress, "outside", s.outsideNames()...)
 	own, _ := s.Home.translate(st.home)
-	st.home.Put(append(own, harness.Object{Object: &networkingv1.IngressClass{
+	st.put(st.home, append(own, harness.Object{Object: &networkingv1.IngressClass{
 		ObjectMeta: metav1.ObjectMeta{Name: "other"}, Spec: networkingv1.IngressClassSpec{Controller: "example.com/other"},
 	}})...)
 	g.Configure(s.Config).Start(slices.Concat([]string{"--ingress-class=nginx", "--publish-status-address=192.0.2.1"}, s.Flags, flags)...)
 
 	// Each subtest creates its objects and pauses; all go on once this function returns.
-	var younger []harness.Resource
+	var younger []client.Object
 	for _, c := range s.Cases {
 		t.Run(c.Name, func(t *testing.T) {
 			p := st.newPlayer(t, c)
 			now, later := c.translate(p.tenant)
-			p.tenant.Put(now...)
-			for _, object := range p.tenant.Build(later...) {
-				younger = append(younger, harness.Object{Object: object})
-			}
+			st.put(p.tenant, now...)
+			younger = append(younger, p.tenant.Build(later...)...)
 			t.Parallel()
 			p.play(c)
 		})
 	}
-	if younger != nil && g.Manifests == "" {
+	if younger != nil && g.Manifests == "" && st.converter == nil {
 		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second))) // creation times count whole seconds
 	}
-	g.Apply(younger...)
+	st.put(g.Tenant, asResources(younger)...)
+	st.settle(t, g.Tenant)
+}
+
+func (st *stage) put(n *harness.Tenant, resources ...harness.Resource) {
+	st.change((*harness.Tenant).Put, n, resources)
+}
+
+func (st *stage) change(how func(*harness.Tenant, ...harness.Resource), n *harness.Tenant, resources []harness.Resource) {
+	if st.converter != nil {
+		resources = asResources(st.converter.divert(how, n.Build(resources...)))
+	}
+	how(n, resources...)
+}
+
+// settle waits until Genkan serves all changes.
+func (st *stage) settle(t *testing.T, n *harness.Tenant) {
+	t.Helper()
+	if st.converter != nil {
+		st.converter.convert(t)
+	}
+	n.Sync()
 }
 
 // player sends one case's requests.
@@ -92,13 +125,14 @@ type player struct {
 	t       *testing.T
 	tenant  *harness.Tenant
 	cookies harness.Map
+	outcome Outcome
 }
 
 func (st *stage) newPlayer(t *testing.T, c testCase) *player {
 	t.Helper()
 	n := st.genkan.NamedTenant(t, c.Name)
 	n.Handle("", reply{}.ServeHTTP)
-	return &player{stage: st, t: t, tenant: n, cookies: harness.Map{}}
+	return &player{stage: st, t: t, tenant: n, cookies: harness.Map{}, outcome: Outcome{Case: c.Name}}
 }
 
 func (s *suite) outsideNames() (names []string) {
@@ -128,26 +162,41 @@ func (p *player) play(c testCase) {
 	for i, r := range c.Requests {
 		if r.After != nil {
 			now, _ := r.After.translate(p.tenant)
-			p.tenant.Put(now...)
-			p.tenant.Delete(r.After.deletions(p.tenant)...)
+			p.put(p.tenant, now...)
+			p.change((*harness.Tenant).Remove, p.tenant, r.After.deletions(p.tenant))
+			p.settle(p.t, p.tenant)
 		}
-		title := p.tenant.Expand(fmt.Sprintf("%s #%d: %s %s", c.Name, i+1, cmp.Or(r.Method, "GET"), cmp.Or(r.URL, r.StatusOf, "/")))
-		text := cmp.Or(keptAnswer(p.file, c.Name, i+1).Want, r.Want, p.recorded[title])
-		if replacer := corrected[p.file]; replacer != nil {
-			text = replacer.Replace(text)
+		if r.StatusOf == "" || p.converter == nil { // a conversion leaves no Ingress to have a status
+			p.step(c.Name, i+1, r)
 		}
-		want := strings.Split(strings.TrimSpace(p.tenant.Expand(text)), "\n")
-		observe := p.send(r)
-		compare := func() error {
-			if diff := gocmp.Diff(want, observe()); diff != "" {
-				return fmt.Errorf("%s (-recorded +got):\n%s", title, diff)
-			}
-			return nil
-		}
-		if r.Wait > 0 || r.StatusOf != "" {
-			harness.Eventually(p.t, compare)
-		} else if err := compare(); err != nil {
-			p.t.Error(err)
-		}
+	}
+	if p.converter != nil {
+		p.converter.finish(p.outcome)
+	}
+}
+
+func (p *player) step(testCase string, number int, r request) {
+	title := p.tenant.Expand(fmt.Sprintf("%s #%d: %s %s", testCase, number, cmp.Or(r.Method, "GET"), cmp.Or(r.URL, r.StatusOf, "/")))
+	text := cmp.Or(keptAnswer(p.file, testCase, number).Want, r.Want, p.recorded[title])
+	if replacer := corrected[p.file]; replacer != nil {
+		text = replacer.Replace(text)
+	}
+	want := strings.Split(strings.TrimSpace(p.tenant.Expand(text)), "\n")
+	observe := p.send(r)
+	got := observe()
+	if r.Wait > 0 || r.StatusOf != "" {
+		harness.Holds(func() bool {
+			got = observe()
+			return slices.Equal(want, got)
+		})
+	}
+	p.outcome.Requests++
+	if slices.Equal(want, got) {
+		return
+	}
+	diff := fmt.Sprintf("%s (-recorded +got):\n%s", title, gocmp.Diff(want, got))
+	p.outcome.Differences = append(p.outcome.Differences, Difference{diff, isLooser(want, got)})
+	if p.converter == nil {
+		p.t.Error(diff)
 	}
 }

@@ -1,0 +1,166 @@
+package recording
+
+import (
+	"bytes"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/test/e2e/harness"
+)
+
+// Outcome is how a case has answered once its Ingresses were converted.
+type Outcome struct {
+	Case     string
+	Requests int
+	// Differences has one entry for each request that was not answered as recorded.
+	Differences []Difference
+	// Named says that `genkan convert` has named one of the case's Ingresses on standard error.
+	Named bool
+}
+
+// Difference is a request that got another answer.
+type Difference struct {
+	Diff string
+	// Looser says that the recording has a refusal, and that the request has now reached a backend that it did not then.
+	Looser bool
+}
+
+// PlayConverted is Play with each Ingress replaced by what `genkan convert` makes of it. It leaves out the cases
+// with a raw snippet, and fails for no difference: once t's subtests have ended, it has reported each case.
+func PlayConverted(t *testing.T, g *harness.Genkan, dir, file string, report func(Outcome)) {
+	t.Helper()
+	s, st := newStage(t, g.WithGateways(), dir, file)
+	c := &converter{source: harness.New(t), target: g, report: report}
+	c.source.Configure(s.Config).Put(controller(slices.Concat(c.source.Flags(), []string{"--ingress-class=nginx"}, s.Flags)))
+	st.converter = c
+	s.dropRaw(t)
+	st.play(t, s)
+}
+
+// dropRaw takes out the cases of which `genkan check` says that a snippet runs raw.
+func (s *suite) dropRaw(t *testing.T) {
+	t.Helper()
+	if s.Config["allow-snippet-annotations"] != "true" {
+		return
+	}
+	g := harness.New(t)
+	s.store(t, g)
+	for _, judged := range runCheck(t, g).Ingresses {
+		if slices.ContainsFunc(judged.Findings, func(d diagnostic.Diagnostic) bool { return d.Reason == diagnostic.Raw }) {
+			s.Cases = slices.DeleteFunc(s.Cases, func(c testCase) bool { return c.Name == judged.Namespace })
+		}
+	}
+}
+
+// converter keeps the Ingresses from the Genkan under test, which gets their conversion.
+type converter struct {
+	// source never starts. Its folder has all objects as the cases declare them.
+	source, target *harness.Genkan
+	report         func(Outcome)
+
+	mu sync.Mutex
+	// applied is the last output, by kind, namespace and name.
+	applied map[string]*unstructured.Unstructured
+	stderr  strings.Builder
+}
+
+func isIngress(object client.Object) bool {
+	_, is := object.(*networkingv1.Ingress)
+	return is
+}
+
+// divert applies a change to the source, and returns the objects that the target must have too.
+func (c *converter) divert(change func(*harness.Tenant, ...harness.Resource), objects []client.Object) []client.Object {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(c.source.Tenant, asResources(objects)...)
+	return slices.DeleteFunc(objects, isIngress)
+}
+
+func asResources[T client.Object](objects []T) (resources []harness.Resource) {
+	for _, object := range objects {
+		resources = append(resources, harness.Object{Object: object})
+	}
+	return resources
+}
+
+// convert gives the target what the source now comes to, in place of what it came to before.
+func (c *converter) convert(t *testing.T) {
+	t.Helper()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	current := map[string]*unstructured.Unstructured{}
+	for _, object := range c.run(t) {
+		key := object.GetKind() + " " + client.ObjectKeyFromObject(object).String()
+		if current[key] = object; !equality.Semantic.DeepEqual(object, c.applied[key]) {
+			c.target.Put(harness.Object{Object: c.forTarget(object)})
+		}
+	}
+	for key, object := range c.applied {
+		if current[key] == nil {
+			c.target.Remove(harness.Object{Object: object})
+		}
+	}
+	c.applied = current
+}
+
+func (c *converter) run(t *testing.T) (objects []*unstructured.Unstructured) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), harness.Binary(), "convert", c.source.Manifests)
+	command.Stderr = &c.stderr
+	output, err := command.Output()
+	if command.ProcessState.ExitCode() > 1 || command.ProcessState.ExitCode() < 0 { // 1 says that something was left out
+		t.Fatalf("genkan convert: %v\n%s", err, &c.stderr)
+	}
+	for document := range bytes.SplitSeq(output, []byte("\n---\n")) {
+		object := &unstructured.Unstructured{}
+		if harness.Check(t, yaml.Unmarshal(document, &object.Object)); object.Object != nil {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// forTarget changes the class of a Gateway, since each Genkan in a cluster has its own.
+func (c *converter) forTarget(object *unstructured.Unstructured) *unstructured.Unstructured {
+	object = object.DeepCopy()
+	if spec, _ := object.Object["spec"].(map[string]any); spec["gatewayClassName"] == c.source.SharedClass {
+		spec["gatewayClassName"] = c.target.SharedClass
+	}
+	return object
+}
+
+func (c *converter) finish(outcome Outcome) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	outcome.Named = strings.Contains(c.stderr.String(), "Ingress "+outcome.Case+"/")
+	c.report(outcome)
+}
+
+// reachedLine is a line of a transcript that only a request to a Service leaves.
+var reachedLine = regexp.MustCompile(`^(?:< body served by )?([a-z0-9-]+)(?:: |$)`)
+
+func isLooser(recorded, got []string) bool {
+	reached := func(lines []string) (services []string) {
+		for _, line := range lines {
+			if parts := reachedLine.FindStringSubmatch(line); parts != nil {
+				services = append(services, parts[1])
+			}
+		}
+		return services
+	}
+	before := reached(recorded)
+	served := strings.HasPrefix(recorded[0], "< 2") && before != nil
+	return !served && slices.ContainsFunc(reached(got), func(service string) bool { return !slices.Contains(before, service) })
+}
