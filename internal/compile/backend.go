@@ -109,7 +109,7 @@ func buildBackend(v *View, key store.Key) *model.Backend {
 		backend.Unready = problem.Message.String()
 		return backend
 	}
-	backend.Sticky = v.c.affinity[key]
+	backend.Sticky = cmp.Or(v.c.affinity[key], v.c.offeredAffinity[key])
 	port, _ := r.FindPort(service)
 	switch {
 	case service.ExternalName != "":

@@ -47,10 +47,10 @@ type Compiler struct {
 	listeners map[int]*model.Listener
 	hosts     map[string]*HostRecord
 	// backends and certificates count their users.
-	backends     map[store.Key]int
-	certificates map[string]int
-	held         map[store.Key][]*model.Certificate
-	affinity     map[store.Key]*model.Sticky
+	backends                  map[store.Key]int
+	certificates              map[string]int
+	held                      map[store.Key][]*model.Certificate
+	affinity, offeredAffinity map[store.Key]*model.Sticky
 	// common holds one copy of each profile that every nginx.conf has, and quotas room for the others, by kind of unit.
 	common  map[string]*model.Profile
 	quotas  map[store.Kind]*profileQuota
@@ -70,7 +70,8 @@ func New(objects *store.Store, options Options, frontEnds ...FrontEnd) *Compiler
 		store: objects, options: options, frontEnds: frontEnds, index: newIndex(), dirty: dirtySet{},
 		refusals: map[model.Subject]string{}, waiting: map[store.Key]struct{}{},
 		results: map[store.Key]*Result{}, listeners: map[int]*model.Listener{}, hosts: map[string]*HostRecord{},
-		backends: map[store.Key]int{}, certificates: map[string]int{}, affinity: map[store.Key]*model.Sticky{},
+		backends: map[store.Key]int{}, certificates: map[string]int{},
+		affinity: map[store.Key]*model.Sticky{}, offeredAffinity: map[store.Key]*model.Sticky{},
 		held: map[store.Key][]*model.Certificate{}, dates: calendar{byName: map[string]*appointment{}},
 		quotas: map[store.Kind]*profileQuota{}, secrets: map[store.Key]SecretCache{}, soundPairs: map[store.Key]*model.Certificate{},
 	}

@@ -138,8 +138,17 @@ func (p *Pass) SetHost(name string, host *model.Host, record *HostRecord) {
 
 // SetAffinity replaces the affinity that holds on every route to a backend. It is nil for none.
 func (p *Pass) SetAffinity(backend string, sticky *model.Sticky) {
+	p.setAffinity(p.c.affinity, backend, sticky)
+}
+
+// OfferAffinity is SetAffinity for a second front end. It holds where the first has set none.
+func (p *Pass) OfferAffinity(backend string, sticky *model.Sticky) {
+	p.setAffinity(p.c.offeredAffinity, backend, sticky)
+}
+
+func (p *Pass) setAffinity(all map[store.Key]*model.Sticky, backend string, sticky *model.Sticky) {
 	unit := store.Key{Kind: kindBackend, Name: backend}
-	set(p.c.affinity, unit, sticky)
+	set(all, unit, sticky)
 	if p.c.backends[unit] > 0 {
 		p.Mark(unit)
 	}

@@ -150,7 +150,9 @@ func (q *Inquiry) HostClosers(members []store.Key) {
 	}
 	var told []diagnostic.Diagnostic
 	for _, key := range members {
-		told = append(told, q.Diagnostics(key, func(d diagnostic.Diagnostic) bool { return d.Closes && slices.Contains(members, d.Other) && d.Other != key }, q.Host)...)
+		told = append(told, q.Diagnostics(key, func(d diagnostic.Diagnostic) bool {
+			return d.Closes && slices.Contains(members, d.Other) && d.Other != key
+		}, q.Host)...)
 	}
 	if told != nil {
 		members = []store.Key{told[0].Other}

@@ -32,8 +32,6 @@ type Route struct {
 	Action Action `json:"action,omitempty"`
 	// Backends share the route's requests.
 	Backends []WeightedBackend `json:"backends,omitempty"`
-	// Canaried gives the first of Backends the share of any other that has no ready pod.
-	Canaried bool `json:"canaried,omitempty"`
 	// Location is the ID of the route's own location in nginx.conf, if it has one.
 	Location string   `json:"location,omitempty"`
 	Canaries []Canary `json:"canaries,omitempty"`

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
-
 	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
@@ -16,7 +14,9 @@ import (
 // Where Gateway API prescribes something else than an Ingress does, a route can ask for the latter. `genkan convert` writes these.
 var (
 	IngressBackends = annotation.Bool(annotation.OwnPrefix+"ingress-backends", annotation.Low,
-		"On a route, treat backends as an Ingress does: a rule with none goes to the default backend, a missing Service answers 503, appProtocol is ignored, and those after a rule's first are canaries.")
+		"On a route, treat backends as an Ingress does: a rule with none goes to the default backend, those after a rule's first are canaries, a missing Service answers 503, and appProtocol is ignored.")
+	PortNames = annotation.New(annotation.OwnPrefix+"port-names", "port names", annotation.Low, parsePortNames,
+		"On a route, the Service ports that logs, metrics and variables call by their names, where a backendRef has their numbers.")
 	WildcardLabels = annotation.Enum(annotation.OwnPrefix+"wildcard-labels", annotation.Low, []string{"one", "any"},
 		"On a route, how many labels the star of a hostname stands for. An Ingress's stands for one.").Default("any")
 	Closed = annotation.Enum(annotation.OwnPrefix+"closed", annotation.Low, []string{"403", "503"},
@@ -25,11 +25,18 @@ var (
 		"On a route, the Ingress that it replaces. Routes of one Ingress share its rate limits, and have its name in $ingress_name.")
 )
 
+var parsePortName = value.Matching(`[a-z0-9-]{1,63}`, "a list of the names of ports")
+
+func parsePortNames(text string) ([]string, error) {
+	return value.Each(value.Fields(text), parsePortName)
+}
+
 // likeness is how far a route has asked to be like an Ingress.
 type likeness struct {
 	ingressBackends, viaClusterIP, oneLabel bool
 	// sessionlessCanaries says that only the first backend of a rule has the route's affinity.
 	sessionlessCanaries bool
+	portNames           []string
 	closedWith          int
 }
 
@@ -38,6 +45,7 @@ func readLikeness(in *annotation.Reader) likeness {
 	// The ConfigMap's service-upstream would undo the sessions and the retries that a route's own fields ask for.
 	like.viaClusterIP = (like.ingressBackends || policy.ServiceUpstream.Has(in)) && policy.ServiceUpstream.Get(in)
 	like.sessionlessCanaries = like.ingressBackends && !policy.CanaryKeepsSessions(in)
+	like.portNames = PortNames.Get(in)
 	like.closedWith, _ = strconv.Atoi(Closed.Get(in)) // 0 if there is none
 	return like
 }
@@ -55,20 +63,4 @@ func (m *merger) limitWildcard() {
 			m.report(r, WildcardLabels.Name, diagnostic.Warning, diagnostic.NoEffect, "has no effect on %s, which %s serves for any number of labels; set it there too.", m.label(), routes[at].Key)
 		}
 	}
-}
-
-// countsAsEmpty reports whether a backend that cannot be resolved is served as one with no ready pod.
-func (in *ruleReader) countsAsEmpty(found service, p *problem) bool {
-	return in.out.ingressBackends && p.reason == string(gatewayv1.RouteReasonBackendNotFound) && in.view.CheckBackend(found.BackendRef) != nil
-}
-
-// defaultTarget leads to the controller's default backend, which is a 404 page unless --default-backend-service names another.
-func (in *ruleReader) defaultTarget(f *filters) target {
-	d := in.newDraft(false, f)
-	d.profile = *policy.ForDefaultBackend(in.view.View, &in.route.Annotated, &d.Policy, &d.profile)
-	key, exists := in.view.Options().DefaultBackend()
-	if exists {
-		in.out.backends = append(in.out.backends, key)
-	}
-	return target{model.WeightedBackend{Name: key.Name}, in.finishDraft(d)}
 }

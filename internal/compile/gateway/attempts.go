@@ -110,8 +110,9 @@ func (in *ruleReader) applySessions(d *draft) {
 	}
 	// One session serves all of the rule's matches, of which a regex is no cookie's path.
 	sticky := *balancing.Sticky
-	if sticky.Own, sticky.Path = true, cmp.Or(sticky.Path, in.cookiePath()); sticky.InHeader {
-		sticky.Path = ""
+	sticky.Own = true
+	if !sticky.InHeader && (!in.out.ingressBackends || in.spec.SessionPersistence != nil) { // an Ingress gives each path's cookie that path
+		sticky.Path = cmp.Or(sticky.Path, in.cookiePath())
 	}
 	balancing.Sticky, d.Balancing = &sticky, &balancing
 }

@@ -51,6 +51,8 @@ type FrontEnd struct {
 	routes map[store.Key]*route
 	// claims holds the routes that name a hostname at an address, oldest first.
 	claims map[claim][]*route
+	// affinity holds, by backend, the routes whose sessions hold on other routes too, oldest first.
+	affinity map[string][]*route
 	// verdicts holds, by host and route, why a route is not served there as it is written.
 	verdicts map[string]map[store.Key]verdict
 	// attached counts the accepted routes of each listener. uncounted holds the routes to count anew.
@@ -70,7 +72,7 @@ func New() *FrontEnd {
 		parents: map[store.Key]*parent{}, merged: map[store.Key]*merged{},
 		placed: map[place][]*listener{}, portOwners: map[int]store.Key{},
 		routes: map[store.Key]*route{}, claims: map[claim][]*route{}, verdicts: map[string]map[store.Key]verdict{},
-		attached: map[listenerID]int{}, uncounted: map[store.Key]struct{}{}, users: map[store.Key]map[store.Key]int{},
+		affinity: map[string][]*route{}, attached: map[listenerID]int{}, uncounted: map[store.Key]struct{}{}, users: map[store.Key]map[store.Key]int{},
 	}
 }
 

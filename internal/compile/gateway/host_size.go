@@ -22,7 +22,7 @@ func measure(r *rules) cost {
 	var c cost
 	policies, seen := model.Meter{Limit: math.MaxInt}, map[*handling]bool{}
 	for _, rule := range r.list {
-		var backends model.Route
+		backends := model.Route{Canaries: rule.canaries}
 		for _, t := range rule.targets {
 			if backends.Backends = append(backends.Backends, t.backend); !seen[t.handling] {
 				seen[t.handling] = true

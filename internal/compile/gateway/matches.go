@@ -108,6 +108,9 @@ func (in *ruleReader) regexPath(field, text string) match {
 	}
 	m := match{Route: model.Route{Path: text, Regex: &model.Regex{Literal: lowerASCII(literal), CaseSensitive: true}}, ingressPath: inner}
 	m.specificity[byPattern] = len(pattern)
+	if inner != "" && in.out.ingressBackends { // for $location_path, metrics and the path of a cookie
+		m.Path = inner
+	}
 	if in.checkRegex(field, text) {
 		m.Regex.Pattern = whole(pattern)
 	} else if len(literal) <= 1 { // as a regex it would take the whole host from every other rule

@@ -100,10 +100,10 @@ func (m *merger) gather(members []member) (entries []*entry) {
 
 func (m *merger) routeFor(e *entry) model.Route {
 	route, targets := e.Route, e.rule.targets
-	route.Tier, route.Shadows, route.Rule = e.tier, e.shadows, e.rule.index
+	route.Tier, route.Shadows, route.Rule, route.Canaries = e.tier, e.shadows, e.rule.index, e.rule.canaries
 	refusal := m.refusals[e.member.route]
 	if refusal != nil {
-		targets = refusal
+		targets, route.Canaries = refusal, nil
 	}
 	under := func(prefixes []string) bool { // where any other regex starts says little of what it matches
 		start := cmp.Or(e.Prefix, e.Exact, e.ingressPath)
@@ -122,7 +122,6 @@ func (m *merger) routeFor(e *entry) model.Route {
 			route.Backends = append(route.Backends, t.backend)
 		}
 	}
-	route.Canaried = e.member.ingressBackends && len(route.Backends) > 1
 	if first := m.host.Policies[route.Policy-1]; first.Closed == 0 {
 		route.Nested = e.member.nestedRoutes(first, m.ownPolicy)
 	}

@@ -60,6 +60,7 @@ func (f *FrontEnd) updateRoute(pass *compile.Pass, key store.Key) {
 	old := replace(f.routes, key, current)
 	if current != nil {
 		f.changeClaims(pass, current, func(c claim) { insert(f.claims, c, current, routesByAge) })
+		f.changeAffinity(pass, current, func(backend string) { insert(f.affinity, backend, current, routesByAge) })
 		f.countUses(current, 1)
 		f.uncounted[key] = struct{}{}
 	}
@@ -67,6 +68,7 @@ func (f *FrontEnd) updateRoute(pass *compile.Pass, key store.Key) {
 		return
 	}
 	f.changeClaims(pass, old, func(c claim) { remove(f.claims, c, old) })
+	f.changeAffinity(pass, old, func(backend string) { remove(f.affinity, backend, old) })
 	f.countUses(old, -1)
 	if current != nil {
 		current.counted = old.counted

@@ -34,6 +34,8 @@ type rules struct {
 	toHTTPS          *model.HTTPSRedirect
 	namesSSLRedirect bool
 	likeness
+	// stickyBackends names the backends whose sessions hold on other routes too.
+	stickyBackends []string
 
 	list []*rule
 	// backends holds all that its policies and rules name, and relay the profile of its auth calls, if they need one.
@@ -51,6 +53,8 @@ type rule struct {
 	index   int
 	matches []match
 	targets []target
+	// canaries take a share of the requests of the only target.
+	canaries []model.Canary
 }
 
 func (r *rule) field() string { return fmt.Sprintf("spec.rules[%d]", r.index) }
@@ -109,7 +113,7 @@ func readRules(v *view, route *store.Route) (rules, []diagnostic.Diagnostic) {
 			served++
 		}
 	}
-	in.finish(served)
+	in.finish(specs, served)
 	return *in.out, slices.Clip(in.Diagnostics)
 }
 
@@ -128,7 +132,7 @@ func (in *ruleReader) read() bool {
 	in.readMatches()
 	in.rewrites = in.rewritesPaths()
 	if status := in.out.closedWith; status != 0 {
-		in.targets = []target{{handling: closedHandling(in.route, status)}}
+		in.closeRule(in.rule, in.spec.BackendRefs, status)
 	} else {
 		in.readTargets()
 	}
@@ -137,21 +141,20 @@ func (in *ruleReader) read() bool {
 	}
 	in.out.list = append(in.out.list, in.rule)
 	if in.broken != nil {
-		in.targets = []target{{handling: closedHandling(in.route, in.errorStatus())}}
+		in.closeRule(in.rule, nil, in.errorStatus())
 		in.out.dropped = cmp.Or(in.out.dropped, in.broken)
 	}
 	return in.broken == nil
 }
 
-func (in *routeReader) finish(served int) {
+func (in *routeReader) finish(specs []gatewayv1.HTTPRouteRule, served int) {
 	out := in.out
 	if served == 0 {
 		out.closed = out.dropped
 	}
 	if in.usual.Closed() || in.overHTTP2 != nil && in.overHTTP2.Closed() {
-		closed := []target{{handling: closedHandling(in.route, cmp.Or(out.closedWith, 503))}}
 		for _, r := range out.list {
-			r.targets = closed
+			in.closeRule(r, specs[r.index].BackendRefs, cmp.Or(out.closedWith, 503))
 		}
 		out.closed, out.backends, out.relay, out.locations = in.whyClosed(), nil, nil, nil
 	}

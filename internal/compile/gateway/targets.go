@@ -64,19 +64,20 @@ func (in *ruleReader) newDraft(http2 bool, shared *filters) *draft {
 
 func (in *ruleReader) readTargets() {
 	shared := in.readFilters(in.field(), in.spec.Filters, nil)
-	if in.out.ingressBackends && len(in.spec.BackendRefs) == 0 && shared.redirect == nil {
-		in.targets = []target{in.defaultTarget(shared)}
+	if in.out.ingressBackends && len(in.spec.BackendRefs) == 0 && (shared.redirect == nil || in.addsSlash(shared)) {
+		in.targets = []target{in.targetWithoutBackend(shared)}
 		return
 	}
-	// A backend with no weight still keeps its sessions, and the first one takes over for the canaries.
-	keepAll := in.out.ingressBackends && slices.ContainsFunc(in.spec.BackendRefs, func(ref gatewayv1.HTTPBackendRef) bool { return ptr.Deref(ref.Weight, 1) > 0 })
 	for i, ref := range in.spec.BackendRefs {
 		field := fmt.Sprintf("%s.backendRefs[%d]", in.field(), i)
-		t := in.readTarget(field, ref.BackendObjectReference, in.readFilters(field, ref.Filters, shared), i > 0 && in.out.sessionlessCanaries)
-		if t.backend.Weight = int(ptr.Deref(ref.Weight, 1)); t.backend.Weight > 0 || keepAll {
-			in.targets = append(in.targets, t)
-		}
+		t := in.readTarget(field, ref.BackendObjectReference, in.readFilters(field, ref.Filters, shared))
+		t.backend.Weight = int(ptr.Deref(ref.Weight, 1))
+		in.targets = append(in.targets, t)
 	}
+	if in.out.ingressBackends {
+		in.makeCanaries()
+	}
+	in.targets = slices.DeleteFunc(in.targets, func(t target) bool { return t.backend.Weight <= 0 })
 	if len(in.targets) == 1 {
 		in.targets[0].backend.Weight = 0
 	}
@@ -99,9 +100,12 @@ func (in *ruleReader) answerOnly(f *filters) *handling {
 	return in.finishDraft(d)
 }
 
-func (in *ruleReader) readTarget(field string, ref gatewayv1.BackendObjectReference, f *filters, sessionless bool) target {
+func (in *ruleReader) readTarget(field string, ref gatewayv1.BackendObjectReference, f *filters) target {
 	found, p := in.resolveService(field, ref)
 	found.ViaClusterIP = in.out.viaClusterIP
+	if slices.Contains(in.out.portNames, found.port.Name) {
+		found.Port = found.port.Name
+	}
 	backend := model.WeightedBackend{Service: found.Service, Port: found.Port}
 	d := in.newDraft(found.http2, f)
 	if p == nil {
@@ -118,11 +122,11 @@ func (in *ruleReader) readTarget(field string, ref gatewayv1.BackendObjectRefere
 	}
 	in.applyTimeouts(d)
 	in.applyRetry(d)
-	if sessionless && d.Balancing != nil {
-		d.Balancing = &model.Balancing{Algorithm: d.Balancing.Algorithm, Eject: d.Balancing.Eject}
-	}
 	in.applySessions(d)
 	backend.Name = in.use(found.BackendRef)
+	if len(in.targets) == 0 { // the rule's first backend
+		in.noteAffinity(found.BackendRef)
+	}
 	return target{backend, in.finishDraft(d)}
 }
 

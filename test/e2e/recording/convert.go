@@ -25,8 +25,8 @@ type Outcome struct {
 	Requests int
 	// Differences has one entry for each request that was not answered as recorded.
 	Differences []Difference
-	// Named says that `genkan convert` has named one of the case's Ingresses on standard error.
-	Named bool
+	// Findings are the lines on the standard error of `genkan convert` that name one of the case's Ingresses.
+	Findings []string
 }
 
 // Difference is a request that got another answer.
@@ -44,16 +44,20 @@ func PlayConverted(t *testing.T, g *harness.Genkan, dir, file string, report fun
 	c := &converter{source: harness.New(t), target: g, report: report}
 	c.source.Configure(s.Config).Put(controller(slices.Concat(c.source.Flags(), []string{"--ingress-class=nginx"}, s.Flags)))
 	st.converter = c
-	s.dropRaw(t)
-	st.play(t, s)
+	if s.dropRaw(t); len(s.Cases) > 0 {
+		st.play(t, s)
+	}
 }
 
-// dropRaw takes out the cases of which `genkan check` says that a snippet runs raw.
+// dropRaw takes out the cases of which `genkan check` says that a snippet runs raw, and those with a stream-snippet, which always does.
 func (s *suite) dropRaw(t *testing.T) {
 	t.Helper()
 	if s.Config["allow-snippet-annotations"] != "true" {
 		return
 	}
+	s.Cases = slices.DeleteFunc(s.Cases, func(c testCase) bool {
+		return slices.ContainsFunc(c.Ingresses, func(in ingress) bool { return in.Annotations["stream-snippet"] != "" })
+	})
 	g := harness.New(t)
 	s.store(t, g)
 	for _, judged := range runCheck(t, g).Ingresses {
@@ -144,7 +148,11 @@ func (c *converter) forTarget(object *unstructured.Unstructured) *unstructured.U
 func (c *converter) finish(outcome Outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	outcome.Named = strings.Contains(c.stderr.String(), "Ingress "+outcome.Case+"/")
+	for line := range strings.Lines(c.stderr.String()) {
+		if strings.Contains(line, ": Ingress "+outcome.Case+"/") && !slices.Contains(outcome.Findings, line) {
+			outcome.Findings = append(outcome.Findings, line)
+		}
+	}
 	c.report(outcome)
 }
 

@@ -1,6 +1,7 @@
 package recording_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
@@ -34,14 +35,17 @@ func TestConverted(t *testing.T) {
 
 func judge(t *testing.T, o recording.Outcome) {
 	t.Helper()
+	if o.Differences != nil {
+		t.Logf("convert has said of %s:\n%s", o.Case, strings.Join(o.Findings, ""))
+	}
 	for _, d := range o.Differences {
 		switch {
 		case d.Looser:
 			t.Errorf("a request that was refused now reaches a backend: %s", d.Diff)
-		case !o.Named:
+		case o.Findings == nil:
 			t.Errorf("convert has not named the case, which differs: %s", d.Diff)
 		default:
-			t.Logf("convert has named the case, which differs: %s", d.Diff)
+			t.Logf("the case differs: %s", d.Diff)
 		}
 	}
 }

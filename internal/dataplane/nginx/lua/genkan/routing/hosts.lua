@@ -13,7 +13,10 @@ local byte, find, sub = string.byte, string.find, string.sub
 
 local STAR, TILDE = byte("*"), byte("~")
 
-local _M = {}
+local _M = {
+  --- What the wildcard of an Ingress stands for, with its dot.
+  FIRST_LABEL = "^[%w_-]+%.",
+}
 
 local function link(routes, policies)
   for _, route in ipairs(routes) do
@@ -148,7 +151,7 @@ end
 ---@param name string
 ---@return table?
 function _M.wildcard(name)
-  local _, dot = find(name, "^[%w_-]+%.")
+  local _, dot = find(name, _M.FIRST_LABEL)
   return dot and by_name("*" .. sub(name, dot))
 end
 

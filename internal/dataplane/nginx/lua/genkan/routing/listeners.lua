@@ -40,7 +40,7 @@ local function above(prefix, name, from, passes)
   local dot = find(name, ".", max(from, #name - MAX_NAME_LENGTH), true)
   while dot do
     local host = hosts.stored(prefix .. "*" .. sub(name, dot))
-    if host and passes(host) and (not host.oneLabel or dot == find(name, ".", 1, true)) then
+    if host and passes(host) and (not host.oneLabel or dot == select(2, find(name, hosts.FIRST_LABEL))) then
       return host, dot
     end
     dot = find(name, ".", dot + 1, true)

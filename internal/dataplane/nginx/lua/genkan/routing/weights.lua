@@ -50,17 +50,6 @@ local function with_session(split)
   end
 end
 
---- Returns what serves the share of one of a route's backends: itself, or for a canary with no ready pod the first.
----@param route table one with a split
----@param chosen table one of that split
----@return table
-function _M.stand_in(route, chosen)
-  if route.canaried and not (chosen.backend and backends.ready(backends.get(chosen.backend))) then
-    return route.split[1]
-  end
-  return chosen
-end
-
 --- Returns the route of one of the backends: that of the request's session, if it has one.
 ---@param route table one with a split
 ---@param roll number from 0 up to 1
@@ -74,10 +63,10 @@ function _M.choose(route, roll)
   local point = roll * split[#split].weight_up_to
   for i = 1, #split - 1 do
     if point < split[i].weight_up_to then
-      return _M.stand_in(route, split[i])
+      return split[i]
     end
   end
-  return _M.stand_in(route, split[#split])
+  return split[#split]
 end
 
 return _M
