@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/genkan-ingress/genkan/internal/compile/policy"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/snippet"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
@@ -87,13 +88,21 @@ func (m *merger) warnOfIdleRedirects() {
 	}
 }
 
+// serverBlock returns the host's server-snippet, which is empty if there is none.
+func (m *merger) serverBlock() *snippet.Block {
+	if m.server == nil {
+		return &snippet.Block{}
+	}
+	return m.server.annotated.Snippets.Server
+}
+
 // inheritedSize is what the host's server-snippet adds to each policy of each route.
 func (m *merger) inheritedSize() int {
 	if m.server == nil {
 		return 0
 	}
 	p, meter := &model.Policy{}, model.Meter{Limit: maxHostBytes}
-	policy.InheritServer(p, m.server.annotated.Snippets.Server, "")
+	policy.InheritServer(p, m.serverBlock(), "")
 	model.Measure(&meter, p)
 	return meter.Bytes
 }

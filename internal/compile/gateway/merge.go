@@ -142,12 +142,12 @@ func (m *merger) policyFor(r *route, want variant) int {
 		return number
 	}
 	p := &want.policy // which every host shares, unless it must differ here
-	inherits := m.server != nil && p.Closed == 0
+	inherits := (m.server != nil || r.annotated.Snippets != nil) && p.Closed == 0
 	if want.noAuth || want.toHTTPS || inherits || p.Redirect != nil {
 		p = new(*p)
 	}
 	if inherits {
-		policy.InheritServer(p, m.server.annotated.Snippets.Server, r.annotated.Satisfy)
+		policy.InheritServer(p, m.serverBlock(), r.annotated.Satisfy)
 		m.addValuesOf(p)
 	}
 	if want.noAuth {
@@ -197,7 +197,7 @@ func (m *merger) need(profile *model.Profile) {
 // addSnippetLocations lets the locations of the server-snippets keep their requests, as they may be what guards them.
 func (m *merger) addSnippetLocations() {
 	if m.server != nil {
-		m.host.Routes = policy.ServerRoutes(m.server.annotated.Snippets.Server, m.server.Source(), func(p *model.Policy) int {
+		m.host.Routes = policy.ServerRoutes(m.serverBlock(), m.server.Source(), func(p *model.Policy) int {
 			m.addValuesOf(p)
 			return m.ownPolicy(p)
 		})
