@@ -24,18 +24,29 @@ func (t Text) String() string { return t.Message }
 
 // causeOf returns "" for a name or a value.
 func causeOf(arg any) string {
-	const longestName = 3 // words, as in "the default host"
 	switch arg := arg.(type) {
 	case Text:
 		return arg.Cause
 	case error:
 		return Wording(arg.Error())
 	case string:
-		if spaces := strings.Count(arg, " "); spaces >= longestName || spaces > 0 && strings.HasSuffix(arg, ".") {
+		if isClause(arg) {
 			return Wording(arg)
 		}
 	}
 	return ""
+}
+
+// isClause tells prose from a name, a value or a list of those.
+func isClause(text string) bool {
+	const longestName = 3 // words, as in "the default host"
+	for item := range strings.SplitSeq(text, ", ") {
+		item, _, _ = strings.Cut(item, " and ")
+		if spaces := strings.Count(item, " "); spaces >= longestName || spaces > 0 && strings.HasSuffix(item, ".") {
+			return true
+		}
+	}
+	return false
 }
 
 var (
