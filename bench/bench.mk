@@ -1,6 +1,6 @@
 # The benchmarks and the soak. The Makefile includes this file.
 
-# Some of: throughput scale many-hosts secrets two-processes routes
+# Some of: throughput scale many-hosts secrets two-processes routes replay
 PARTS ?=
 # If set, a run is small and short: it shows that the benchmarks work, and its figures mean little.
 QUICK ?=

@@ -28,13 +28,14 @@ type sizes struct {
 	// fleets are numbers of Ingresses. Traefik is measured at the second.
 	fleets                         [3]int
 	paths, secretMB, httpRoutes    int
+	logLines                       int
 	rounds, starts, changes, peers int
 	round                          time.Duration
 }
 
 var (
-	fullRun  = sizes{fleets: [3]int{100, 1000, 10000}, paths: 1000, secretMB: 500, httpRoutes: 5000, rounds: 5, starts: 3, changes: 21, peers: 7, round: 3 * time.Second}
-	quickRun = sizes{fleets: [3]int{10, 30, 100}, paths: 100, secretMB: 5, httpRoutes: 50, rounds: 1, starts: 1, changes: 3, peers: 1, round: time.Second}
+	fullRun  = sizes{fleets: [3]int{100, 1000, 10000}, paths: 1000, secretMB: 500, httpRoutes: 5000, logLines: 1_000_000, rounds: 5, starts: 3, changes: 21, peers: 7, round: 3 * time.Second}
+	quickRun = sizes{fleets: [3]int{10, 30, 100}, paths: 100, secretMB: 5, httpRoutes: 50, logLines: 2000, rounds: 1, starts: 1, changes: 3, peers: 1, round: time.Second}
 )
 
 // run is what the parts share.
@@ -53,8 +54,8 @@ func TestBench(t *testing.T) {
 		r.sizes = quickRun
 	}
 	// The fleet only grows, so the order matters.
-	names := []string{"throughput", "scale", "many-hosts", "secrets", "two-processes", "routes"}
-	parts := []func(){r.throughput, r.scale, r.manyHosts, r.secrets, r.twoProcesses, r.routes}
+	names := []string{"throughput", "scale", "many-hosts", "secrets", "two-processes", "routes", "replay"}
+	parts := []func(){r.throughput, r.scale, r.manyHosts, r.secrets, r.twoProcesses, r.routes, r.replay}
 	wanted := strings.Fields(strings.ReplaceAll(*chosen, ",", " "))
 	for _, name := range wanted {
 		if !slices.Contains(names, name) {

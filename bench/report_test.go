@@ -36,8 +36,12 @@ var (
 	routeEfficiency = measure{"Requests per CPU-second, by API", "×", ""}
 	newRoute        = measure{"Time to serve a new host, by API", " ms", ""}
 	routeStatus     = measure{"Time until a new HTTPRoute has its status", " ms", ""}
+	replayTime      = measure{"Time to replay a log", " s", ""}
+	replayMemory    = measure{"Memory to replay a log", " MiB", ""}
+	replayGrowth    = measure{"The same for ten times the lines, against that", "×", ""}
 
-	measures = []measure{efficiency, newHost, newEndpoint, startUp, memory, unnamedSecrets, splitNewHost, splitRatio, splitMemory, routeEfficiency, newRoute, routeStatus}
+	measures = []measure{efficiency, newHost, newEndpoint, startUp, memory, unnamedSecrets, splitNewHost, splitRatio, splitMemory, routeEfficiency, newRoute, routeStatus,
+		replayTime, replayMemory, replayGrowth}
 )
 
 type figure struct {

@@ -106,6 +106,9 @@ func matchParts(parts []part, text string, values []string, tries *int) bool {
 		}
 		value := text[:end]
 		fit := p.shape.fit(value)
+		if fit == whole && p.shape.list && p.after == " " && strings.HasPrefix(text[end:], " : ") {
+			fit = partial
+		}
 		if fit == whole && matchParts(parts[1:], text[end+len(p.after):], values, tries) {
 			values[p.slot] = value
 			return true

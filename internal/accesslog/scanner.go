@@ -77,18 +77,18 @@ func (s *Scanner) Scan() bool {
 		inner += text
 	}
 	// The format itself may start with a time, which unwrap has then taken off.
-	if inner = strings.TrimSpace(inner); s.format.Match(inner, s.Values) || s.matchesAsItIs(inner) {
+	if whole := withoutPod(s.Text); s.matches(inner) || whole != inner && s.matches(whole) {
 		s.Kind = Request
-	} else if inner == "" || message.MatchString(inner) || len(s.stream.Names) > 0 && s.stream.Match(inner, s.streamValues) {
+	} else if inner = strings.TrimSpace(inner); inner == "" || message.MatchString(inner) || len(s.stream.Names) > 0 && s.stream.Match(inner, s.streamValues) {
 		s.Kind = Other
 	}
 	return true
 }
 
-func (s *Scanner) matchesAsItIs(inner string) bool {
-	whole := strings.TrimSpace(withoutPod(s.Text))
-	// A last variable with no value leaves a space at the end, which may have been trimmed.
-	return whole != inner && s.format.Match(whole, s.Values) || s.format.Match(inner+" ", s.Values)
+// matches allows for spaces at the ends of a line, which an editor may have added, or a variable with no value may have left.
+func (s *Scanner) matches(line string) bool {
+	trimmed := strings.TrimSpace(line)
+	return s.format.Match(trimmed, s.Values) || trimmed != line && s.format.Match(line, s.Values)
 }
 
 func (s *Scanner) read() (text string, tooLong, found bool) {

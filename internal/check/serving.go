@@ -46,7 +46,10 @@ func Serve(ctx context.Context, inputs []*Input, options Options, whole bool) (*
 		}
 	}
 	seesCluster := !in.fromFiles() && in.namespace == "" && len(in.gaps) == 0 && in.unseen[store.KindService] == ""
-	s.Whole, s.Faults, s.ListsPods = whole || seesCluster, in.faults, in.has(store.KindSlice)
+	s.Whole, s.Faults, s.ListsPods = whole || seesCluster, in.faults, in.ListsPods()
+	if whole && in.fromFiles() {
+		s.assume("The files are taken to hold every object.")
+	}
 	if replaces {
 		if before, err := inputs[0].Compile(ctx, options); err == nil { // the options may name what only a later input has
 			s.Before = before.busiest(inputs[0]).model
@@ -64,6 +67,9 @@ func Serve(ctx context.Context, inputs []*Input, options Options, whole bool) (*
 	s.choose(result, result.busiest(inputs[len(inputs)-1]))
 	return s, nil
 }
+
+// ListsPods reports whether the input has EndpointSlices.
+func (in *Input) ListsPods() bool { return in.has(store.KindSlice) }
 
 func (s *Serving) assume(format string, args ...any) {
 	s.Assumptions = append(s.Assumptions, fmt.Sprintf(format, args...))
@@ -148,6 +154,18 @@ func (s *Serving) choose(r *Result, chosen *run) {
 	}
 	if len(s.Others) > 0 {
 		s.assume("The input has several controllers. The log is taken to be that of the class %q; choose another with --ingress-class.", chosen.IngressClass)
+	}
+	var skipped []string
+	for key := range r.objects {
+		if key.Kind == store.KindIngress && r.runOf(key) == nil {
+			skipped = append(skipped, key.Path())
+		}
+	}
+	if len(skipped) > 0 {
+		s.assume("These Ingresses are not served, as their class or their namespace is not the controller's: %s.", some(slices.Sorted(slices.Values(skipped))))
+	}
+	if chosen.workload.Name != "" {
+		s.assume("The flags are those of %s.", chosen.workload.Key)
 	}
 	hasConfigMap := r.objects[chosen.configMap] != nil
 	switch s.HasSettings = hasConfigMap || len(r.options.Keys) > 0; {

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", UpdateScripts: *update,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "tlssecret": tlsSecret},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "gzip": gzipTwice, "tlssecret": tlsSecret},
 		Setup: func(env *testscript.Env) error {
 			dir, err := os.MkdirTemp("", "genkan-test-") //nolint:usetesting // a test's own folder is too deep for a Unix socket
 			env.Setenv("TMPDIR", dir)

@@ -148,6 +148,9 @@ func (r *replayer) read(command *cobra.Command) (inputs []*check.Input, err erro
 		if err != nil {
 			return nil, err
 		}
+		if info, err := os.Stat(path); err == nil && info.IsDir() && inputs == nil && files.ListsPods() {
+			r.complete = true // only the folder of a controller with --manifests, or a copy of a cluster, lists pods
+		}
 		inputs = append(inputs, files)
 	}
 	return inputs, nil

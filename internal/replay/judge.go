@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/check"
+	"github.com/genkan-ingress/genkan/internal/model"
 )
 
 // judge compares what a log says with what NGINX finds.
@@ -39,7 +40,7 @@ func (j *judge) decide(was *past, from *origin, line string) verdict {
 	}
 	v := agreed(hosts)
 	switch {
-	case from.gap != "" && (v.finding != alike || from.orphan && from.hosts > 0) && !j.servesItself(from, v):
+	case from.gap != "" && (v.finding != alike || from.orphan && from.hosts > 0) && !outlastsGap(from, v):
 		v.finding, v.doubt = unjudged, doubt{reason: from.gap}
 	case from.orphan && was.by == backend && v.reason == HostUnknown: // whichever the host was
 		v.finding, v.doubt = changed, doubt{}
@@ -47,13 +48,13 @@ func (j *judge) decide(was *past, from *origin, line string) verdict {
 	return v
 }
 
-// servesItself reports whether a verdict stands although the input does not name the request's host.
-func (j *judge) servesItself(from *origin, v verdict) bool {
+// outlastsGap reports whether a verdict stands although the input does not name the request's host.
+func outlastsGap(from *origin, v verdict) bool {
 	switch from.gap {
 	case HostUnknown:
 		return v.finding == unjudged
-	case HostAbsent: // an alias that is a regex has it, or a rule with no host
-		return v.finding == unjudged && len(v.outcomes) > 0 && v.outcomes[0].Status == 0 && !v.outcomes[0].Unmatched
+	case HostAbsent: // an alias that is a pattern may have it
+		return hostnameOf(v.outcomes[0]) != model.DefaultHost
 	}
 	return false
 }

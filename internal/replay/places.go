@@ -3,7 +3,6 @@ package replay
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,6 +58,7 @@ type atlas struct {
 	whole bool
 	// hosts is by hostname, as are formerHosts and foreignHosts.
 	hosts, formerHosts, foreignHosts map[string][]*model.Host
+	allHosts                         []string
 	// ports holds NGINX's for the listeners of Gateways with addresses of their own.
 	ports map[string]int
 	// byNamespace holds the hosts that have backends there.
@@ -68,6 +68,7 @@ type atlas struct {
 
 	signatures map[string]string
 	known      map[[3]string]*places
+	leads      map[[3]string]lead
 }
 
 func newAtlas(serving *check.Serving) *atlas {
@@ -75,8 +76,9 @@ func newAtlas(serving *check.Serving) *atlas {
 		upstreams: upstreams{services: map[string][]*store.Service{}, uses: usesIn(serving.Model), former: usesIn(serving.Before), foreign: usesIn(serving.Others...)},
 		hosts:     byHostname(serving.Model), formerHosts: byHostname(serving.Before), foreignHosts: byHostname(serving.Others...),
 		whole: serving.Whole, shared: refOf(serving.Model.Global.Settings.DefaultBackend),
-		ports: map[string]int{}, byNamespace: map[string][]string{}, signatures: map[string]string{}, known: map[[3]string]*places{},
+		ports: map[string]int{}, byNamespace: map[string][]string{}, signatures: map[string]string{}, known: map[[3]string]*places{}, leads: map[[3]string]lead{},
 	}
+	a.allHosts = slices.Sorted(maps.Keys(byHostname(serving.Model, serving.Before)))
 	for key, service := range serving.Services {
 		stem := key.Namespace + "-" + key.Name
 		a.services[stem] = append(a.services[stem], service)
@@ -107,16 +109,16 @@ func (a *atlas) isDefault(label string) bool {
 	return label == "" || label == defaultUpstream || label == stemOf(a.shared)
 }
 
-func (a *atlas) placesOf(q *request) *places {
-	key := [3]string{q.host, q.upstream, q.canary}
-	found := a.known[key]
-	if found == nil {
-		if len(a.known) >= maxRemembered {
-			clear(a.known)
+// remembered returns what a cache has for a key, and first makes it if need be. A full cache starts anew.
+func remembered[V any](cache map[[3]string]V, key [3]string, find func(key [3]string) V) V {
+	found, isKnown := cache[key]
+	if !isKnown {
+		if len(cache) >= maxRemembered {
+			clear(cache)
 		}
-		key = [3]string{clip(q.host), clip(q.upstream), clip(q.canary)}
-		found = a.search(key[0], key[1], key[2])
-		a.known[key] = found
+		key = [3]string{clip(key[0]), clip(key[1]), clip(key[2])}
+		found = find(key)
+		cache[key] = found
 	}
 	return found
 }
@@ -124,56 +126,65 @@ func (a *atlas) placesOf(q *request) *places {
 // clip copies a name out of its line, and cuts it to a length that no real name has.
 func clip(name string) string { return strings.Clone(name[:min(len(name), 300)]) }
 
-func (a *atlas) search(host, upstream, canary string) *places {
-	p := &places{}
-	hostnames := a.candidates(upstream, canary, &p.origin)
-	var all []place
+func (a *atlas) placesOf(q *request) *places {
+	return remembered(a.known, [3]string{q.upstream, q.canary, q.host}, a.search)
+}
+
+func (a *atlas) search(key [3]string) *places {
+	upstream, host := key[0], key[2]
+	c := remembered(a.leads, [3]string{upstream, key[1]}, a.candidates)
+	p, tried := &places{origin: c.origin}, []string{host}
 	if host != "" {
-		all = a.placesFor(host)
-		p.ways = string([]byte{byte(len(all))})
-		a.checkHost(host, &p.origin)
-	} else {
-		hostnames = slices.Compact(slices.Sorted(slices.Values(hostnames)))
-		p.hosts = len(hostnames)
-		for _, hostname := range a.distinct(hostnames) {
-			own := a.placesFor(hostname)
-			all, p.ways = append(all, own...), p.ways+string([]byte{byte(len(own))})
-		}
-		if a.isDefault(upstream) && !a.whole {
-			p.gap = HostUnknown
-		}
+		a.checkHost(host, c, &p.origin)
+	} else if p.hosts, tried = len(c.hostnames), a.distinct(c.hostnames); a.isDefault(upstream) && !a.whole {
+		p.gap = HostUnknown
+	}
+	var all []place
+	for _, hostname := range tried {
+		own := a.placesFor(hostname)
+		all, p.ways = append(all, own...), p.ways+string([]byte{byte(len(own))})
 	}
 	p.encoded, _ = json.Marshal(all) // it has only strings
 	return p
 }
 
-// candidates returns the hosts from which a request could have reached an upstream.
-func (a *atlas) candidates(upstream, canary string, o *origin) []string {
+// lead is what an upstream's name tells.
+type lead struct {
+	origin
+	// hostnames holds those from which a request could have reached it, in order.
+	hostnames []string
+	// anyHost says that a rule with no host leads to it.
+	anyHost bool
+}
+
+func (a *atlas) candidates(key [3]string) (c lead) {
+	upstream, canary := key[0], key[1]
 	if a.isDefault(upstream) {
-		return slices.AppendSeq(slices.Collect(maps.Keys(a.hosts)), maps.Keys(a.formerHosts))
+		return lead{hostnames: a.allHosts}
 	}
-	current, former := a.hostsOf(upstream, a.uses), a.hostsOf(upstream, a.former)
+	current := a.hostsOf(upstream, a.uses)
 	if len(current) == 0 && canary != "" {
 		current = a.hostsOf(canary, a.uses)
 	}
-	if o.orphan = len(current) == 0; len(current)+len(former) > 0 {
-		return append(current, former...)
+	c.orphan, c.hostnames = len(current) == 0, append(current, a.hostsOf(upstream, a.former)...)
+	if c.anyHost = slices.Contains(c.hostnames, model.DefaultHost); len(c.hostnames) == 0 {
+		if len(a.hostsOf(upstream, a.foreign)) > 0 {
+			c.gap = OtherController
+		} else if !a.whole && !a.hasService(upstream) && !a.mentions(upstream) {
+			c.gap = UpstreamAbsent
+		}
+		for namespace := range splits(upstream) {
+			c.hostnames = append(c.hostnames, a.byNamespace[namespace]...)
+		}
 	}
-	if len(a.hostsOf(upstream, a.foreign)) > 0 {
-		o.gap = OtherController
-	} else if !a.whole && !a.hasService(upstream) && !a.mentions(upstream) {
-		o.gap = UpstreamAbsent
-	}
-	for namespace := range splits(upstream) {
-		current = append(current, a.byNamespace[namespace]...)
-	}
-	return current
+	c.hostnames = slices.Compact(slices.Sorted(slices.Values(c.hostnames)))
+	return c
 }
 
 // checkHost notes a gap for a name that only the default host would serve, unless the objects show that it has lost its own.
-func (a *atlas) checkHost(host string, o *origin) {
+func (a *atlas) checkHost(host string, c lead, o *origin) {
 	switch {
-	case len(covering(a.hosts, host)) > 0 || len(covering(a.formerHosts, host)) > 0:
+	case c.anyHost || len(covering(a.hosts, host)) > 0 || len(covering(a.formerHosts, host)) > 0:
 	case len(covering(a.foreignHosts, host)) > 0:
 		o.gap = OtherController
 	case !a.whole && (!o.orphan || o.gap != ""):
@@ -222,48 +233,4 @@ func (a *atlas) placesFor(name string) (found []place) {
 		found = append(found, base)
 	}
 	return found
-}
-
-// distinct keeps one of the hosts that treat every request alike. It returns none if too many differ.
-func (a *atlas) distinct(hostnames []string) (kept []string) {
-	if len(hostnames) <= fewHosts {
-		return hostnames
-	}
-	seen := map[string]bool{}
-	for _, hostname := range hostnames {
-		if signature := a.signature(hostname); !seen[signature] {
-			seen[signature], kept = true, append(kept, hostname)
-		}
-		if len(kept) > maxHosts {
-			return nil
-		}
-	}
-	return kept
-}
-
-var (
-	// ownName matches the parts of a host that differ among copies, and have no say in where a request goes.
-	ownName = regexp.MustCompile(`"source":\{[^{}]*\}|"wafName":\[[^\]]*\]`)
-	// testsHost matches a script that may treat names differently.
-	testsHost = regexp.MustCompile(`"(?:subject|equals|path|value)":\[[^\]]*(?:host|server_name)`)
-)
-
-func (a *atlas) signature(hostname string) string {
-	if signature, found := a.signatures[hostname]; found {
-		return signature
-	}
-	var parts []string
-	for _, host := range a.hosts[hostname] {
-		listener, _ := model.SplitHostName(host.Name)
-		text, _ := json.Marshal(model.Host{Name: listener, Routes: host.Routes, Policies: host.Policies, Policy: host.Policy, ServerID: host.ServerID, TLS: host.TLS}) // as for NGINX
-		if testsHost.Match(text) {
-			text = append(text, hostname...)
-		} else if _, parent, _ := strings.Cut(hostname, "."); host.FallsThrough {
-			text = append(text, parent...)
-		}
-		parts = append(parts, ownName.ReplaceAllString(string(text), ""))
-	}
-	slices.Sort(parts)
-	a.signatures[hostname] = strings.Join(parts, "\n")
-	return a.signatures[hostname]
 }

@@ -147,7 +147,9 @@ func (t *tally) findReplacements() (replaced []*Group) {
 	scopes := map[*Group]string{}
 	for _, g := range t.groups[unjudged] {
 		switch {
-		case g.Rest || g.Was.Status != 0:
+		case g.Rest: // not all that the files lack is known
+			return nil
+		case g.Was.Status != 0:
 		case g.doubt.reason == HostAbsent:
 			scopes[g] = "hosts of " + g.Was.Upstream
 			note(lacking, scopes[g], g.Host)

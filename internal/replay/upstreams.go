@@ -142,7 +142,7 @@ var (
 func (u *upstreams) names(label string, ref compile.BackendRef) certainty {
 	label = strings.TrimPrefix(label, pagePrefix)
 	port, found := strings.CutPrefix(label+"-", stemOf(ref)+"-")
-	if port = strings.TrimSuffix(port, "-"); !found || ref.Service == "" {
+	if port = strings.TrimSuffix(port, "-"); !found || ref.Service == "" || port == "" && ref.Port != "" {
 		return no
 	} else if port == ref.Port {
 		return yes

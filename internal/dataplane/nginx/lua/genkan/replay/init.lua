@@ -30,13 +30,28 @@ local function rolls_of(route)
 end
 
 local function try_scheme(before, values, place, scheme)
-  local number, route = trial.run(values, place, scheme)
-  if not (route and (route.split_from or route.canaries)) then
-    return write(before, number)
+  local number, route, guessed_in = trial.run(values, place, scheme)
+  if route and (route.split_from or route.canaries) then
+    route.rolls = route.rolls or rolls_of(route)
+    for i, roll in ipairs(route.rolls) do
+      write(i == 1 and before or ",", (trial.run(values, place, scheme, roll)))
+    end
+  else
+    write(before, number)
   end
-  route.rolls = route.rolls or rolls_of(route)
-  for i, roll in ipairs(route.rolls) do
-    write(i == 1 and before or ",", (trial.run(values, place, scheme, roll)))
+  return number, guessed_in
+end
+
+-- Where only the redirect to HTTPS asks for the scheme, the outcome over HTTP follows from that over HTTPS. This halves the work.
+local redirects = {}
+
+local function try_place(before, values, place)
+  local number, guessed_in = try_scheme(before, values, place, "https")
+  if guessed_in == "httpsRedirect" and (logged.fact("sent_http_location") or "") == "" then
+    redirects[number] = redirects[number] or trial.run(values, place, "http")
+    write("/", redirects[number])
+  elseif guessed_in then
+    try_scheme("/", values, place, "http")
   end
 end
 
@@ -46,11 +61,7 @@ local function try_all(batch)
   logged.declare(batch.names)
   for _, values in ipairs(batch.requests) do
     for i, place in ipairs(batch.places[values[#values]]) do
-      logged.guessed_scheme = false
-      try_scheme(i == 1 and "\n" or " ", values, place, "https")
-      if logged.guessed_scheme then
-        try_scheme("/", values, place, "http")
-      end
+      try_place(i == 1 and "\n" or " ", values, place)
     end
   end
 end

@@ -17,8 +17,12 @@ local _M = {
   --- Is told of each variable that was read and is not known.
   ---@type fun(name: string)
   on_unknown = nil,
-  --- Set once something has read the scheme that the line does not give.
-  guessed_scheme = false,
+  --- Is told when something reads the scheme that the line does not give.
+  ---@type fun()
+  on_guess = nil,
+  --- Returns the names of the headers that routing may look for in the whole list.
+  ---@type fun(): string[]
+  wanted_headers = nil,
 }
 
 local positions, line, place, guess
@@ -37,7 +41,7 @@ local fact = _M.fact
 local var = {}
 
 local function guessed()
-  _M.guessed_scheme = true
+  _M.on_guess()
   return guess
 end
 
@@ -105,10 +109,6 @@ local req = setmetatable({
   set_uri_args = function(text) var.args = text end,
   set_header = function(name, value) var[variable_of(name)] = value or false end,
 }, { __index = ngx.req })
-
---- Returns the names of the headers that routing may look for in the whole list.
----@type fun(): string[]
-_M.wanted_headers = nil
 
 function req.get_headers()
   local headers = {}

@@ -11,7 +11,7 @@ local pipeline = require("genkan.routing.pipeline")
 local SHAPING = require("genkan.filters.request").order.access
 
 local state, explanation = {}, {}
-local step, doubts
+local step, doubts, guessed_in
 
 local _M = {}
 
@@ -43,6 +43,10 @@ function logged.on_unknown(name)
   elseif step ~= "crossOrigin" or logged.fact("request_method") == "OPTIONS" then
     return doubt("variable=" .. name)
   end
+end
+
+function logged.on_guess()
+  guessed_in = guessed_in or step
 end
 
 function logged.wanted_headers()
@@ -99,17 +103,17 @@ local function has_moved(place, location)
   return before ~= "" and without_port(before) ~= without_port(answer.absolute(state, location))
 end
 
---- Returns the number of the request's outcome, and the route that it took.
+--- Returns the number of the request's outcome, the route that it took, and the first step that rests on the assumed scheme.
 ---@param values table the line
 ---@param place Place
 ---@param scheme string what to assume if the line does not say
 ---@param roll number? from 0 up to 1, for the choice among weighted backends
----@return integer outcome, table? route
+---@return integer outcome, table? route, string? step
 function _M.run(values, place, scheme, roll)
   logged.begin(values, place, scheme)
   clear(state)
   state.explanation, state.roll = explanation, roll
-  step, doubts = "route", ""
+  step, doubts, guessed_in = "route", "", nil
   lookup.begin(state)
   local status, location, body = pipeline.start(state, driver)
   if explanation[1] then -- only the check of an auth service adds to it
@@ -120,7 +124,8 @@ function _M.run(values, place, scheme, roll)
     status = 302
   end
   status = status and (tonumber(status) or 200)
-  return outcomes.number(state, status, step, doubts, status and location and has_moved(place, location) or false), state.route
+  local moved = status and location and has_moved(place, location) or false
+  return outcomes.number(state, status, step, doubts, moved), state.route, guessed_in
 end
 
 return _M
