@@ -146,7 +146,7 @@ func (v *View) addPods(backend *model.Backend, service *store.Service, port stor
 			continue
 		}
 		for _, pod := range slice.Endpoints {
-			endpoint := model.Endpoint{Address: pod.Address, Port: number}
+			endpoint := model.Endpoint{Address: pod.Address, Port: number, Pod: pod.Pod}
 			switch {
 			case pod.Ready:
 				backend.Endpoints = append(backend.Endpoints, endpoint)
@@ -183,9 +183,9 @@ func portIn(slice *store.Slice, port store.ServicePort) (number int32, has bool)
 
 func sortedEndpoints(endpoints []model.Endpoint) []model.Endpoint {
 	slices.SortFunc(endpoints, func(a, b model.Endpoint) int {
-		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Port, b.Port))
+		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(a.Port, b.Port), cmp.Compare(a.Pod, b.Pod))
 	})
-	return slices.Compact(endpoints)
+	return slices.CompactFunc(endpoints, func(a, b model.Endpoint) bool { return a.Address == b.Address && a.Port == b.Port })
 }
 
 // useBackends moves a user's hold from one list of backends to another.

@@ -24,6 +24,8 @@ type Backend struct {
 type Endpoint struct {
 	Address string `json:"address"`
 	Port    int32  `json:"port"`
+	// Pod is for logs and listings. It is a DNS name, or empty.
+	Pod string `json:"pod,omitempty"`
 }
 
 // Stream is a TCP or UDP port that leads to a backend.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -138,6 +140,8 @@ type Endpoint struct {
 	// A Terminating pod is Draining for as long as it serves.
 	Ready, Draining, Terminating bool
 	Zones                        []string
+	// Pod is its name, if the slice has one that a pod can have.
+	Pod string
 }
 
 // Data is a Secret or a ConfigMap. In a cluster, only those that something names
@@ -225,6 +229,9 @@ func convertSlice(o *discoveryv1.EndpointSlice) *Slice {
 		ready := ptr.Deref(e.Conditions.Ready, true)
 		terminating := ptr.Deref(e.Conditions.Terminating, false)
 		endpoint := Endpoint{Ready: ready, Terminating: terminating, Draining: !ready && terminating && ptr.Deref(e.Conditions.Serving, false)}
+		if ref := e.TargetRef; ref != nil && cmp.Or(ref.Kind, "Pod") == "Pod" && len(validation.IsDNS1123Subdomain(ref.Name)) == 0 { // the API server checks none of it
+			endpoint.Pod = ref.Name
+		}
 		if e.Hints != nil {
 			for _, zone := range e.Hints.ForZones {
 				endpoint.Zones = append(endpoint.Zones, zone.Name)

@@ -74,7 +74,7 @@ func TestFallbacksServeTheSameTraffic(t *testing.T) {
 			`s/^local WORDS = 140/local WORDS = 4/`,
 			`s/{ void \*data, \*read, \*write;/{ void *far[50000000];/`, // reading this far out ends the probes' NGINX
 		))
-		for _, probe := range strings.Fields("variables body_length regex_cache client_socket request_times backend_socket request_target") {
+		for _, probe := range strings.Fields("variables body_length regex_cache client_socket request_times backend_socket request_target error_line") {
 			g.AwaitStderr("fails a probe", fmt.Sprintf("probe=%q", probe), "Debian 13")
 		}
 	})

@@ -44,6 +44,7 @@ var probes = []probe{
 	{name: "client_socket", fallback: "a call to an auth service may go on after its client has left, and a refused HTTP/2 client keeps its connection"},
 	{name: "backend_socket", fallback: "a route's timeouts bound only the pauses of a response, and do not end one that keeps dripping"},
 	{name: "request_target", fallback: "a route's URLRewrite turns %2F into a slash for backends that speak HTTP/2"},
+	{name: "error_line", fallback: "NGINX's errors about a backend do not name the route, the pod and the request ID"},
 	{name: "request_times", fallback: "request metrics are read through ngx.var, which takes more CPU time"},
 }
 

@@ -4,6 +4,7 @@ local backends = require("genkan.balancer.backends")
 local balancer = require("ngx.balancer")
 local copies = require("genkan.net.copies")
 local ejection = require("genkan.balancer.ejection")
+local error_line = require("genkan.balancer.error_line")
 local request = require("genkan.request")
 local round_robin = require("genkan.balancer.round_robin")
 local store = require("genkan.store")
@@ -211,6 +212,7 @@ local function balance_otherwise(state)
     request.defer(state, request_ended)
   end
   state.endpoint = endpoint
+  error_line.describe(state, endpoint, last ~= nil)
   set_peer(state, backend, endpoint, tunnel)
 end
 
@@ -224,6 +226,7 @@ function _M.balance()
   local endpoint = round_robin.pick(backend)
   first_attempt(state, backend)
   state.endpoint = endpoint
+  error_line.describe(state, endpoint)
   set_current_peer(endpoint.host, endpoint.port)
 end
 

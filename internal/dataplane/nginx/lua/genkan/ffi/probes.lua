@@ -250,6 +250,27 @@ function probes.request_target()
   end })
 end
 
+function probes.error_line()
+  local error_line = require("genkan.ffi.error_line")
+  local target = "/fail?" .. ("x"):rep(2000)
+  exchange(function()
+    local socket = connect("http.sock")
+    send(socket, target, 'X-Request-ID: a"b\r\n\r\n')
+    expect("the answer", socket:receive(), "HTTP/1.1 502 Bad Gateway")
+    socket:close()
+  end, {
+    balancer = function()
+      error_line.describe(error_line.route("first"), "first")
+      error_line.describe(error_line.route("web"), "web-1", true)
+    end,
+    log = function()
+      expect("whether $request is whole", var.genkan_request == "POST " .. target .. " HTTP/1.1", true)
+    end,
+  })
+  local fields = read_file("fail.log"):match('http://[^"]*/fail%?x+(", .-), host: ')
+  expect("what follows the URI", fields, [[", route: "web", pod: "web-1", request_id: "a\"b"]])
+end
+
 --- Runs probes in order, prints a line for each, and ends the process. The line is "ok", or else what went wrong.
 ---@param names string separated by spaces
 function _M.run(names)

@@ -79,6 +79,21 @@ function _M.get(name)
   return (ffi_string(value.data, value.len))
 end
 
+--- Is get without making a string. The bytes last until the request ends.
+---@param name string
+---@return ffi.cdata* bytes, integer length
+function _M.bytes(name)
+  local value = evaluated(name)
+  return value.data, band(value.bits, LENGTH)
+end
+
+--- Has NGINX work a variable out, and so keep its value if nginx.conf mentions it.
+---@param name string
+---@return ffi.cdata* bytes
+function _M.pin(name)
+  return by_name(name).data
+end
+
 --- Sets a variable that NGINX holds read-only, such as $remote_addr. It has an
 --- effect only if nginx.conf mentions the variable.
 ---@param name string
@@ -174,6 +189,11 @@ end
 if boot.failedProbes.variables then
   function _M.get(name)
     return var[name]
+  end
+
+  function _M.bytes(name)
+    local text = assert(var[name])
+    return text, #text
   end
 
   function _M.set_nocopy(name, text, from, length)

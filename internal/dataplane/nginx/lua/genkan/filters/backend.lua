@@ -126,6 +126,7 @@ function _M.request(state)
   backend = backends.ready(backend)
   if route.canaries then
     local canary, its_backend = choose_canary(state, backend, balancing)
+    state.canary = canary
     if canary then
       backend, var.proxy_alternative_upstream_name = its_backend, its_backend.label
       balancing = balancing_of(state, canary)

@@ -54,6 +54,9 @@ local function check_endpoints(endpoints)
       return 'must each have an IP address and a port, as in {"address":"10.0.0.1","port":80}'
     end
     endpoint.port = port
+    if endpoint.pod ~= nil and (type(endpoint.pod) ~= "string" or #endpoint.pod > 253 or endpoint.pod:find("[^%w.-]")) then
+      return "may have as pod only a name of letters, digits, dots and dashes"
+    end
   end
 end
 

@@ -32,6 +32,7 @@ local var = ngx.var
 --- The backend:
 ---@field backend table?
 ---@field label string? the text of $proxy_upstream_name, which must stay alive
+---@field canary table? the one that has taken the request
 ---@field balancing table?
 ---@field endpoint table? that of the last attempt
 ---@field to_error_page boolean? set once the backend is that of an error page, to which the route's TLS does not apply

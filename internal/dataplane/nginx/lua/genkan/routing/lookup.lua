@@ -191,6 +191,9 @@ function _M.find_route(state)
   if route.regex then
     state.captures = nil
   end
+  if state.canary then -- of the route before an internal redirect
+    state.canary = nil
+  end
   set_route_variables(state, route, route.policy, backend)
 end
 
