@@ -45,7 +45,8 @@ func (w *reporter) completeRoute(run *run, route *store.Route, findings []diagno
 func gatewayVerdictOf(findings []diagnostic.Diagnostic) Verdict {
 	verdict := verdictOf(findings)
 	leavesOut := func(d diagnostic.Diagnostic) bool {
-		return d.Severity == diagnostic.Warning && strings.HasPrefix(d.Field, "spec") && d.Reason != diagnostic.Certificate && d.Reason != diagnostic.Unverified
+		return d.Severity == diagnostic.Warning && strings.HasPrefix(d.Field, "spec") &&
+			!slices.Contains([]diagnostic.Reason{diagnostic.Certificate, diagnostic.Loop, diagnostic.Unverified}, d.Reason)
 	}
 	if verdict == Differs || (verdict == Works || verdict == Unverified) && slices.ContainsFunc(findings, leavesOut) {
 		return Incomplete

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -62,6 +63,7 @@ type Compiler struct {
 	// now is the last time that SetTime was given.
 	now   time.Time
 	dates calendar
+	loops loopState
 }
 
 // New returns a compiler that has compiled nothing yet. A front end belongs to one compiler.
@@ -76,6 +78,7 @@ func New(objects *store.Store, options Options, frontEnds ...FrontEnd) *Compiler
 		quotas: map[store.Kind]*profileQuota{}, secrets: map[store.Key]SecretCache{}, soundPairs: map[store.Key]*model.Certificate{},
 	}
 	c.options.HealthPath = cmp.Or(options.HealthPath, "/healthz")
+	c.loops = loopState{hosts: map[string]*model.Host{}, found: map[string][]diagnostic.Diagnostic{}}
 	c.dirty.add(configUnit)
 	return c
 }
@@ -101,8 +104,14 @@ func (c *Compiler) Update(changed []store.Key) *Delta {
 		for _, frontEnd := range c.frontEnds {
 			frontEnd.Compile(&Pass{c}, changed)
 		}
+		if c.dirty.has(balancerUnit) {
+			c.updateBalancer()
+		}
 		for _, frontEnd := range c.frontEnds {
 			frontEnd.CompileHosts(&Pass{c})
+		}
+		for unit := range c.dirty[kindLoops] {
+			c.updateLoops(unit)
 		}
 		c.updateGlobal()
 		for key := range c.dirty[kindBackend] {

@@ -101,6 +101,7 @@ func (c *Compiler) configure(config *settings.Config) {
 	for key := range c.backends {
 		c.dirty.add(key)
 	}
+	c.dirty.add(balancerUnit)
 	c.dirty.add(settingsUnit)
 	c.dirty.add(streamsUnit)
 }

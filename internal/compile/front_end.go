@@ -123,6 +123,7 @@ func HostUnit(name string) store.Key { return store.Key{Kind: KindHost, Name: na
 // SetHost replaces a host. The host is nil if nothing serves the name, and the record too if there is nothing to say of it.
 func (p *Pass) SetHost(name string, host *model.Host, record *HostRecord) {
 	c, old := p.c, cmp.Or(p.c.hosts[name], &HostRecord{})
+	c.keepForLoops(name, host, record)
 	set(c.hosts, name, record)
 	record = cmp.Or(record, &HostRecord{})
 	c.delta.Hosts[name] = host

@@ -77,6 +77,10 @@ func readCase(t *testing.T, path string) (compile.Options, []store.Object) {
 	}
 	options, flags := defaultOptions(), pflag.NewFlagSet(path, pflag.ContinueOnError)
 	options.Folder = c.Folder
+	flags.Func("publish-service", "", func(text string) error {
+		options.PublishService.Namespace, options.PublishService.Name, _ = strings.Cut(text, "/")
+		return nil
+	})
 	if options.Bind(flags); err == nil {
 		err = flags.Parse(c.Flags)
 	}

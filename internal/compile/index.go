@@ -10,8 +10,10 @@ import (
 const (
 	KindHost     store.Kind = "host"
 	kindBackend  store.Kind = "backend"
+	kindBalancer store.Kind = "balancer"
 	kindClaims   store.Kind = "claims"
 	kindGlobal   store.Kind = "global"
+	kindLoops    store.Kind = "loops"
 	kindRoom     store.Kind = "room"
 	kindVerdict  store.Kind = "verdict"
 	kindValidity store.Kind = "validity"

@@ -74,6 +74,11 @@ func (c *Compiler) diagnosed() (keys []store.Key) {
 			keys = append(keys, key)
 		}
 	}
+	for _, found := range c.loops.found {
+		for _, d := range found {
+			keys = append(keys, d.Object)
+		}
+	}
 	return append(keys, c.withDateFindings()...)
 }
 

@@ -3,6 +3,7 @@ package compile
 import (
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/internal/value"
 	"github.com/genkan-ingress/genkan/internal/waf"
 )
 
@@ -12,6 +13,9 @@ type Options struct {
 	HealthPath string
 	// ReservedPorts cannot be TCP services.
 	ReservedPorts []int
+	// PublishService is the controller's own Service, which may lead to NGINX's HTTPPort.
+	PublishService value.Ref
+	HTTPPort       int
 	// Zone is the controller's own.
 	Zone string
 	// Folder says that the objects come from files, which are trusted and may lack an IngressClass.

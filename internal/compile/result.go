@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
@@ -18,6 +19,8 @@ type Result struct {
 	Diagnostics []diagnostic.Diagnostic
 	// CertificateUses is for a front end to set. Its readers get Diagnostics in its place.
 	CertificateUses []CertificateUse
+	// Drafts is for a front end's Preview to set: the hosts as they would be, by name.
+	Drafts map[string]*model.Host
 }
 
 // ClosedBy returns the first reason for which some of the object's routes answer an error, if there is one.
@@ -45,7 +48,7 @@ func (c *Compiler) Result(object store.Key) *Result {
 	found := slices.Concat(own.Diagnostics, c.dateFindings(object, own.CertificateUses))
 	for _, name := range own.Hosts {
 		if record := c.hosts[name]; record != nil {
-			found = append(append(found, record.Diagnostics[object]...), c.dateFindings(object, record.CertificateUses)...)
+			found = append(found, slices.Concat(record.Diagnostics[object], c.dateFindings(object, record.CertificateUses), c.loops.found[name])...)
 		}
 	}
 	result.Diagnostics = about(object, found)
@@ -115,8 +118,8 @@ func (c *Compiler) Preview(object store.Object) *Result {
 	for _, frontEnd := range c.frontEnds {
 		if result := frontEnd.Preview(object, view); result != nil {
 			key := object.Meta().Key
-			result.Diagnostics = about(key, append(result.Diagnostics, c.dateFindings(key, result.CertificateUses)...))
-			result.CertificateUses = nil
+			result.Diagnostics = about(key, slices.Concat(result.Diagnostics, c.dateFindings(key, result.CertificateUses), c.previewLoops(object, result)))
+			result.CertificateUses, result.Drafts = nil, nil
 			return result
 		}
 	}

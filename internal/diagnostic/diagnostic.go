@@ -37,6 +37,8 @@ const (
 	RegexSpread Reason = "RegexSpreads"
 	// Shadowed marks a rule that can never match, because another takes all of its requests.
 	Shadowed Reason = "Shadowed"
+	// Loop marks a redirect, a sign-in page or an auth-url that leads back to itself.
+	Loop Reason = "Loop"
 	// Raw marks a snippet that works, but through nginx.conf.
 	Raw Reason = "RawSnippet"
 	// Differs marks what works, but not as in ingress-nginx.
@@ -61,7 +63,7 @@ type Diagnostic struct {
 	Cause string `json:"-"`
 	// Closes says that routes answer an error because of this.
 	Closes bool `json:"closes,omitempty"`
-	// Other is the object that won a conflict.
+	// Other is the object that won a conflict, that closes this one, or that a loop passes through.
 	Other store.Key `json:"other,omitzero"`
 	// Absent is the object that is named but does not exist.
 	Absent store.Key `json:"-"`

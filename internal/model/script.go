@@ -44,6 +44,9 @@ type Return struct {
 	Code     int      `json:"code"`
 	Location Template `json:"location,omitempty"`
 	Body     Template `json:"body,omitempty"`
+	// Annotation has made it, if no snippet has. Source is whose, if not the policy's. Both are for diagnostics.
+	Annotation string `json:"-"`
+	Source     Source `json:"-"`
 }
 
 // Response edits a response's headers, in the order of its fields.

@@ -38,10 +38,12 @@ func (v *view) previewRoute(object *store.Route, viewOf func(unit store.Key) *co
 	if candidate == nil {
 		return nil
 	}
+	result.Drafts = map[string]*model.Host{}
 	for _, name := range candidate.hosts {
 		port, hostname := model.SplitHostName(name)
 		b := buildHost(&view{viewOf(compile.HostUnit(name)), v.all, candidate}, place{port, hostname})
 		result.Diagnostics = append(result.Diagnostics, b.record.Diagnostics[object.Key]...)
+		result.Drafts[name] = b.host
 	}
 	return result
 }

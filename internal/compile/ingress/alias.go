@@ -126,7 +126,7 @@ func (b *hostBuilder) buildWWWRedirect(claimants []*ingress) bool {
 		}
 		code, _ := strconv.Atoi(b.Config().HTTPRedirectCode)
 		location := model.Template{"", "pass_access_scheme", "://" + target, "genkan_port_suffix", "", "genkan_trimmed_uri", ""}
-		redirect := &model.Policy{Source: ing.Source(), Script: []model.Step{{Return: &model.Return{Code: code, Location: location}}}}
+		redirect := &model.Policy{Source: ing.Source(), Script: []model.Step{{Return: &model.Return{Code: code, Location: location, Annotation: fromToWWW.Name}}}}
 		b.host.Routes = []model.Route{{Prefix: "/", Path: "/", Origin: model.ByWWWRedirect, Policy: b.ownPolicy(redirect)}}
 		b.shieldFromWildcard()
 		return true

@@ -129,8 +129,10 @@ func (f *frontEnd) Preview(object store.Object, viewOf func(unit store.Key) *com
 		return nil
 	}
 	candidate, result := parseIngress(v, f.defaults, stored)
+	result.Drafts = map[string]*model.Host{}
 	for _, name := range candidate.claimed {
-		if _, record := buildHost(&view{View: viewOf(compile.HostUnit(name)), all: f, candidate: candidate}, name); record != nil {
+		host, record := buildHost(&view{View: viewOf(compile.HostUnit(name)), all: f, candidate: candidate}, name)
+		if result.Drafts[name] = host; record != nil {
 			result.Diagnostics = append(result.Diagnostics, record.Diagnostics[stored.Key]...)
 			result.CertificateUses = append(result.CertificateUses, record.CertificateUses...)
 		}

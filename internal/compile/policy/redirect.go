@@ -70,7 +70,7 @@ func readFixedRedirect(in *Reader) *model.Return {
 	const advice = "%s is not a URL; write for example https://example.com/path. "
 	if location, set := temporalRedirect.Lookup(in.Reader); set {
 		if value.IsLink(location) {
-			return &model.Return{Code: temporalCode.Get(in.Reader), Location: location}
+			return &model.Return{Code: temporalCode.Get(in.Reader), Location: location, Annotation: temporalRedirect.Name}
 		}
 		in.Warn(temporalRedirect.Name, diagnostic.BadValue, advice+"It is ignored.", value.Quote(location[0]))
 	}
@@ -81,7 +81,7 @@ func readFixedRedirect(in *Reader) *model.Return {
 	if !value.IsLink(location) {
 		in.Warn(permanentRedirect.Name, diagnostic.BadValue, advice+"It is sent as it stands.", value.Quote(location[0]))
 	}
-	return &model.Return{Code: permanentCode.Get(in.Reader), Location: location}
+	return &model.Return{Code: permanentCode.Get(in.Reader), Location: location, Annotation: permanentRedirect.Name}
 }
 
 // HasAppRoot reports whether the object redirects the root of its hosts.
@@ -106,6 +106,6 @@ func (h Host[M]) AddAppRoot(longestFirst []M, closedHere func(M) bool) {
 	p.Source = cmp.Or(p.Source, sourceOf(owner))
 	p.Script = append(slices.Clone(p.Script), model.Step{If: &model.If{
 		Subject: model.Template{"", "uri", ""}, Equals: model.Literal("/"),
-		Steps: []model.Step{{Return: &model.Return{Code: 302, Location: wideOf(owner).appRoot}}},
+		Steps: []model.Step{{Return: &model.Return{Code: 302, Location: wideOf(owner).appRoot, Annotation: appRoot.Name, Source: sourceOf(owner)}}},
 	}})
 }
