@@ -17,10 +17,10 @@ import (
 )
 
 // Refuses reports whether a diagnostic keeps its object out of the cluster. A conflict
-// within a namespace does not, as that is how a path moves to another Ingress with no gap.
+// within a namespace does not, as that is how a path moves to another Ingress with no gap. Nor does being closed by another object.
 func Refuses(d diagnostic.Diagnostic) bool {
 	return d.Severity == diagnostic.Error ||
-		d.Reason == diagnostic.Conflict && d.Other.Name != "" && d.Other.Namespace != d.Object.Namespace
+		d.Reason == diagnostic.Conflict && !d.Closes && d.Other.Name != "" && d.Other.Namespace != d.Object.Namespace
 }
 
 // youngest is later than any creation time, whatever the clocks say.

@@ -86,7 +86,7 @@ func (c *Compiler) updateLoops(unit store.Key) {
 	var found []diagnostic.Diagnostic
 	if host := c.loops.hosts[unit.Name]; host != nil {
 		for _, loop := range v.site(nil).Find(host) {
-			if object := store.Get[store.Object](c.store, keyOf(loop.Source)); object != nil {
+			if object := store.Get[store.Object](c.store, store.KeyOfSource(loop.Source)); object != nil {
 				found = append(found, c.describeLoop(loop, object))
 			}
 		}
@@ -105,17 +105,13 @@ func (c *Compiler) previewLoops(object store.Object, result *Result) (found []di
 	for _, name := range result.Hosts {
 		if host := result.Drafts[name]; site.Matters(host) {
 			for _, loop := range site.Find(host) {
-				if keyOf(loop.Source) == object.Meta().Key {
+				if store.KeyOfSource(loop.Source) == object.Meta().Key {
 					found = append(found, c.describeLoop(loop, object))
 				}
 			}
 		}
 	}
 	return found
-}
-
-func keyOf(source model.Source) store.Key {
-	return store.Key{Kind: store.Kind(source.Kind), Namespace: source.Namespace, Name: source.Name}
 }
 
 // fieldOf returns the first of a cause's annotations that the object has, or else the rule.
@@ -142,9 +138,9 @@ func (c *Compiler) describeLoop(loop loops.Loop, object store.Object) diagnostic
 		d.Line = cmp.Or(origin.Fields[c.options.AnnotationsPrefix+"/"+field], d.Line)
 	}
 	if loop.Other != loop.Source {
-		d.Other = keyOf(loop.Other)
+		d.Other = store.KeyOfSource(loop.Other)
 	}
-	from, to, other := value.Quote(loop.From), value.Quote(loop.To), keyOf(loop.Other)
+	from, to, other := value.Quote(loop.From), value.Quote(loop.To), store.KeyOfSource(loop.Other)
 	switch {
 	case loop.Kind == loops.SignIn && isAnnotation:
 		d.SetMessage("the sign-in page %s is behind the same auth, in %s, so nobody can sign in unless the auth service lets it pass; serve that path with no auth-url.", to, other)

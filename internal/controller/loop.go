@@ -204,6 +204,10 @@ func (l *loop) compile() {
 	if l.sentOnce && slices.ContainsFunc(changes, l.isConfiguration) {
 		l.retryConfiguration()
 	}
+	l.retryRefused(func(_ model.Subject, reason string) bool {
+		rival := publish.Rival(reason)
+		return rival != "" && slices.ContainsFunc(changes, func(key store.Key) bool { return key.String() == rival })
+	})
 	l.absorb(l.compiler.Update(changes), began, changes)
 	if l.configID != "" && l.journal.missedChange() {
 		l.retryConfiguration()

@@ -206,15 +206,12 @@ var (
 	placeInConf = regexp.MustCompile(` in \S*nginx\.conf:(\d+)`)
 )
 
-// refusalIn names the directive where NGINX gives only its line, in a file that the user never sees.
+// refusalIn leaves out the names of the stand-in files.
 func refusalIn(output, conf string) *nginx.Refusal {
 	refusal := nginx.RefusalIn(placeInConf.ReplaceAllString(standInFile.ReplaceAllString(output, ""), ""))
-	if places := placeInConf.FindAllStringSubmatch(output, -1); places != nil && !strings.Contains(refusal.Reason, `"`) {
-		lines := strings.Split(conf, "\n")
-		if number, _ := strconv.Atoi(places[len(places)-1][1]); number > 0 && number <= len(lines) {
-			directive, _, _ := strings.Cut(strings.TrimSpace(lines[number-1]), " ")
-			refusal.Reason = directive + ": " + refusal.Reason
-		}
+	if places := placeInConf.FindAllStringSubmatch(output, -1); places != nil {
+		number, _ := strconv.Atoi(places[len(places)-1][1])
+		refusal.Locate(conf, number)
 	}
 	return refusal
 }

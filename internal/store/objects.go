@@ -50,6 +50,9 @@ func KeyOf(kind Kind, ref value.Ref) Key {
 // Path is NAMESPACE/NAME.
 func (k Key) Path() string { return strings.TrimPrefix(k.Namespace+"/"+k.Name, "/") }
 
+// KeyOfSource is the reverse of Source.
+func KeyOfSource(s model.Source) Key { return Key{Kind(s.Kind), s.Namespace, s.Name} }
+
 func (k Key) String() string { return string(k.Kind) + " " + k.Path() }
 
 // Source names the object in the model.

@@ -20,11 +20,12 @@ func TestBackendErrorsNameTheRouteThePodAndTheRequest(t *testing.T) {
 		"502": func(t *testing.T, n *harness.Tenant) {
 			n.Apply(harness.Ingress{Paths: []string{"Prefix /api app"}})
 			n.Handle("app", hangUp)
-			id := n.Get("/api/cart?a=b").Want(502).Hit("app").Header.Get("X-Request-ID")
+			r := n.Get("/api/cart?a=b").Want(502)
+			id := r.Hit("app").Header.Get("X-Request-ID")
 			n.AwaitStderr("upstream prematurely closed", n.Expand(`/api/cart?a=b", route: "Ingress {ns}/web {host} /api", pod: "app-1", request_id: "`+id+`", host: "{host}`))
 			n.AwaitStdout(" 502 ", id)
-			if lines := strings.Count(g.Stderr(), id); lines != 1 {
-				t.Errorf("the error log has %d lines for the request", lines)
+			if lines := strings.Count(g.Stderr(), id); lines > len(r.Hits) {
+				t.Errorf("the error log has %d lines for %d attempts", lines, len(r.Hits))
 			}
 		},
 		"504": func(_ *testing.T, n *harness.Tenant) {

@@ -28,8 +28,8 @@ func (b *hostBuilder) hostTLS(ing *ingress) *ingress {
 func (b *hostBuilder) withHostTLS(ing, owner *ingress, p *model.Policy, profile model.Profile) *model.Profile {
 	rule := owner.BackendTLS
 	if rule.Broken {
-		b.report(ing, "spec.rules", diagnostic.Warning, diagnostic.Conflict,
-			"inherits the proxy-ssl settings of Ingress %s on %s, which cannot be applied; have that Ingress fixed. The Ingress is closed there.", owner.Path(), b.label()).Closes = true
+		b.wide().CloseFor(owner, "proxy-ssl-secret", []*ingress{ing}, diagnostic.Textf(
+			"inherits the proxy-ssl settings of Ingress %s on %s, which cannot be applied; have that Ingress fixed. The Ingress is closed there.", owner.Path(), b.label()))
 	} else {
 		profile.TLS = rule.Profile
 		named, err := b.Profile(profile, &ing.Annotated)

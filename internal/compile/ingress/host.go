@@ -143,7 +143,10 @@ func (b *hostBuilder) build() {
 
 // wide returns the host for the annotations that hold on all of it.
 func (b *hostBuilder) wide() policy.Host[*ingress] {
-	return policy.Host[*ingress]{Host: b.host, Members: b.members, Label: b.label(), Rules: "spec.rules", Report: b.report, CloseHere: b.closeHere, Won: b.noteWinner}
+	return policy.Host[*ingress]{
+		Host: b.host, Members: b.members, Label: b.label(), Rules: "spec.rules", Report: b.report, CloseHere: b.closeHere, Won: b.noteWinner,
+		Reported: func(ing *ingress) []diagnostic.Diagnostic { return b.record.Diagnostics[ing.Key] },
+	}
 }
 
 func (b *hostBuilder) addClientAuth() {

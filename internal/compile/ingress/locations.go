@@ -129,7 +129,7 @@ func (b *hostBuilder) addLocation(route *model.Route, matches [][]string, profil
 		return
 	}
 	if err := b.Refusal(model.BlockSubject, location.ID); err != nil {
-		b.refuseRoute(route, "NGINX refuses it: %v.", err)
+		b.refuseRoute(route, "%s", policy.Refused(err, b.written(owner, policy.ConfigurationSnippet.Name), "location-snippet", b.Config().LocationSnippet))
 		return
 	}
 	if b.host.Server == nil {

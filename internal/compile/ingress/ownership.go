@@ -3,9 +3,9 @@ package ingress
 import (
 	"slices"
 
+	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
-	"github.com/genkan-ingress/genkan/internal/model"
 )
 
 func readSharing(in *reader) {
@@ -17,13 +17,9 @@ func readSharing(in *reader) {
 // admitted returns the claimants that may add to a host: under host-ownership, those
 // of the oldest one's namespace, and of the namespaces that its Ingresses name.
 func (b *hostBuilder) admitted(name string, claimants []*ingress) []*ingress {
-	at := slices.IndexFunc(claimants, func(ing *ingress) bool { return ing.canary == nil })
-	if !b.Config().HostOwnership || at < 0 {
+	owner, host := oldestOf(claimants), compile.HostLabel(name)
+	if !b.Config().HostOwnership || owner == nil {
 		return claimants
-	}
-	owner, host := claimants[at], "the host "+name
-	if name == model.DefaultHost {
-		host = "the default host"
 	}
 	b.note("under host-ownership, " + host + " belongs to the namespace " + owner.Namespace)
 	welcome := []string{owner.Namespace}

@@ -40,11 +40,16 @@ func (b *hostBuilder) tryServerSnippet(ing *ingress) bool {
 		return refuse("cannot run raw on a rule with no host, or on an alias that is a pattern; name the host, or use the ConfigMap's server-snippet.")
 	}
 	if err := b.Refusal(model.BlockSubject, server.ID); err != nil {
-		return refuse("NGINX refuses it: %v.", err)
+		return refuse("%s", policy.Refused(err, b.written(ing, policy.ServerSnippet.Name), policy.ServerSnippet.Name, b.Config().ServerSnippet))
 	}
 	b.server, b.rawServer = ing, raw
 	b.setServer(server)
 	return true
+}
+
+// written returns the text of an annotation.
+func (b *hostBuilder) written(ing *ingress, name string) string {
+	return ing.Annotations[b.Options().AnnotationsPrefix+"/"+name]
 }
 
 func newServer(host, raw string, source model.Source) *model.Server {

@@ -193,7 +193,7 @@ func addAuthSnippet(in *Reader, auth *model.ExternalAuth, list []nginxconf.Direc
 	default:
 		in.noteRaw(authSnippet.Name, err)
 		if in.out.Relay, err = in.engine.Profile(model.Profile{Protocol: model.Relay, Snippet: nginxconf.Format(list)}, in.object); err != nil {
-			in.Close(authSnippet.Name, diagnostic.BadValue, "%v.", err)
+			in.Close(authSnippet.Name, diagnostic.BadValue, "%s", Refused(err, in.Written(authSnippet.Name), "", ""))
 		}
 		auth.Relay = in.out.Relay.ID
 	}

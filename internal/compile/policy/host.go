@@ -3,6 +3,7 @@ package policy
 import (
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
 )
 
 // Member is an Ingress or a route on a host.
@@ -22,6 +23,8 @@ type Host[M Member] struct {
 	// Label names the host in messages, and Rules the field of a member that puts it there.
 	Label, Rules string
 	Report       func(m M, field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic
+	// Reported, if it is set, returns what Report has said of a member.
+	Reported func(m M) []diagnostic.Diagnostic
 	// CloseHere closes a member on this host alone.
 	CloseHere func(m M, status int)
 	// Won, if it is set, is told whose annotation applies.
@@ -51,6 +54,8 @@ func (in *Reader) hostWide() *hostWide {
 func wideOf[M Member](m M) *hostWide { return m.Compiled().hostWide }
 
 func sourceOf[M Member](m M) model.Source { return m.Compiled().Policy.Source }
+
+func keyOf[M Member](m M) store.Key { return store.KeyOfSource(sourceOf(m)) }
 
 // nameOf names a member in messages, as in "Ingress shop/web".
 func nameOf[M Member](m M) string { return sourceOf(m).Kind + " " + sourceOf(m).Path() }
@@ -84,18 +89,4 @@ func (h Host[M]) OwnPolicy() *model.Policy {
 		h.Policy = &model.Policy{GlobalErrors: h.Name != model.DefaultHost} // which has the health check
 	}
 	return h.Policy
-}
-
-// close closes every route, because an annotation that guards the whole host cannot be applied.
-func (h Host[M]) close(status int, owner M, field string) {
-	if h.OwnPolicy().Closed != 0 {
-		return
-	}
-	h.OwnPolicy().Closed = status
-	for _, m := range h.Members {
-		if m != owner {
-			h.Report(m, h.Rules, diagnostic.Warning, diagnostic.Conflict, "%s of %s guards all of %s, and cannot be applied; have that %s fixed. The host answers %d.",
-				field, nameOf(owner), h.Label, sourceOf(owner).Kind, status).Closes = true
-		}
-	}
 }

@@ -33,8 +33,11 @@ func (h Host[M]) AddClientAuth(redirects func(M) bool) bool {
 		case rule.Config == nil:
 			h.CloseHere(m, 403)
 		case rule.Config.Mode == "on" && config.Mode != "on":
-			h.Report(m, authTLSMode.Name, diagnostic.Warning, diagnostic.Conflict, "requires certificates, but the older %s has set %s for all of %s; make them agree. The %s is closed there.",
-				nameOf(owner), config.Mode, h.Label, sourceOf(m).Kind).Closes = true
+			d := h.Report(m, authTLSMode.Name, diagnostic.Warning, diagnostic.Conflict, "requires certificates, but the older %s has set %s for all of %s; make them agree. The %s is closed there.",
+				nameOf(owner), config.Mode, h.Label, sourceOf(m).Kind)
+			d.Closes, d.Other = true, keyOf(owner)
+			h.Report(owner, authTLSMode.Name, diagnostic.Warning, diagnostic.Conflict, "is %s for all of %s, and so closes %s there, which requires certificates; make them agree.",
+				config.Mode, h.Label, nameOf(m))
 			h.CloseHere(m, 403)
 		}
 	}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
@@ -40,6 +41,8 @@ type Result struct {
 	ClientAuth *ClientAuth
 	BackendTLS *BackendTLS
 	hostWide   *hostWide
+	// faults has closed the object, and is for those that it closes in turn.
+	faults []diagnostic.Diagnostic
 }
 
 // Closed reports whether the object's routes answer an error, because a protection cannot be applied.
@@ -119,6 +122,7 @@ func (in *Reader) FinishWithoutPolicy(why string) {
 // whole host stays, as the other objects there may depend on it.
 func (in *Reader) closePolicy() {
 	out := in.out
+	out.faults = slices.DeleteFunc(slices.Clone(in.Diagnostics), func(d diagnostic.Diagnostic) bool { return !d.Closes })
 	out.Profile, out.Relay, out.Backends = BareProfile, nil, nil
 	if s := out.Snippets; s != nil {
 		s.location, s.Stream = nil, nil

@@ -100,7 +100,9 @@ func finishProfile(in *Reader) {
 		in.profile.MaxBody, in.policy.Upstream.Bounded, in.policy.Raw = in.policy.MaxBody, true, true
 	}
 	var err error
-	if in.out.Profile, err = in.engine.Profile(*in.profile, in.object); err != nil {
+	if in.out.Profile, err = in.engine.Profile(*in.profile, in.object); err != nil && in.profile.Snippet != "" {
+		in.Close(field, diagnostic.BadValue, "%s", Refused(err, in.Written(field), "location-snippet", in.Config.LocationSnippet))
+	} else if err != nil {
 		in.Close(field, diagnostic.BadValue, "%v.", err)
 	}
 	in.policy.Profile = in.out.Profile.ID

@@ -209,7 +209,7 @@ func readStreamSnippet(in *Reader, list []nginxconf.Directive) {
 	raw := &model.Raw{Text: nginxconf.Format(list), Source: in.object.Source()}
 	raw.ID = model.Digest("stream", in.object.Path(), raw.Text)
 	if err := in.engine.Refusal(model.BlockSubject, raw.ID); err != nil {
-		in.Close(streamSnippet.Name, diagnostic.BadValue, "NGINX refuses it: %v.", err)
+		in.Close(streamSnippet.Name, diagnostic.BadValue, "%s", Refused(err, in.Written(streamSnippet.Name), streamSnippet.Name, in.Config.StreamSnippet))
 	}
 	in.out.Snippets.Stream = raw
 }

@@ -158,12 +158,15 @@ type Refusal struct {
 	Reason string
 	// Origin is the place in the template, where known.
 	Origin string
+
+	directive string
 }
 
 func (r *Refusal) Error() string { return strings.TrimPrefix(r.Origin+": "+r.Reason, ": ") }
 
 var (
 	nginxFault    = regexp.MustCompile(`\[(?:emerg|alert|crit|error)\] (?:\d+#\d+: )?(.*?)(?: in (?:.*):(\d+))?\n`)
+	directiveName = regexp.MustCompile(`^\w+`)
 	ownFile       = regexp.MustCompile(`File: \S+/genkan-files/\w+\. `)
 	templateFault = regexp.MustCompile(`(?s)^template: (.*?:\d+):\d+: executing .*? at <.*?>: (?:error calling module: )?(.*)`)
 )
@@ -174,10 +177,30 @@ func (c *Conf) refusal(output string) *Refusal {
 		return &Refusal{Reason: strings.TrimSpace(output)}
 	}
 	refusal := &Refusal{Reason: ownFile.ReplaceAllString(m[1], "")}
-	if line, _ := strconv.Atoi(m[2]); line > 0 && len(c.origins) > 0 {
+	line, _ := strconv.Atoi(m[2])
+	if line > 0 && len(c.origins) > 0 {
 		refusal.Origin = c.origins[min(line, len(c.origins))-1]
 	}
+	refusal.Locate(c.Text, line)
 	return refusal
+}
+
+// Locate notes the directive at a line of the refused text.
+func (r *Refusal) Locate(text string, number int) {
+	for line := range strings.Lines(text) {
+		if number--; number == 0 {
+			r.directive = directiveName.FindString(strings.TrimSpace(line))
+			return
+		}
+	}
+}
+
+// WithDirective is the reason for one who never sees nginx.conf. It names the directive where NGINX gives only a line.
+func (r *Refusal) WithDirective() string {
+	if r.directive == "" || strings.Contains(r.Reason, `"`) {
+		return r.Reason
+	}
+	return r.directive + ": " + r.Reason
 }
 
 func renderRefusal(err error) *Refusal {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/model"
@@ -68,7 +70,7 @@ func addAccepted[T any](s *bisection, accepted, candidates []T, build func([]T) 
 		case refusal == nil:
 			accepted = slices.Concat(accepted, group)
 		case len(group) == 1:
-			refused, reasons = append(refused, group[0]), append(reasons, refusal.Reason)
+			refused, reasons = append(refused, group[0]), append(reasons, refusal.WithDirective())
 		case s.failure == nil:
 			try(group[:len(group)/2])
 			try(group[len(group)/2:])
@@ -129,6 +131,31 @@ func (a *attempt) findBadParts(s *bisection, bare, plan *nginx.Plan) {
 	for i, group := range refused {
 		s.reasons[group[0].subject] = reasons[i]
 	}
+	nameStreamRivals(s.reasons, plan)
+}
+
+var duplicateName = regexp.MustCompile(`duplicate (?:upstream )?"(?:[^"]*:)?([^":]+)"`)
+
+// nameStreamRivals adds who else has the port or the name for which a stream snippet was refused, as all share one block.
+func nameStreamRivals(reasons map[model.Subject]string, plan *nginx.Plan) {
+	for _, raw := range plan.StreamSnippets {
+		m := duplicateName.FindStringSubmatch(reasons[block(raw.ID)])
+		if m == nil {
+			continue
+		}
+		declares := regexp.MustCompile(`(?m)^\s*(?:listen|upstream) (?:\S*:)?` + regexp.QuoteMeta(m[1]) + `[ ;]`)
+		if at := slices.IndexFunc(plan.StreamSnippets, func(other model.Raw) bool { return reasons[block(other.ID)] == "" && declares.MatchString(other.Text) }); at >= 0 {
+			reasons[block(raw.ID)] += rivalIs + plan.StreamSnippets[at].Source.String()
+		}
+	}
+}
+
+const rivalIs = ", which is taken by the stream-snippet of "
+
+// Rival returns the object, as in "Ingress shop/web", on whose change a reason for a refusal may pass. It is empty for most.
+func Rival(reason string) string {
+	_, rival, _ := strings.Cut(reason, rivalIs)
+	return rival
 }
 
 func (a *attempt) parts(bare, plan *nginx.Plan) (groups [][]part) {
