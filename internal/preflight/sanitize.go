@@ -23,6 +23,8 @@ type sanitizer struct {
 	absent map[string]bool
 	// written holds the files that the copy needs, by name.
 	written map[string]string
+	// addresses holds each stand-in of an address, followed by that address.
+	addresses []string
 }
 
 const standInCertificate = "stand-in.pem"
@@ -81,7 +83,9 @@ func (s *sanitizer) firstArgument(directive, arg string) (standIn string, keep b
 		local, err := s.install.Module(path.Base(arg))
 		return local, err == nil && isOwnModule(path.Base(arg))
 	case directive == "listen": // equal addresses must still clash
-		return "unix:socket-" + model.Digest(anyAddress.ReplaceAllString(arg, "")), true
+		standIn = "unix:socket-" + model.Digest(anyAddress.ReplaceAllString(arg, ""))
+		s.addresses = append(s.addresses, standIn, arg)
+		return standIn, true
 	case directive == "error_log":
 		return "stderr", true
 	case writes.MatchString(directive) && (arg != "off" || directive != "access_log"):

@@ -124,7 +124,11 @@ func (t *Tester) run(ctx context.Context, c *Conf) error {
 		}
 	}
 	safe.written["nginx.conf"] = nginxconf.Format(conf) + "pid nginx.pid;\nlock_file nginx.lock;\n"
-	return t.exec(ctx, safe.written)
+	err := t.exec(ctx, safe.written)
+	if refusal, refused := errors.AsType[*nginx.Refusal](err); refused {
+		refusal.Reason = strings.NewReplacer(safe.addresses...).Replace(refusal.Reason)
+	}
+	return err
 }
 
 // needsStandIn keeps a variable that one test has missed out of the tests in which it is truly unknown, or NGINX's own.

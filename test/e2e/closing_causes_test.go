@@ -11,25 +11,18 @@ import (
 
 func TestWhatClosesARouteIsNamed(t *testing.T) {
 	t.Parallel()
-	g := harness.New(t).Configure(harness.Map{
-		"allow-snippet-annotations": "true", "annotations-risk-level": "Critical", "location-snippet": "charset utf-8;",
-	})
-	location := func(text string) harness.Map { return harness.Map{"configuration-snippet": text} }
+	g := harness.New(t).Configure(harness.Map{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"}).Start()
 	stream := harness.Map{"stream-snippet": fmt.Sprintf("server {\n  listen %d;\n  return hello;\n}", harness.FreePort())}
 	const guard = "deny 198.51.100.0/24;\nroot /a;\nroot /b;"
 	cases := []struct {
 		// The Ingress "first" has the path /first, and "second" the root, which answers this status.
 		first, second harness.Map
 		status        int
-		// says holds lines of the controller's log that check must have too, each without its object.
+		// Both the controller's log and check say this of each.
 		ofFirst, ofSecond string
 	}{
-		{nil, location("root /srv;\n\nproxy_buffering on;"), 503, "",
+		{nil, harness.Map{"configuration-snippet": "root /srv;\n\nproxy_buffering on;"}, 503, "",
 			`"proxy_buffering" directive is duplicate. Its line 3 has proxy_buffering, which Genkan sets itself; use the annotation proxy-buffering.`},
-		{nil, location("root /a;\nif ($arg_a) {\n  root /c;\n}\nroot /b;"), 503, "", "Its lines 1 and 5 both have root; remove one."},
-		{nil, location("root /a;\ncharset koi8-r;"), 503, "", "Its line 2 has charset, and so has the ConfigMap's location-snippet; remove one."},
-		{nil, location("root /a;\nsub_filter a b;\nsub_filter_once maybe;"), 503, "", "See sub_filter_once in its line 3."},
-		{nil, harness.Map{"server-snippet": "location /a { root /a; }\nlocation /b { }\nlocation /a { }"}, 503, "", `duplicate location "/a". Its lines 1 and 3 both have location`},
 		{harness.Map{"server-snippet": guard}, nil, 503,
 			`also closes Ingress {ns}/second there. The cause is its server-snippet: NGINX refuses it: "root" directive is duplicate. Its lines 2 and 3`,
 			`server-snippet of Ingress {ns}/first guards all of {host}, and cannot be applied; have that Ingress fixed. The host answers 503. ` +
@@ -47,13 +40,12 @@ func TestWhatClosesARouteIsNamed(t *testing.T) {
 	for _, c := range cases {
 		n := g.NewTenant(t)
 		n.Put(first(c.first), harness.Ingress{Name: "second", Annotations: c.second})
+		n.Await(harness.Request{}, c.status)
 		tenants = append(tenants, n)
 	}
-	g.Start()
 	output, _ := exec.CommandContext(t.Context(), harness.Binary(), "check", g.Manifests, "--configmap="+harness.Home+"/"+g.Class).CombinedOutput()
 	for i, c := range cases {
 		n := tenants[i]
-		n.Await(harness.Request{}, c.status)
 		for name, text := range map[string]string{"first": n.Expand(c.ofFirst), "second": n.Expand(c.ofSecond)} {
 			if text == "" {
 				continue

@@ -33,12 +33,12 @@ func loopCases() map[string]loopCase {
 	all := func(objects ...harness.Resource) []harness.Resource { return objects }
 	const root, start = "Prefix /", "https://$host/oauth2/start?rd=$escaped_request_uri"
 	return map[string]loopCase{
-		"to itself":            {objects: all(on("web", root, to("https://{host}/new"))), says: `permanent-redirect: redirects "https://{host}/new" to itself`},
-		"to a rule of its own": {objects: all(on("web", root, to("https://{host}/new")), on("new", "Prefix /new", nil))},
-		"to HTTPS":             {objects: all(on("web", root, harness.Map{"temporal-redirect": "https://$host$request_uri"})), says: "temporal-redirect: redirects"},
-		"ever longer":          {objects: all(on("web", root, to("https://{host}/v2$request_uri"))), says: "and on without end"},
-		"to another site":      {objects: all(on("web", root, to("https://elsewhere.{host}$request_uri")))},
-		"exact path":           {objects: all(on("web", "Exact /", to("https://{host}/home")))},
+		"to itself":                   {objects: all(on("web", root, to("https://{host}/new"))), says: `permanent-redirect: redirects "https://{host}/new" to itself`},
+		"to a rule of its own":        {objects: all(on("web", root, to("https://{host}/new")), on("new", "Prefix /new", nil))},
+		"to HTTPS":                    {objects: all(on("web", root, harness.Map{"temporal-redirect": "https://$host$request_uri"})), says: "temporal-redirect: redirects"},
+		"ever longer":                 {objects: all(on("web", root, to("https://{host}/v2$request_uri"))), says: "and on without end"},
+		"to another site":             {objects: all(on("web", root, to("https://elsewhere.{host}$request_uri")))},
+		"the root that no rule names": {objects: all(on("web", "Exact /", to("https://{host}/home"))), says: "to itself"},
 		"each other": {objects: all(on("web", "Prefix /a", to("https://{host}/b")), on("back", "Prefix /b", to("https://{host}/a"))), from: "/a",
 			says: `redirects "https://{host}/a" to "https://{host}/b", from where Ingress {ns}/back leads back`},
 		"two hosts": {objects: all(on("web", root, to("https://b.{host}/")), on("back", root, to("https://{host}/"), "b.{host}")), says: "Ingress {ns}/back leads back"},

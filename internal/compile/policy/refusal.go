@@ -35,7 +35,7 @@ func suspectsIn(list []nginxconf.Directive, reason string) (suspects []nginxconf
 	reason, _, _ = strings.Cut(reason, "; ") // advice may name other directives
 	var words []string
 	for _, m := range slices.Concat(namedFirst.FindAllStringSubmatch(reason, 1), namedWord.FindAllStringSubmatch(reason, -1)) {
-		words = append(words, strings.Join(m[1:], ""))
+		words = append(words, strings.TrimPrefix(strings.Join(m[1:], ""), "0.0.0.0:")) // as NGINX writes a bare port
 	}
 	best := 1
 	for d := range nginxconf.All(list) {
