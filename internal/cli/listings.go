@@ -65,7 +65,7 @@ func fixedColumns[T any](header string, row func(T) []string) func([]T) (string,
 }
 
 func routesCommand() *cobra.Command {
-	return listing[inspect.Route]{"routes", "List the hosts and paths that the running NGINX serves", inspect.Inspector.Routes, routeColumns}.command()
+	return listing[inspect.Route]{"routes", "List the hosts, paths and ports that the running NGINX serves", inspect.Inspector.Routes, routeColumns}.command()
 }
 
 // routeColumns adds those of Gateway API only where it is in use.
@@ -88,6 +88,8 @@ func routeRow(r inspect.Route) []string {
 	switch {
 	case r.Closed != 0:
 		target = fmt.Sprintf("(closed: %d)", r.Closed)
+	case r.Answer != nil:
+		target = fmt.Sprintf("(answers: %d)", r.Answer.Status)
 	case r.Action == inspect.Native:
 		target = "(raw snippet)"
 	case r.Action != "":
@@ -98,17 +100,30 @@ func routeRow(r inspect.Route) []string {
 	if r.Share > 0 {
 		target += fmt.Sprintf("=%.4g%%", 100*r.Share)
 	}
+	if r.Passthrough {
+		r.Filters = []string{"passthrough"}
+	}
 	for _, canary := range r.Canaries {
 		r.Filters = append(slices.Clip(r.Filters), "canary="+canary)
 	}
-	return []string{r.Host, cell(r.Path), r.Match, cell(cmp.Or(r.Ingress, r.Object)), target, cell(r.Certificate), cell(r.Filters...)}
+	return []string{r.Host, cell(cmp.Or(r.Path, r.Port)), r.Match, cell(cmp.Or(r.Ingress, r.Object)), target, cell(r.Certificate), cell(r.Filters...)}
 }
 
 func backendsCommand() *cobra.Command {
-	return listing[inspect.Backend]{
-		"backends", "List the running NGINX's backends and their endpoints", inspect.Inspector.Backends,
-		fixedColumns("BACKEND ENDPOINTS DRAINING", func(b inspect.Backend) []string {
-			return []string{b.Name, cmp.Or(b.External, cell(b.Endpoints...)), cell(b.Draining...)}
-		}),
-	}.command()
+	return listing[inspect.Backend]{"backends", "List the running NGINX's backends and their endpoints", inspect.Inspector.Backends, backendColumns}.command()
+}
+
+// backendColumns adds one for problems only if there are any.
+func backendColumns(backends []inspect.Backend) (string, func(inspect.Backend) []string) {
+	if !slices.ContainsFunc(backends, func(b inspect.Backend) bool { return b.Unready != "" }) {
+		return "BACKEND ENDPOINTS DRAINING", backendRow
+	}
+	return "BACKEND ENDPOINTS DRAINING PROBLEM", func(b inspect.Backend) []string { return append(backendRow(b), cell(b.Unready)) }
+}
+
+func backendRow(b inspect.Backend) []string {
+	if b.Terminating {
+		return []string{b.Name, cell(), cell(b.Endpoints...)}
+	}
+	return []string{b.Name, cmp.Or(b.External, cell(b.Endpoints...)), cell(b.Draining...)}
 }

@@ -115,6 +115,8 @@ type HostRecord struct {
 	CertificateUses []CertificateUse
 	// Diagnostics holds, by object, what only shows where the objects of the host meet.
 	Diagnostics map[store.Key][]diagnostic.Diagnostic
+	// Outline is filled in by SetHost.
+	Outline Outline
 }
 
 // HostUnit names the unit that compiles a host.
@@ -127,6 +129,9 @@ func (p *Pass) SetHost(name string, host *model.Host, record *HostRecord) {
 	set(c.hosts, name, record)
 	record = cmp.Or(record, &HostRecord{})
 	c.delta.Hosts[name] = host
+	if host != nil {
+		record.Outline = outlineOf(host)
+	}
 	c.useBackends(old.Backends, record.Backends)
 	c.useCertificate(old.Certificate, record.Certificate)
 	c.moveUses(old.CertificateUses, record.CertificateUses)

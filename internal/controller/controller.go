@@ -12,7 +12,6 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/metrics"
 	"github.com/genkan-ingress/genkan/internal/settings"
-	"github.com/genkan-ingress/genkan/internal/statuspage"
 )
 
 // gcPercent is low because the heap is mostly objects that stay, and a change makes little garbage.
@@ -61,9 +60,7 @@ func runAll(ctx, stop context.Context, started func() bool, options *settings.Op
 		return err
 	}
 	defer w.closeWebhook()
-	err = serveInspection(ctx, options, proxy, w.explain, func(_ context.Context, search string) (statuspage.Overview, error) {
-		return statuspage.OverviewOf(w.compiler, search), nil
-	})
+	err = serveInspection(ctx, options, proxy, w.explain, w.overview)
 	if err != nil || !started() {
 		return err
 	}

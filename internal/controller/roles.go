@@ -153,7 +153,11 @@ func (w *watcher) answer(query link.Query, registry prometheus.Gatherer) ([]byte
 	case query.Topic == link.Causes:
 		return w.answerQuestion(query.Question)
 	case query.Topic == link.Overview && w.options.StatusPort != 0:
-		return json.Marshal(statuspage.OverviewOf(w.compiler, query.Search))
+		overview, err := w.overview(context.Background(), query.Search)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(overview)
 	}
 	return nil, errors.New("the watcher answers no such query")
 }

@@ -12,10 +12,12 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/compile/gateway"
 	"github.com/genkan-ingress/genkan/internal/compile/ingress"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/metrics"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/source"
 	"github.com/genkan-ingress/genkan/internal/status"
+	"github.com/genkan-ingress/genkan/internal/statuspage"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/waf"
 )
@@ -93,6 +95,15 @@ func (w *watcher) start(ctx, stop context.Context, registry prometheus.Registere
 	}
 	go w.reporter.Run(ctx, w.compiler.Diagnostics)
 	return w.startWebhook(ctx, stop)
+}
+
+// overview is the statuspage.Source of the process that has the compiler.
+func (w *watcher) overview(_ context.Context, question string) (statuspage.Overview, error) {
+	var faults []diagnostic.Diagnostic
+	if folder, is := w.source.(*source.Folder); is {
+		faults = folder.Faults()
+	}
+	return statuspage.OverviewOf(w.compiler, faults, question)
 }
 
 // restore takes up what the last watcher in this pod remembered, and keeps the journal from here on.

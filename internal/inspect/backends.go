@@ -17,6 +17,11 @@ type Backend struct {
 	Draining []string `json:"draining,omitempty"`
 	// External is the name and port of an ExternalName Service.
 	External string `json:"external,omitempty"`
+	// Pods has the names of the endpoints' pods, where they are known.
+	Pods map[string]string `json:"pods,omitempty"`
+	// Unready says why no endpoint is ready. Terminating says that Endpoints holds terminating ones for that reason.
+	Unready     string `json:"unready,omitempty"`
+	Terminating bool   `json:"terminating,omitempty"`
 }
 
 // Backends lists the backends by name.
@@ -30,7 +35,8 @@ func (c *Client) Backends(ctx context.Context) ([]Backend, error) {
 }
 
 func backendOf(stored model.Backend) Backend {
-	backend := Backend{Name: stored.Name, Endpoints: peers(stored.Endpoints...), Draining: peers(stored.Draining...)}
+	backend := Backend{Name: stored.Name, Endpoints: peers(stored.Endpoints...), Draining: peers(stored.Draining...), Pods: map[string]string{}}
+	backend.Unready, backend.Terminating = stored.Unready, stored.Terminating
 	if stored.External != nil {
 		backend.External = peers(*stored.External)[0]
 	}

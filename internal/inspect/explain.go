@@ -62,9 +62,10 @@ func (c *Client) Explain(ctx context.Context, r Request) (*Explanation, error) {
 	return &raw.Explanation, nil
 }
 
-// Trace is the part of Explain that finds the route. It lacks the certificate, the causes and the redirects.
+// Trace is the part of Explain that finds the route, in one cheap call. It follows the way to the first backend,
+// and lacks the other routes, the shares, the certificate, the causes and the redirects.
 func (c *Client) Trace(ctx context.Context, r Request) (*Explanation, error) {
-	raw, err := c.trace(ctx, r)
+	raw, err := c.traceWith(ctx, r, " roll=0")
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +73,11 @@ func (c *Client) Trace(ctx context.Context, r Request) (*Explanation, error) {
 }
 
 func (c *Client) trace(ctx context.Context, r Request) (*report, error) {
+	return c.traceWith(ctx, r, "")
+}
+
+// traceWith tries every roll, unless it is given the fact that names one.
+func (c *Client) traceWith(ctx context.Context, r Request, roll string) (*report, error) {
 	target, err := r.target()
 	if err != nil {
 		return nil, RequestError{err}
@@ -82,8 +88,8 @@ func (c *Client) trace(ctx context.Context, r Request) (*report, error) {
 			return nil, err
 		}
 	}
-	raw, err := c.run(ctx, r, port, "")
-	if err == nil && raw.Cuts != nil {
+	raw, err := c.run(ctx, r, port, roll)
+	if err == nil && raw.Cuts != nil && roll == "" {
 		raw, err = c.weigh(ctx, raw, port)
 	}
 	if err != nil {

@@ -106,24 +106,6 @@ func sharesOf(backends []model.WeightedBackend) (shares []Share) {
 	return shares
 }
 
-// appendStream adds a row for each backend of a host that takes connections.
-func appendStream(routes []Route, host *model.Host) []Route {
-	if host.Stream == nil || host.Stream.Source.Name == "" {
-		return routes
-	}
-	route := Route{Match: "connection", Certificate: host.Certificate, Listener: listenerOf(host.Name, host.Listener)}
-	_, route.Host = model.SplitHostName(host.Name)
-	_, route.Rule = ruleOf(host.Stream.Source, 0, nil)
-	shares := sharesOf(host.Stream.Backends)
-	for i, to := range (&model.Route{Backends: host.Stream.Backends}).Outcomes() {
-		if route.Backend = to.Name; shares != nil {
-			route.Share = shares[i].Share
-		}
-		routes = append(routes, route)
-	}
-	return routes
-}
-
 // publicPort is the port that a URL names or implies.
 func publicPort(target *url.URL) string {
 	return cmp.Or(target.Port(), map[string]string{"http": "80", "https": "443", "tls": "443"}[target.Scheme])

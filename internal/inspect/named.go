@@ -20,7 +20,7 @@ func (c *Client) RoutesOf(ctx context.Context, host string) ([]Route, error) {
 	if len(hosts) == 0 {
 		return nil, err
 	}
-	return appendRoutes(appendStream(nil, &hosts[0]), &hosts[0], hosts[0].Routes), err
+	return appendHost(nil, &hosts[0]), err
 }
 
 // Backend returns one backend, which has no endpoints if NGINX does not hold it.

@@ -4,6 +4,8 @@ package model
 type Settings struct {
 	// Listeners lists those on the ports of the Pools, by port.
 	Listeners []Listener `json:"listeners,omitempty"`
+	// Streams is the Global's, for listings. The data plane sets it.
+	Streams []Stream `json:"streams,omitempty"`
 	// Shared says that SharedHTTP and SharedHTTPS may have hosts.
 	Shared bool `json:"shared,omitempty"`
 

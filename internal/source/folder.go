@@ -14,10 +14,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/filewatch"
@@ -43,6 +45,8 @@ type Folder struct {
 	stored   map[store.Key]store.Object
 	// duplicates holds the warnings already logged about objects that are defined twice.
 	duplicates map[string]bool
+	// faults is what the last scan has rejected.
+	faults atomic.Pointer[[]diagnostic.Diagnostic]
 }
 
 // file holds the last good objects of a file, and the digest of what was last read from it.
@@ -50,6 +54,8 @@ type file struct {
 	digest  [sha256.Size]byte
 	objects []store.Object
 	checked manifest.Checked
+	// faults says why what was last read is not served.
+	faults []diagnostic.Diagnostic
 }
 
 // NewFolder returns a source for a folder. selector is that of --watch-namespace-selector.
@@ -62,6 +68,9 @@ func (f *Folder) Load([]store.Key) {}
 
 // Release implements Source.
 func (f *Folder) Release([]store.Key) {}
+
+// Faults says which files, or objects in them, are not served as they now are, and why. It is safe for concurrent use.
+func (f *Folder) Faults() []diagnostic.Diagnostic { return ptr.Deref(f.faults.Load(), nil) }
 
 // Start implements Source.
 func (f *Folder) Start(ctx context.Context) error {
@@ -96,18 +105,22 @@ func (f *Folder) scan() (dirs []string) {
 	paths, dirs, err := ListManifests(f.dir)
 	if err != nil {
 		slog.Error("cannot list the manifests; the last good ones keep serving", "err", err)
+		f.faults.Store(&[]diagnostic.Diagnostic{fileFault(f.dir, 0, "cannot be listed: "+err.Error()+". The last good manifests keep serving.")})
 		return dirs
 	}
 	listed := sets.New(paths...)
 	maps.DeleteFunc(f.files, func(path string, _ *file) bool { return !listed.Has(path) })
 	current, duplicates := map[store.Key]store.Object{}, map[string]bool{}
 	var changed []store.Object
+	var faults []diagnostic.Diagnostic
 	for _, path := range paths {
 		for _, object := range f.read(path) {
 			meta := object.Meta()
 			if first := current[meta.Key]; first != nil {
-				message := fmt.Sprintf("%s:%d: %s is already defined at %s:%d, and that one counts", path, meta.Origin.Line, meta.Key, first.Meta().Origin.File, first.Meta().Origin.Line)
-				duplicates[message] = true
+				fault := fileFault(path, meta.Origin.Line, fmt.Sprintf("%s is already defined at %s:%d, and that one counts.", meta.Key, first.Meta().Origin.File, first.Meta().Origin.Line))
+				fault.Severity, fault.Reason = diagnostic.Warning, diagnostic.Conflict
+				message := fault.String()
+				duplicates[message], faults = true, append(faults, fault)
 				if !f.duplicates[message] {
 					slog.Warn(message)
 				}
@@ -118,7 +131,9 @@ func (f *Folder) scan() (dirs []string) {
 				}
 			}
 		}
+		faults = append(faults, f.files[path].faults...)
 	}
+	f.faults.Store(&faults)
 	maps.DeleteFunc(f.stored, func(key store.Key, _ store.Object) bool { return current[key] != nil })
 	f.store.Apply(changed, slices.Collect(maps.Keys(f.stored)))
 	f.stored, f.duplicates = current, duplicates
@@ -144,22 +159,25 @@ func (f *Folder) read(path string) []store.Object {
 	}
 	var buffer bytes.Buffer
 	digest, err := digestOf(path, &buffer)
-	known.digest = digest
+	known.digest, known.faults = digest, nil
 	content := buffer.Bytes()
-	const outcome = " Its last good content keeps serving."
+	outcome := " Its last good content keeps serving."
+	if len(known.objects) == 0 {
+		outcome = " Nothing in the file is served."
+	}
 	parsed := manifest.Reread(path, bytes.NewReader(content), "default", known.checked)
 	if len(parsed.Faults) == 0 && len(parsed.Objects) > 0 { // a save may empty the file first
 		known.checked = parsed.Checked
 	}
 	switch {
 	case err != nil:
-		slog.Error(err.Error() + "." + outcome)
+		known.reject(outcome, fileFault(path, 0, "cannot be read: "+err.Error()+"."))
 	case len(bytes.TrimSpace(content)) == 0 && len(known.objects) > 0:
-		slog.Error(path + ":1: is empty, as a file is while it is being saved; to drop its objects, delete it." + outcome)
+		known.reject(outcome, fileFault(path, 1, "is empty, as a file is while it is being saved; to drop its objects, delete it."))
 	case slices.ContainsFunc(parsed.Faults, func(fault diagnostic.Diagnostic) bool { return !fault.Object.Kind.IsGatewayAPI() }):
-		logFaults(parsed.Faults, outcome)
+		known.reject(outcome, parsed.Faults...)
 	case len(parsed.Faults) > 0:
-		logFaults(parsed.Faults, " The file's Gateway API objects stay as they last were.")
+		known.reject(" The file's Gateway API objects stay as they last were.", parsed.Faults...)
 		known.objects = withLastGatewayAPI(parsed.Objects, known.objects)
 	default:
 		known.objects = parsed.Objects
@@ -167,9 +185,15 @@ func (f *Folder) read(path string) []store.Object {
 	return known.objects
 }
 
-func logFaults(faults []diagnostic.Diagnostic, outcome string) {
+func fileFault(path string, line int, message string) diagnostic.Diagnostic {
+	return diagnostic.Diagnostic{Severity: diagnostic.Error, Reason: diagnostic.BadValue, Message: message, File: path, Line: line}
+}
+
+func (f *file) reject(outcome string, faults ...diagnostic.Diagnostic) {
 	for _, fault := range faults {
-		klog.Error(fault.String() + outcome) // slog would escape its quotes
+		fault.Message += outcome
+		f.faults = append(f.faults, fault)
+		klog.Error(fault.String()) // slog would escape its quotes
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/inspect"
 	"github.com/genkan-ingress/genkan/internal/version"
 )
@@ -41,11 +42,13 @@ type site struct {
 func Handler(source Source, nginx *inspect.Client, api http.Handler) http.Handler {
 	s := &site{source: source, nginx: nginx}
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", s.page("hosts", (*visit).hosts))
-	mux.Handle("GET /host", s.page("hosts", (*visit).host))
-	mux.Handle("GET /certificates", s.page("certificates", (*visit).certificates))
-	mux.Handle("GET /diagnostics", s.page("diagnostics", (*visit).diagnostics))
-	mux.Handle("GET /explain", s.page("explain", (*visit).explain))
+	mux.Handle("GET /{$}", s.page(hostsTab, (*visit).hosts))
+	mux.Handle("GET /host", s.page(hostsTab, (*visit).host))
+	mux.Handle("GET /ports", s.page(portsTab, (*visit).ports))
+	mux.Handle("GET /backends", s.page(backendsTab, (*visit).unready))
+	mux.Handle("GET /certificates", s.page(certificatesTab, (*visit).certificates))
+	mux.Handle("GET /diagnostics", s.page(diagnosticsTab, (*visit).diagnostics))
+	mux.Handle("GET /explain", s.page(explainTab, (*visit).explain))
 	mux.Handle(inspect.APIPath, api)
 	mux.Handle("GET /style.css", http.FileServerFS(files))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -63,18 +66,23 @@ func Handler(source Source, nginx *inspect.Client, api http.Handler) http.Handle
 
 // pageData is what layout.html gets.
 type pageData struct {
-	Tab, Pod, Version string
-	Form              url.Values
-	Summary           summary
-	Pager             pager
-	Error             string
+	Tab          tab
+	Pod, Version string
+	Form         url.Values
+	Summary      summary
+	Rejected     sample[diagnostic.Diagnostic]
+	Pager        pager
+	// Leads and Explains are further links for a search.
+	Leads    []lead
+	Explains string
+	Error    string
 	// View is for the tab's own template.
 	View any
 }
 
-func (s *site) page(tab string, view func(*visit, context.Context) (any, error)) http.HandlerFunc {
+func (s *site) page(of tab, view func(*visit, context.Context) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		status, html, err := s.build(r, tab, view)
+		status, html, err := s.build(r, of, view)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
@@ -85,18 +93,18 @@ func (s *site) page(tab string, view func(*visit, context.Context) (any, error))
 	}
 }
 
-func (s *site) build(r *http.Request, tab string, view func(*visit, context.Context) (any, error)) (status int, html []byte, err error) {
+func (s *site) build(r *http.Request, of tab, view func(*visit, context.Context) (any, error)) (status int, html []byte, err error) {
 	s.building.Lock()
 	defer s.building.Unlock()
 	ctx, cancel := context.WithTimeout(r.Context(), nginxTimeout)
 	defer cancel()
 
-	v, sourceErr := s.newVisit(ctx, r.URL.Query())
-	data := pageData{Tab: tab, Version: version.String(), Form: v.form, Summary: v.summary()}
+	v, sourceErr := s.newVisit(ctx, r, of)
+	data := pageData{Tab: of, Version: version.String(), Form: v.form, Summary: v.overview.Summary, Rejected: v.overview.Rejected}
 	data.Pod, _ = os.Hostname() // it only labels the page
 	data.View, err = view(v, ctx)
-	data.Pager, status = v.pager, http.StatusOK
-	if sourceErr != nil && tab != "explain" { // an explanation needs only NGINX
+	data.Pager, data.Leads, data.Explains, status = v.pager(), v.leads(), v.explains, http.StatusOK
+	if sourceErr != nil && of != explainTab { // an explanation needs only NGINX
 		status, data.Error = http.StatusServiceUnavailable, "Nothing can be listed: "+sourceErr.Error()+". The command genkan routes still works."
 	} else if _, mistake := errors.AsType[inspect.RequestError](err); mistake {
 		status, data.Error = http.StatusBadRequest, err.Error()
@@ -104,7 +112,7 @@ func (s *site) build(r *http.Request, tab string, view func(*visit, context.Cont
 		status, data.Error = http.StatusServiceUnavailable, "NGINX does not answer: "+err.Error()
 	}
 
-	layout, err := template.New("layout.html").Funcs(functions).ParseFS(files, "layout.html", tab+".html")
+	layout, err := template.New("layout.html").Funcs(functions).ParseFS(files, "layout.html", "parts.html", string(of)+".html")
 	if err != nil {
 		return 0, nil, err
 	}

@@ -108,7 +108,8 @@ func TestRoutesInCommandsLogsTracesAndMetrics(t *testing.T) {
 			return string(page)
 		}
 		wantLines(t, n, text("/?q={ns}"), "on port 443 of the shared address", "on port 5432 of Gateway {ns}/own", "HTTPRoute {ns}/web", "TCPRoute {ns}/db",
-			">75%<", "header x-beta is &#34;&lt;b&gt;yes", `url=tcp%3a%2f%2funknown.invalid%3a5432&amp;gateway={ns}%2fown`)
+			">75%<", "header x-beta is &#34;&lt;b&gt;yes", `url=tcp%3A%2F%2Funknown.invalid%3A5432&amp;gateway={ns}%2Fown`)
+		wantLines(t, n, text("/ports?q=5432"), "5432/tcp", "TCPRoute {ns}/db", "Gateway {ns}/own", "{ns}/app:80", "1 serving")
 		wantLines(t, n, text("/explain?url=tcp://db:5432&gateway={ns}/own"), "db of Gateway {ns}/own", "TCPRoute {ns}/db", "{ns}/app:80")
 		wantLines(t, n, text("/diagnostics?q=office"), "HTTPRoute {ns}/broken")
 	})

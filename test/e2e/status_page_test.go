@@ -22,7 +22,7 @@ var _ = coversFlags(TestStatusPageIsPrivate, "status-port")
 
 func expiringSecret(name, host string, left time.Duration) harness.Secret {
 	return harness.Secret{Name: name, Cert: harness.CA.Sign(host, func(c *x509.Certificate) {
-		c.DNSNames, c.NotAfter = []string{host}, time.Now().Add(left)
+		c.DNSNames, c.NotBefore, c.NotAfter = []string{host}, time.Now().AddDate(0, -3, 0), time.Now().Add(left)
 	})}
 }
 
@@ -76,12 +76,24 @@ func (p statusPage) wantCount(selector string, want int) {
 	}
 }
 
-// screenshot saves the page if GENKAN_SCREENSHOTS names a folder. docs/status-page.png is hosts.png.
-func (p statusPage) screenshot(name string) {
-	if dir := os.Getenv("GENKAN_SCREENSHOTS"); dir != "" {
-		harness.Check(p.t, os.WriteFile(filepath.Join(dir, name+".png"), p.Screenshot(1200, 560), 0o644))
+// screenshots saves the whole page wide and narrow, light and dark, if GENKAN_SCREENSHOTS names a folder.
+// docs/status-page.png is shop-1280-light.png.
+func (p statusPage) screenshots(name string) {
+	dir := os.Getenv("GENKAN_SCREENSHOTS")
+	if dir == "" {
+		return
+	}
+	for _, scheme := range []string{"dark", "light"} {
+		harness.Evaluate[string](p.Browser, "document.documentElement.style.colorScheme = '"+scheme+"'")
+		for _, width := range []int64{375, 1280} {
+			p.resize(width)
+			image := p.Screenshot(width, harness.Evaluate[int64](p.Browser, "document.body.scrollHeight + 16"))
+			harness.Check(p.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), image, 0o644))
+		}
 	}
 }
+
+func (p statusPage) resize(width int64) { p.Run(chromedp.EmulateViewport(width, 800)) }
 
 func TestStatusPageInABrowser(t *testing.T) {
 	t.Parallel()
@@ -99,10 +111,10 @@ func TestStatusPageInABrowser(t *testing.T) {
 
 func checkHostsPage(p statusPage, n *harness.Tenant) {
 	p.open("/")
-	p.want("nav", "Hosts 3", "Certificates 2 1 to renew", "Diagnostics 2 1 to fix")
+	p.want("nav", "Hosts 3", "Certificates 2 1 to renew", "Backends 1 not ready", "Diagnostics 3 1 to fix")
 	p.want("h2", "Any other host")
 	p.submit(harness.Map{"q": "example.com"})
-	p.screenshot("hosts")
+	p.screenshots("shop")
 	p.wantCount("section", 2)
 	p.want(".title", "shop.example.com", "store/shop-tls", "61 days left")
 	p.want("tr", "/ prefix", "canary store/web-next", "store/web:80", "3 serving", "1 terminating")
@@ -122,13 +134,11 @@ func checkHostsPage(p statusPage, n *harness.Tenant) {
 
 func checkCertificatesAndDiagnostics(p statusPage) {
 	p.follow(`nav [href="/certificates"]`)
-	p.screenshot("certificates")
 	p.want("tbody tr:first-child", "store/api-tls", "api.example.com", "lab CA", "6 days left")
 	p.submit(harness.Map{"q": "shop.example"})
 	p.wantCount("tbody tr", 1)
 
 	p.follow(`nav [href="/diagnostics"]`)
-	p.screenshot("diagnostics")
 	p.want("tbody tr:first-child", "error", "Ingress store/admin", "whitelist-source-range", "the office")
 	p.want("tr", "warning", "unknown annotation")
 	p.open("/?q=admin")
@@ -142,7 +152,7 @@ func checkExplainPage(p statusPage, n *harness.Tenant) {
 	p.follow("tbody a")
 	p.want("dl", "/v1/(.*) (regex) of Ingress store/api")
 	p.submit(harness.Map{"url": "https://api.example.com/v1/orders?id=7"})
-	p.screenshot("explain")
+	p.screenshots("shop-explain")
 	p.want("dl", "rate-limit", "api.example.com/orders?id=7", n.PodIP("api", "api-1").String())
 	p.submit(harness.Map{"url": "https://shop.example.com/", "headers": "Accept: */*\nX-Next: always\n"})
 	p.want("dd", "store/web-next", "it gets this one", "10%")

@@ -172,17 +172,13 @@ func (f *FrontEnd) listenerStatuses(s *Status, m *merged, p *parent) (all []gate
 }
 
 func (m *merged) listenerConditions(s *Status, l *listener) []metav1.Condition {
-	idle := cmp.Or(l.conflict, m.whyPending(l))
-	if cause := cmp.Or(l.refused, m.refused, l.unresolved); idle == nil && !l.isValid() && cause != nil {
-		idle = newProblem(gatewayv1.ListenerReasonInvalid, cause.field, "%s", cause.message)
-	}
 	conflicted := condition(s, gatewayv1.ListenerConditionConflicted, newProblem(gatewayv1.ListenerReasonNoConflicts, "", "No other listener has its place."), "")
 	if l.conflict != nil {
 		conflicted = raised(s, gatewayv1.ListenerConditionConflicted, l.conflict)
 	}
 	conditions := []metav1.Condition{
 		condition(s, gatewayv1.ListenerConditionAccepted, cmp.Or(l.conflict, l.refused), "Genkan can serve this port and protocol."),
-		condition(s, gatewayv1.ListenerConditionProgrammed, idle, "NGINX has the listener."),
+		condition(s, gatewayv1.ListenerConditionProgrammed, m.whyIdle(l), "NGINX has the listener."),
 		condition(s, gatewayv1.ListenerConditionResolvedRefs, l.unresolved, resolvedMessage),
 		conflicted,
 	}

@@ -63,7 +63,7 @@ type toWatcher struct {
 type Query struct {
 	ID    uint64
 	Topic Topic
-	// Search narrows the hosts of an Overview.
+	// Search is what the status page asks of an Overview.
 	Search string
 	// Question is the JSON that the topic Causes asks about.
 	Question json.RawMessage `json:",omitempty"`
@@ -88,8 +88,8 @@ type answer struct {
 const (
 	// maxLine bounds a message from the proxy. The longest honest one names 5,000 hosts.
 	maxLine = 2 << 20
-	// maxSearch is longer than any host's name.
-	maxSearch = 256
+	// maxSearch holds what the status page asks: a search, and the hosts that the router has found for it.
+	maxSearch = 16 << 10
 	// maxQuestion holds a path as long as a request line.
 	maxQuestion = 64 << 10
 	// messagesPerSecond bounds the proxy's messages. Reports replace each other, so none is lost by waiting.

@@ -153,6 +153,7 @@ func (p *Publisher) setSettings() {
 	current := p.global.Settings
 	p.shared = current.Shared || p.hasSharedHosts()
 	current.Draining, current.Shared, current.Listeners = p.stopping, p.shared, slices.Clone(current.Listeners)
+	current.Streams = p.global.Streams
 	for i := range current.Listeners { // the leader's clock may be ahead of ours
 		current.Listeners[i].Since = min(current.Listeners[i].Since, time.Now().Unix())
 	}

@@ -50,8 +50,17 @@ func (b *Browser) Load(actions ...chromedp.Action[chromedp.Void]) int {
 // Texts returns the visible text of each element that a CSS selector matches.
 func (b *Browser) Texts(selector string) []string {
 	b.t.Helper()
-	return result(b, chromedp.Evaluate[[]string]("[...document.querySelectorAll(`"+selector+"`)].map(e => e.innerText.replace(/\\s+/g, ' ').trim())"))
+	return Evaluate[[]string](b, "[...document.querySelectorAll(`"+selector+"`)].map(e => e.innerText.replace(/\\s+/g, ' ').trim())")
 }
+
+// Evaluate returns the value of a JavaScript expression, which the page's own policy does not bind.
+func Evaluate[T any](b *Browser, expression string) T {
+	b.t.Helper()
+	return result(b, chromedp.Evaluate[T](expression))
+}
+
+// In returns the same tab for a subtest.
+func (b *Browser) In(t testing.TB) *Browser { return &Browser{t, b.tab} }
 
 // Screenshot returns the top of the page as a PNG.
 func (b *Browser) Screenshot(width, height int64) []byte {
