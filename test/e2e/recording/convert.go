@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/genkan-ingress/genkan/internal/check"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
@@ -49,7 +51,7 @@ func PlayConverted(t *testing.T, g *harness.Genkan, dir, file string, report fun
 	}
 }
 
-// dropRaw takes out the cases of which `genkan check` says that a snippet runs raw, and those with a stream-snippet, which always does.
+// dropRaw takes out the cases of which the compiler says that a snippet runs raw, and those with a stream-snippet, which always does.
 func (s *suite) dropRaw(t *testing.T) {
 	t.Helper()
 	if s.Config["allow-snippet-annotations"] != "true" {
@@ -60,7 +62,11 @@ func (s *suite) dropRaw(t *testing.T) {
 	})
 	g := harness.New(t)
 	s.store(t, g)
-	for _, judged := range runCheck(t, g).Ingresses {
+	input, err := check.ReadFiles([]string{g.Manifests}, nil, "")
+	harness.Check(t, err)
+	result, err := input.Compile(t.Context(), check.Options{})
+	harness.Check(t, err)
+	for _, judged := range result.Report(time.Now()).Ingresses {
 		if slices.ContainsFunc(judged.Findings, func(d diagnostic.Diagnostic) bool { return d.Reason == diagnostic.Raw }) {
 			s.Cases = slices.DeleteFunc(s.Cases, func(c testCase) bool { return c.Name == judged.Namespace })
 		}

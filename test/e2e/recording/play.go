@@ -77,7 +77,13 @@ func (st *stage) play(t *testing.T, s *suite, flags ...string) {
 	st.put(st.home, append(own, harness.Object{Object: &networkingv1.IngressClass{
 		ObjectMeta: metav1.ObjectMeta{Name: "other"}, Spec: networkingv1.IngressClassSpec{Controller: "example.com/other"},
 	}})...)
-	g.Configure(s.Config).Start(slices.Concat([]string{"--ingress-class=nginx", "--publish-status-address=192.0.2.1"}, s.Flags, flags)...)
+	g.Configure(s.Config)
+	flags = slices.Concat([]string{"--ingress-class=nginx", "--publish-status-address=192.0.2.1"}, s.Flags, flags)
+	// A conversion comes in one piece, and starting with it in place saves a reload.
+	startsLast := st.converter != nil && g.Manifests != ""
+	if !startsLast {
+		g.Start(flags...)
+	}
 
 	// Each subtest creates its objects and pauses; all go on once this function returns.
 	var younger []client.Object
@@ -96,6 +102,9 @@ func (st *stage) play(t *testing.T, s *suite, flags ...string) {
 	}
 	st.put(g.Tenant, asResources(younger)...)
 	st.settle(t, g.Tenant)
+	if startsLast {
+		g.Start(flags...)
+	}
 }
 
 func (st *stage) put(n *harness.Tenant, resources ...harness.Resource) {

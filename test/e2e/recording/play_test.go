@@ -42,11 +42,12 @@ func TestRecorded(t *testing.T) {
 	}
 }
 
-// TestTwoProcessesAsRecorded shows that nothing is lost on the way from the watcher to the proxy.
+// TestTwoProcessesAsRecorded shows that nothing is lost on the way from the watcher to the proxy. TestConverted
+// does so for all that a route can have, so these are the files with the rest: raw snippets, streams and aliases.
 func TestTwoProcessesAsRecorded(t *testing.T) {
-	for _, file := range recordedFiles(t) {
+	for _, file := range []string{"4-layer-four", "7-raw-snippets", "11-annotation-edges", "reports/raw-snippets"} {
 		t.Run(file, func(t *testing.T) {
-			g := genkanFor(t, file)
+			g := harness.New(t)
 			g.TwoProcesses = true
 			recording.Play(t, g, dir, file, "")
 		})
