@@ -24,7 +24,7 @@ func convertCommand() *cobra.Command {
 			"fields where they mean the same, and keeps the rest as annotations. With no FILE, it reads the cluster of your\n" +
 			"kubeconfig, and changes nothing. Give it all the Ingresses of a namespace at once, with their Services.\n\n" +
 			"What cannot be kept is named on standard error and left out. A path that would be guarded less answers an error.\n" +
-			"The exit status is 1 if something that traffic depends on is left out, and 2 if nothing could be converted.",
+			"The exit status is 1 if something that traffic depends on is left out, and 2 if the input cannot be read.",
 		Example: "  genkan convert -n shop > routes.yaml\n  genkan convert deploy/ --set allow-safe-snippets=true\n" +
 			"  helm template shop ./chart | genkan convert - --gateway ingress-nginx/edge",
 		ValidArgsFunction: completeManifests,
@@ -48,7 +48,9 @@ func convertCommand() *cobra.Command {
 		if _, err := command.OutOrStdout().Write(output.YAML); err != nil {
 			return usageError{err}
 		}
-		fmt.Fprintln(command.ErrOrStderr(), conversionSummary(output, errorCount))
+		if len(output.Findings) > 0 || output.Ingresses == 0 {
+			fmt.Fprintln(command.ErrOrStderr(), conversionSummary(output, errorCount))
+		}
 		if errorCount > 0 {
 			return errFindings
 		}
@@ -80,6 +82,9 @@ func writeFindings(out io.Writer, findings []diagnostic.Diagnostic) (errorCount 
 }
 
 func conversionSummary(output *convert.Output, errorCount int) string {
+	if output.Ingresses == 0 {
+		return "There is no Ingress to convert."
+	}
 	count := func(number int, noun, ending string) string {
 		if number == 1 {
 			ending = ""

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ var (
 	ingressBackends  = gateway.IngressBackends.Name
 	closedAnnotation = gateway.Closed.Name
 	wildcardLabels   = gateway.WildcardLabels.Name
+	portNames        = gateway.PortNames.Name
 	shareHostWith    = policy.ShareHostWith.Name
 )
 
@@ -39,7 +41,7 @@ var (
 	// inSpec has what becomes fields of routes and listeners.
 	inSpec = family{"use-regex", "canary*", annotation.OwnPrefix + "canary-order", "affinity-canary-behavior", "server-alias", "from-to-www-redirect", "ssl-passthrough", streamSnippet}
 	// onlyOnRoutes does nothing on an Ingress, and must not begin to.
-	onlyOnRoutes = family{fromIngress, ingressBackends, closedAnnotation, wildcardLabels}
+	onlyOnRoutes = family{fromIngress, ingressBackends, closedAnnotation, wildcardLabels, portNames}
 	// hostWide holds, by the field that wins a host, what comes with it.
 	hostWide = map[string]family{
 		clientCA: {"auth-tls-*"}, "app-root": {"app-root"}, serverSnippet: {serverSnippet},
@@ -112,7 +114,7 @@ func (h *host) ownAnnotations(owner *store.Ingress) annotations {
 }
 
 // annotate gives a path the annotations that apply to it today, whichever Ingress has them.
-func (h *host) annotate(p *path) {
+func (h *host) annotate(p *path, m match) {
 	a, outline := annotations{}, h.outline.Policies[p.source.Policy]
 	if p.policy.Source.Name != "" {
 		h.take(a, p.owner, family{"*"})
@@ -125,7 +127,8 @@ func (h *host) annotate(p *path) {
 	if !outline.Rewrites {
 		h.drop(a, rewriting)
 	}
-	if outline.NoAuth && h.awaited[p.owner.Key] == nil || p.policy.Source.Name == "" {
+	// A route finds its no-auth-locations by itself, except within a regex of another form.
+	if outline.NoAuth && m.isRegex() && !m.spells(p.source.Path) && h.awaited[p.owner.Key] == nil || p.policy.Source.Name == "" {
 		h.dropAuthentication(a)
 	}
 	if from := outline.BackendTLS; from != nil {
@@ -181,38 +184,35 @@ func (h *host) addHostSettings(p *path) {
 	}
 }
 
-// keepSessions gives a path the affinity of its Service, and the cookie the path that it has today.
-func (h *host) keepSessions(p *path, written string) {
-	if p.unmatched {
+// keepSessions gives every route that asks for affinity the settings that hold for its Service, so that their age does not matter.
+func (h *host) keepSessions(p *path, m match) {
+	if p.unmatched || p.policy.Balancing == nil || p.policy.Balancing.Sticky == nil {
 		return
 	}
-	a, backend := p.annotations, p.source.Backends[0].Name
-	if from := h.outline.Affinity[backend]; from != nil {
+	a, sticky := p.annotations, h.before.stickyOf(p.source, p.policy)
+	if from := h.outline.Affinity[p.source.Backends[0].Name]; from != nil {
 		h.take(a, from, sessions)
-	}
-	sticky := h.stickyOf(p)
-	if sticky == nil {
-		return
 	}
 	if mode := h.prefix + "affinity-mode"; sticky.Persistent {
 		a[mode] = "persistent"
-	} else {
+	} else if a[mode] != "balanced" {
 		delete(a, mode)
 	}
-	if sticky.Path == "" && written != p.source.Path {
-		a[h.prefix+"session-cookie-path"], _, _ = strings.Cut(p.source.Path, ";")
+	if sticky.Path == "" && m.isRegex() && !m.spells(p.source.Path) {
+		a[h.prefix+"session-cookie-path"] = cookiePath(sticky, p.source)
 	}
 	if slices.ContainsFunc(p.source.Canaries, func(c model.Canary) bool { return c.Balancing == nil || c.Balancing.Sticky == nil }) {
 		a[h.prefix+"affinity-canary-behavior"] = "legacy"
 	}
 }
 
-func (h *host) stickyOf(p *path) *model.Sticky {
-	if backend := h.before.Backends[p.source.Backends[0].Name]; backend != nil && backend.Sticky != nil {
-		return backend.Sticky
-	}
-	if p.policy.Balancing != nil {
-		return p.policy.Balancing.Sticky
-	}
-	return nil
+// stickyOf returns the affinity of a route's Service, or else of its policy, or nil.
+func (c *compiled) stickyOf(route *model.Route, policy *model.Policy) *model.Sticky {
+	backend := cmp.Or(c.Backends[route.Outcomes()[0].Name], &model.Backend{})
+	return cmp.Or(backend.Sticky, cmp.Or(policy.Balancing, &model.Balancing{}).Sticky)
+}
+
+func cookiePath(sticky *model.Sticky, route *model.Route) string {
+	path, _, _ := strings.Cut(route.Path, ";")
+	return cmp.Or(sticky.Path, path)
 }

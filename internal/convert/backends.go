@@ -20,15 +20,39 @@ const (
 	maxBackends = 16
 )
 
+func (c *compiled) findPort(ref compile.BackendRef) (port store.ServicePort, found bool) {
+	if service := store.Get[*store.Service](c.objects, ref.ServiceKey()); service != nil {
+		return ref.FindPort(service)
+	}
+	return port, false
+}
+
 // portOf returns the number of a backend's port. An Ingress may name a port, or give its target; a route may not.
 func (c *compiled) portOf(ref compile.BackendRef) (number int32, known bool) {
-	if service := store.Get[*store.Service](c.objects, ref.ServiceKey()); service != nil {
-		if port, found := ref.FindPort(service); found {
-			return port.Port, true
-		}
+	if port, found := c.findPort(ref); found {
+		return port.Port, true
 	}
 	written, err := strconv.ParseUint(ref.Port, 10, 16)
 	return int32(written), err == nil && written > 0
+}
+
+// portsOf says of each port of the path's backends that has a name whether it is called by it. Logs and sessions go by that.
+func (c *compiled) portsOf(p *path) (byName map[string]bool) {
+	if p.source == nil || p.unmatched {
+		return nil
+	}
+	byName = map[string]bool{}
+	backends := []string{p.source.Outcomes()[0].Name}
+	for _, canary := range p.source.Canaries {
+		backends = append(backends, canary.Backend)
+	}
+	for _, backend := range slices.Backward(backends) { // so that the path's own decides
+		ref := compile.BackendRefOf(backend)
+		if port, _ := c.findPort(ref); port.Name != "" {
+			byName[port.Name] = port.Name == ref.Port
+		}
+	}
+	return byName
 }
 
 // backendRef returns nil for a backend whose port has no known number.

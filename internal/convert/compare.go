@@ -110,16 +110,8 @@ func (v *verifier) compareHostSettings(h *host, after *model.Host) {
 }
 
 func (v *verifier) comparePath(h *host, p *path, host *model.Host, route *model.Route) {
-	before := *p.policy
-	if !p.unmatched { // the affinity of a Service is now the route's own
-		before.Balancing = withSticky(before.Balancing, h.stickyOf(p))
-	}
-	is := *host.Policies[route.Policy-1]
-	if is.Balancing != nil {
-		is.Balancing = withSticky(is.Balancing, is.Balancing.Sticky)
-	}
-	found := differences(&before, &is, p.byFilter...)
-	was, now := v.before.shares(h.model, p.source), v.after.shares(host, route)
+	found := differences(v.before.effective(p.source, p.policy), v.after.effective(route, host.Policies[route.Policy-1]), p.byFilter...)
+	was, now := v.before.shares(p.source), v.after.shares(route)
 	if len(p.rules[0].BackendRefs) > 0 && was[0].backend != now[0].backend {
 		found = append(found, difference{"its backend", true})
 	}
@@ -133,15 +125,20 @@ func (v *verifier) comparePath(h *host, p *path, host *model.Host, route *model.
 	}
 }
 
-// withSticky leaves out the cookie's path, which a regex has spelt out.
-func withSticky(balancing *model.Balancing, sticky *model.Sticky) *model.Balancing {
-	if sticky == nil {
-		return balancing
+// effective returns a policy with the sessions that its route has, wherever those are set.
+func (c *compiled) effective(route *model.Route, policy *model.Policy) *model.Policy {
+	balancing := *cmp.Or(policy.Balancing, &model.Balancing{})
+	if sticky := c.stickyOf(route, policy); sticky != nil {
+		balancing.Sticky = new(*sticky)
+		// A route has its path escaped, as a browser does.
+		balancing.Sticky.Own, balancing.Sticky.Path = false, strings.ReplaceAll(escape(cookiePath(sticky, route)), "%25", "%")
 	}
-	balancing = new(*cmp.Or(balancing, &model.Balancing{}))
-	balancing.Sticky = new(*sticky)
-	balancing.Sticky.Path = ""
-	return balancing
+	policy = new(*policy)
+	policy.Balancing = nil
+	if len(route.Backends) > 0 {
+		policy.Balancing = &balancing
+	}
+	return policy
 }
 
 // share is a backend's part of a route's requests, in a form that does not depend on how its port is written.
@@ -151,8 +148,8 @@ type share struct {
 	balancing string
 }
 
-// shares lists the route's own backend and then its canaries, which a route of Gateway API has as further backends.
-func (c *compiled) shares(host *model.Host, route *model.Route) (all []share) {
+// shares lists the route's own backend and then its canaries.
+func (c *compiled) shares(route *model.Route) (all []share) {
 	add := func(backend string, part float64, balancing *model.Balancing) {
 		ref := compile.BackendRefOf(backend)
 		port, _ := c.portOf(ref)
@@ -161,13 +158,7 @@ func (c *compiled) shares(host *model.Host, route *model.Route) (all []share) {
 		method.Sticky = nil
 		all = append(all, share{ref, math.Round(part * maxWeight), asJSON(method)})
 	}
-	total := 0
-	for _, backend := range route.Backends {
-		total += backend.Weight
-	}
-	for i, backend := range route.Outcomes() {
-		add(backend.Name, float64(min(i, 1)*backend.Weight)/float64(max(1, total)), host.Policies[backend.Policy-1].Balancing)
-	}
+	add(route.Outcomes()[0].Name, 0, nil)
 	left := 1.0
 	for _, canary := range route.Canaries {
 		add(canary.Backend, min(left, canary.Share), canary.Balancing)
@@ -178,7 +169,11 @@ func (c *compiled) shares(host *model.Host, route *model.Route) (all []share) {
 
 // compareCanaries names what a canary has of its own, as all backends of a route have the same annotations.
 func (v *verifier) compareCanaries(h *host, p *path, before, after []share) {
-	if len(before) != len(after) { // which has been named
+	if len(p.rules[0].BackendRefs) != len(before) { // what is left out has been named
+		return
+	}
+	if len(after) != len(before) {
+		v.warn(p.owner, p.field, "its canaries are plain weights in %s, so one with no ready pod no longer gives way; see the route's status.", p.route.Key)
 		return
 	}
 	for i, canary := range p.source.Canaries {

@@ -70,9 +70,6 @@ func Convert(input *check.Result, options Options) (*Output, error) {
 		return &Output{Findings: c.sortedFindings()}, ErrUnreadable
 	}
 	c.read()
-	if len(c.ingresses) == 0 {
-		return &Output{Findings: c.sortedFindings()}, errors.New("there is no Ingress to convert")
-	}
 	// Each round closes at least one more path, or is the last.
 	for known := len(c.findings); ; {
 		d := c.newDraft()

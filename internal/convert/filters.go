@@ -14,28 +14,12 @@ import (
 // A standard filter runs after the guards, and changes only what the backend gets. An annotation becomes
 // one where nothing else of the policy could tell the difference.
 
-// addSlash redirects /docs to /docs/. An Ingress does that before its guards, and over plain HTTP too.
-func (h *host) addSlash(p *path, match gatewayv1.HTTPPathMatch) {
+// addSlash redirects /docs to /docs/. Under genkan.io/ingress-backends that comes before the guards, as on an Ingress.
+func (p *path) addSlash(match gatewayv1.HTTPPathMatch) {
 	p.rules = ruleFor(match)
 	p.addFilter(gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterRequestRedirect, RequestRedirect: &gatewayv1.HTTPRequestRedirectFilter{
 		Path: fullPath(escape(p.source.Path)), StatusCode: new(301),
 	}})
-	if p.policy.RelativeRedirects || p.policy.PortInRedirects {
-		h.warn(p.owner, p.field, "the redirect that adds its slash has the scheme and the host and no port, whatever relative-redirects and use-port-in-redirects say.")
-	}
-	if (isGuarded(p.policy) || p.policy.HTTPSRedirect != nil) && h.awaited[p.owner.Key] == nil {
-		h.drop(p.annotations, limits)
-		if config := h.before.Config; len(config.WhitelistSourceRange)+len(config.DenylistSourceRange) == 0 {
-			h.drop(p.annotations, addressLists)
-		} else {
-			h.warn(p.owner, p.field, "the redirect that adds its slash now comes after the address lists, so clients that they refuse get 403 at once.")
-		}
-		h.dropAuthentication(p.annotations)
-		h.redirectToHTTPS(p.annotations, false)
-		h.addHostSettings(p)
-		p.purpose = "slash"
-	}
-	p.source, p.policy = nil, nil
 }
 
 func isGuarded(p *model.Policy) bool {
@@ -126,7 +110,7 @@ func (h *host) useRedirect(p *path) bool {
 	p.rules[0].BackendRefs = nil
 	p.addFilter(gatewayv1.HTTPRouteFilter{Type: gatewayv1.HTTPRouteFilterRequestRedirect, RequestRedirect: &gatewayv1.HTTPRequestRedirectFilter{
 		Scheme: &origin[1], Hostname: new(gatewayv1.PreciseHostname(origin[2])), StatusCode: &answer.Code,
-	}}, "Script", "Redirect")
+	}}, "Script", "Redirect", "Balancing")
 	h.drop(p.annotations, fixedRedirects)
 	return true
 }

@@ -55,7 +55,7 @@ func TestWhatExceedsTheSchemasIsSplitOrClosed(t *testing.T) {
 	if slices.Reverse(documents); !bytes.Equal(run().YAML, output.YAML) {
 		t.Error("the output depends on the order of the input")
 	}
-	if got, want := fmt.Sprint(output.Objects), "map[Gateway:2 HTTPRoute:8 ReferenceGrant:3]"; got != want {
+	if got, want := fmt.Sprint(output.Objects), "map[Gateway:2 HTTPRoute:7 ReferenceGrant:3]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if len(output.Findings) != 1 || !strings.Contains(output.Findings[0].Detail(), "paths[2]: is longer than the 1024 characters") {

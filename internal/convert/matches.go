@@ -16,6 +16,8 @@ import (
 // maxPathLength is the CRD's.
 const maxPathLength = 1024
 
+const everyPath = "(?i-s:/).*"
+
 // match takes the requests that one route of the model does.
 type match struct {
 	gatewayv1.HTTPPathMatch
@@ -30,19 +32,21 @@ type match struct {
 // matches leaves out the routes that can get no request, as Gateway API would order them in another way.
 func (h *host) matches() (all []match) {
 	exact, prefixes, regexes := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	hasLocations := false
 	for i, route := range h.model.Routes {
 		if _, isPath := h.outline.Policies[route.Policy]; !isPath {
+			hasLocations = true // those of snippets come first
 			continue
 		}
 		m := match{route: i}
 		switch regex := route.Regex; {
 		case regex != nil:
-			pattern := wholePattern(regex)
-			if regexes[pattern] || regexes[""] {
+			pattern := wholePattern(regex, route.Path)
+			if regexes[pattern] || regexes[everyPath] {
 				continue
 			}
 			regexes[pattern], m.literal, m.HTTPPathMatch = true, regex.Literal, regexMatch(pattern)
-			if pattern == "" {
+			if pattern == everyPath && !hasLocations { // as a regex it comes before their prefixes
 				m.HTTPPathMatch = anyPath()
 			}
 		// A prefix of Gateway API takes its stem too. Where that is another's, the host has an exact route for it.
@@ -84,10 +88,16 @@ func regexMatch(pattern string) gatewayv1.HTTPPathMatch {
 
 func (m *match) isRegex() bool { return *m.Type == gatewayv1.PathMatchRegularExpression }
 
-// wholePattern writes a regex that is searched for as one that matches the whole path, with the same captures. It
-// is empty for one that matches any path. A route's dot matches a line break, which must not get into a rewrite.
-func wholePattern(regex *model.Regex) string {
+// spells reports whether a route will know the regex for an Ingress's path.
+func (m *match) spells(path string) bool { return strings.HasPrefix(*m.Value, "(?i-s:"+path+").*") }
+
+// wholePattern writes a regex that is searched for as one that matches the whole path, with the same captures.
+// A route's dot matches a line break, which must not get into a rewrite.
+func wholePattern(regex *model.Regex, written string) string {
 	pattern, flags := cmp.Or(strings.TrimPrefix(regex.Pattern, "^"), regexp.QuoteMeta(regex.Literal)), "(?i-s:"
+	if regex.Pattern == "" && strings.EqualFold(pattern, written) {
+		pattern = written
+	}
 	if regex.CaseSensitive {
 		flags = "(?-s:"
 	}
@@ -96,7 +106,7 @@ func wholePattern(regex *model.Regex) string {
 	}
 	switch {
 	case pattern == "" || pattern == "/":
-		return ""
+		return everyPath
 	case value.HasAlternatives(pattern): // only the first of them is anchored
 		return ".*?" + flags + "^" + pattern + ").*"
 	}

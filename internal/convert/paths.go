@@ -8,6 +8,7 @@ import (
 
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -129,14 +130,14 @@ func (h *host) fill(p *path, m match) {
 	case h.hasRawSnippet(p.policy):
 		h.fail(p.owner, "configuration-snippet", "runs raw, which it cannot on a route; use directives that Genkan compiles, or keep its hosts on Ingresses. Its paths answer 503.")
 	case p.source.Action == model.AddSlash:
-		h.annotate(p)
-		h.addSlash(p, m.HTTPPathMatch)
+		h.annotate(p, m)
+		p.addSlash(m.HTTPPathMatch)
 		return
 	default:
-		h.annotate(p)
+		h.annotate(p, m)
 		if h.addBackends(p, m.HTTPPathMatch) {
 			h.useFilters(p)
-			h.keepSessions(p, *m.Value)
+			h.keepSessions(p, m)
 			return
 		}
 	}
@@ -145,9 +146,16 @@ func (h *host) fill(p *path, m match) {
 
 // close has a rule keep the path's requests, so that they reach no rule that is guarded less.
 func (h *host) close(p *path, match gatewayv1.HTTPPathMatch, status int) {
-	p.source, p.policy, p.purpose, p.annotations = nil, nil, closedPurpose, h.ownAnnotations(p.owner)
+	p.rules, p.purpose, p.annotations = ruleFor(match), closedPurpose, h.ownAnnotations(p.owner)
 	p.annotations[closedAnnotation] = strconv.Itoa(status)
-	p.rules = ruleFor(match)
+	// Error pages and logs name the Service. With no weight, it gets no request even if the annotation is removed.
+	if backend := cmp.Or(p.source, &model.Route{}).Outcomes()[0]; backend.Service != "" {
+		if ref := h.backendRef(p.owner, compile.BackendRef{Namespace: p.owner.Namespace, Service: backend.Service, Port: backend.Port}.Key().Name); ref != nil {
+			ref.Weight, p.annotations[ingressBackends] = new(int32(0)), "true"
+			p.rules[0].BackendRefs = []gatewayv1.HTTPBackendRef{{BackendRef: *ref}}
+		}
+	}
+	p.source, p.policy = nil, nil
 	if !h.isClosed {
 		h.addHostSettings(p)
 	}

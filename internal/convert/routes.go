@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ type routeDraft struct {
 	rules   []gatewayv1.HTTPRouteRule
 	hosts   []*host
 	paths   []*path
+	// ports says of the names of ports whether its paths call them by those.
+	ports map[string]bool
 }
 
 func (d *draft) addRoutes() {
@@ -56,17 +59,36 @@ func (h *host) routes() (all []*routeDraft) {
 	open := map[string]*routeDraft{}
 	for _, p := range h.paths {
 		id := fmt.Sprintf("%s %q", p.owner.Key, p.annotations)
-		r := open[id]
-		if r == nil || len(r.rules)+len(p.rules) > maxRules {
-			r = &routeDraft{object: &object{annotations: p.annotations, labels: h.labelsOf(p.owner), from: p.owner}, purpose: p.purpose, hosts: []*host{h}}
+		r, ports := open[id], h.before.portsOf(p)
+		if r == nil || len(r.rules)+len(p.rules) > maxRules || !r.agrees(ports) {
+			r = &routeDraft{
+				object:  &object{annotations: maps.Clone(p.annotations), labels: h.labelsOf(p.owner), from: p.owner},
+				purpose: p.purpose, hosts: []*host{h}, ports: map[string]bool{},
+			}
 			if p.unmatched && p.purpose == "" {
 				r.purpose = "unmatched"
 			}
 			open[id], all = r, append(all, r)
 		}
 		p.firstRule, r.rules, r.paths = len(r.rules), append(r.rules, p.rules...), append(r.paths, p)
+		maps.Copy(r.ports, ports)
+	}
+	for _, r := range all {
+		maps.DeleteFunc(r.ports, func(_ string, byName bool) bool { return !byName })
+		if len(r.ports) > 0 {
+			r.annotations[portNames] = strings.Join(sortedKeys(r.ports), ", ")
+		}
 	}
 	return all
+}
+
+func (r *routeDraft) agrees(ports map[string]bool) bool {
+	for name, byName := range ports {
+		if known, has := r.ports[name]; has && known != byName {
+			return false
+		}
+	}
+	return true
 }
 
 // nameRoutes gives each Ingress's name to its main route, before any other route can take it.

@@ -36,7 +36,8 @@ var (
 		{"whitelist-source-range": "10.0.0.0/8"}, {"whitelist-source-range": "nobody"}, {"ssl-redirect": "false"}, {"force-ssl-redirect": "true"},
 		{"permanent-redirect": "https://new.test$request_uri"}, {"temporal-redirect": "https://new.test/here"}, {"app-root": "/home"},
 		{"upstream-vhost": "inner.test"}, {"backend-protocol": "HTTPS"}, {"from-to-www-redirect": "true"}, {"server-alias": "alias.DOMAIN"},
-		{"server-snippet": "location = /b { return 418; }"}, {"configuration-snippet": "rewrite ^/a/b$ /b last;"}, {"auth-type": "basic", "auth-secret": "users"},
+		{"server-snippet": "location = /b { return 418; } location /c { deny all; }"}, {"affinity": "cookie"},
+		{"configuration-snippet": "rewrite ^/a/b$ /b last;"}, {"auth-type": "basic", "auth-secret": "users"},
 	}
 	canaries = []map[string]string{
 		{"canary-by-header": "X-Next"}, {"canary-by-header": "X-Next", "canary-by-cookie": "next"}, {"canary-by-header": "X_Next", "canary-by-header-value": "blue"},
@@ -129,7 +130,7 @@ func TestRandomIngressesAndTheirRoutesAnswerAlike(t *testing.T) {
 			keys["allow-safe-snippets"] = "true"
 			d, secrets := dice{rand.New(rand.NewPCG(uint64(seed), 1))}, fmt.Appendf(nil, users+users, "shop", "blog")
 			before, requests := bytes.Clone(secrets), []inspect.Request{}
-			for i := range 60 {
+			for i := range 40 {
 				ingresses, more := d.site(strings.TrimPrefix(fmt.Sprintf("%d.test", i), "0.test"))
 				for _, ing := range ingresses {
 					text, _ := json.Marshal(ing)

@@ -95,8 +95,8 @@ func prefixMatch(path, written string) match {
 	return match{Route: model.Route{Exact: stem, Prefix: stem + "/", Path: written}}
 }
 
-// ingressRegex is a path that matches in any case and with no end, as on an Ingress. A comment may pad it, for its order.
-var ingressRegex = regexp.MustCompile(`^\(\?i-s:(.*)\)\.\*(?:\(\?#[^)]*\))?$`)
+// ingressRegex is a path that matches in any case and with no end, as on an Ingress. An idle flag may pad it, for its order.
+var ingressRegex = regexp.MustCompile(`^\(\?i-s:(.*)\)\.\*(?:\(\?s+\))?$`)
 
 func (in *ruleReader) regexPath(field, text string) match {
 	pattern, literal, inner := unanchored(text), "", ""
