@@ -121,7 +121,7 @@ func (v *View) podsOf(r BackendRef) (pods []Pod) {
 		number, _ := portIn(slice, port)
 		for _, pod := range slice.Endpoints {
 			address, _ := netip.ParseAddr(pod.Address) // one that is none matches no address
-			pods = append(pods, Pod{"", netip.AddrPortFrom(address, uint16(number))})
+			pods = append(pods, Pod{pod.Pod, netip.AddrPortFrom(address, uint16(number))})
 		}
 	}
 	return pods

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"net"
+	"slices"
 	"strconv"
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
@@ -37,6 +38,11 @@ func (c *Client) Backends(ctx context.Context) ([]Backend, error) {
 func backendOf(stored model.Backend) Backend {
 	backend := Backend{Name: stored.Name, Endpoints: peers(stored.Endpoints...), Draining: peers(stored.Draining...), Pods: map[string]string{}}
 	backend.Unready, backend.Terminating = stored.Unready, stored.Terminating
+	for _, e := range slices.Concat(stored.Endpoints, stored.Draining) {
+		if e.Pod != "" {
+			backend.Pods[peers(e)[0]] = e.Pod
+		}
+	}
 	if stored.External != nil {
 		backend.External = peers(*stored.External)[0]
 	}

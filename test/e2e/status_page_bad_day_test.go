@@ -220,7 +220,7 @@ func checkOwnAnswers(d badDay) {
 
 func checkClosedRoutes(d badDay) {
 	d.search("/", "bystander")
-	d.want("tr", "/shop", "closed with 403", "Ingress {ns}/guard", "auth-tls-secret")
+	d.want("tr", "/shop", "closed with 403", "Ingress {ns}/guard", "auth-tls-secret", "{ns}/lost-ca")
 	d.follow("td a.bad")
 	d.want("tr", "Ingress {ns}/bystander", "auth-tls-secret")
 	d.search("/", "raw.test")
@@ -233,7 +233,7 @@ func checkSearch(d badDay) {
 	pod := d.n.PodIP("starting", "starting-1").String()
 	for text, want := range (harness.Map{
 		"{ns}/early": "early.test", "never-made": "bare.test", "lost-ca": "closed.test",
-		pod: "pods.test", pod + ":9000": "pods.test", "http://" + pod + ":9000/b": "pods.test",
+		pod: "pods.test", pod + ":9000": "pods.test", "http://" + pod + ":9000/b": "pods.test", "starting-1": "pods.test",
 		"  HTTPS://Pods.Test.:8443/b/a file?x=100%#top ": "pods.test", "pods.test:443/b": "pods.test",
 		"new.teams.test": "*.teams.test", "a.b.deep.test": "*.deep.test", "https://EU-7.test": `~^eu-\d+\.test$`,
 	}) {
