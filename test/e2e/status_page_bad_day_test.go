@@ -17,8 +17,8 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
-// badDay is a Genkan with one of each fault, and a browser on its page.
-type badDay struct {
+// troubledPage is a Genkan with one of each fault, and a browser on its page.
+type troubledPage struct {
 	statusPage
 	g *harness.Genkan
 	n *harness.Tenant
@@ -96,8 +96,8 @@ func TestStatusPageOnABadDay(t *testing.T) {
 	browser := harness.NewBrowser(t)
 	for _, twoProcesses := range []bool{false, true} {
 		t.Run(fmt.Sprint("two processes ", twoProcesses), func(t *testing.T) {
-			day := startBadDay(t, browser, twoProcesses)
-			checks := []func(badDay){checkPorts, checkUnready, checkCertificateUsers, checkOwnAnswers, checkClosedRoutes, checkSearch, checkRejectedFile}
+			day := startTroubledPage(t, browser, twoProcesses)
+			checks := []func(troubledPage){checkPorts, checkUnready, checkCertificateUsers, checkOwnAnswers, checkClosedRoutes, checkSearch, checkRejectedFile}
 			if !twoProcesses { // the watcher has no part in these
 				checks = append(checks, checkLinks, checkListings, checkLayout)
 			}
@@ -108,11 +108,11 @@ func TestStatusPageOnABadDay(t *testing.T) {
 	}
 }
 
-func startBadDay(t *testing.T, browser *harness.Browser, twoProcesses bool) badDay {
+func startTroubledPage(t *testing.T, browser *harness.Browser, twoProcesses bool) troubledPage {
 	port := harness.FreePort()
 	g := harness.New(t).Configure(harness.Map{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"})
 	g.TwoProcesses = twoProcesses
-	d := badDay{
+	d := troubledPage{
 		statusPage{browser.In(t), t, fmt.Sprint("http://localhost:", port)}, g, g.Tenant,
 		fmt.Sprint(harness.FreePort()), fmt.Sprint(harness.FreePort()), fmt.Sprint(harness.FreePort()),
 	}
@@ -132,7 +132,7 @@ func startBadDay(t *testing.T, browser *harness.Browser, twoProcesses bool) badD
 }
 
 // open puts a page's body in the place of the last one's, which takes the browser a fraction of a navigation.
-func (d badDay) open(path string) {
+func (d troubledPage) open(path string) {
 	d.t.Helper()
 	response, err := http.Get(d.url + path)
 	harness.Check(d.t, err)
@@ -144,9 +144,11 @@ func (d badDay) open(path string) {
 	harness.Evaluate[bool](d.Browser, fmt.Sprintf(`(document.body = new DOMParser().parseFromString(%s, "text/html").body) != null`, quoted))
 }
 
-func (d badDay) search(tab, text string) { d.open(tab + "?q=" + url.QueryEscape(d.n.Expand(text))) }
+func (d troubledPage) search(tab, text string) {
+	d.open(tab + "?q=" + url.QueryEscape(d.n.Expand(text)))
+}
 
-func (d badDay) want(selector string, texts ...string) {
+func (d troubledPage) want(selector string, texts ...string) {
 	d.t.Helper()
 	for i := range texts {
 		texts[i] = d.n.Expand(texts[i])
@@ -154,7 +156,7 @@ func (d badDay) want(selector string, texts ...string) {
 	d.statusPage.want(selector, texts...)
 }
 
-func checkPorts(d badDay) {
+func checkPorts(d troubledPage) {
 	d.open("/ports")
 	d.want("nav", "Ports 6 3 closed")
 	d.want("tr", d.tcp+"/tcp", "ConfigMap {ns}/tcp", "PROXY protocol from clients", "{ns}/db:80", "none ready")
@@ -167,7 +169,7 @@ func checkPorts(d badDay) {
 	d.want("tr", "TLS passthrough", "{ns}/vault:80")
 }
 
-func checkUnready(d badDay) {
+func checkUnready(d troubledPage) {
 	d.open("/backends")
 	d.want("tr", "{ns}/leaving:80 terminating", "pods.test /a", "Ingress {ns}/pods")
 	d.want("tr", "{ns}/starting:80", "readiness probes", "/b")
@@ -186,7 +188,7 @@ func checkUnready(d badDay) {
 	d.want(".target", "{ns}/next:80 20%", "canary {ns}/pods-next", "none ready")
 }
 
-func checkCertificateUsers(d badDay) {
+func checkCertificateUsers(d troubledPage) {
 	d.open("/certificates")
 	d.want("tr:has(.bad)", "{ns}/early", "not valid yet", "early.test")
 	d.want("tr:has(.bad)", "{ns}/chain", "intermediate expired", "lapsed CA")
@@ -199,7 +201,7 @@ func checkCertificateUsers(d badDay) {
 	d.want(".title", "TLS from the default certificate", "self-signed")
 }
 
-func checkOwnAnswers(d badDay) {
+func checkOwnAnswers(d troubledPage) {
 	for target, want := range map[string]struct {
 		status int
 		text   string
@@ -218,7 +220,7 @@ func checkOwnAnswers(d badDay) {
 	}
 }
 
-func checkClosedRoutes(d badDay) {
+func checkClosedRoutes(d troubledPage) {
 	d.search("/", "bystander")
 	d.want("tr", "/shop", "closed with 403", "Ingress {ns}/guard", "auth-tls-secret", "{ns}/lost-ca")
 	d.follow("td a.bad")
@@ -229,7 +231,7 @@ func checkClosedRoutes(d badDay) {
 	d.want("section", "No route is served here", "Ingress {ns}/orphan", "canary")
 }
 
-func checkSearch(d badDay) {
+func checkSearch(d troubledPage) {
 	pod := d.n.PodIP("starting", "starting-1").String()
 	for text, want := range (harness.Map{
 		"{ns}/early": "early.test", "never-made": "bare.test", "lost-ca": "closed.test",
@@ -256,7 +258,7 @@ func checkSearch(d badDay) {
 	d.want("tbody tr:only-child", "{ns}/star", "t6.teams.test")
 }
 
-func checkRejectedFile(d badDay) {
+func checkRejectedFile(d troubledPage) {
 	file := filepath.Join(d.g.Manifests, longName+".yaml")
 	harness.Check(d.t, os.WriteFile(file, []byte("apiVersion: v1\nkind: Service\nmetadata:\n\tname: tabbed\n"), 0o644))
 	d.n.Sync()
@@ -275,7 +277,7 @@ func checkRejectedFile(d badDay) {
 }
 
 // checkLinks follows the link of each row, and compares what is explained with the row.
-func checkLinks(d badDay) {
+func checkLinks(d troubledPage) {
 	for _, c := range []struct{ host, row, explains string }{
 		{"regex.test", "/users/", "Route /users/[0-9]+/orders$ (regex)"},
 		{"regex.test", "/docs", "Route /(?!admin)(en|de)/docs(/|$)(.*) (regex)"},
@@ -301,7 +303,7 @@ func checkLinks(d badDay) {
 	}
 }
 
-func checkListings(d badDay) {
+func checkListings(d troubledPage) {
 	dir := "--runtime-dir=" + d.g.RuntimeDir
 	wantLines(d.t, d.n, runGenkan(d.t, "routes", dir), `www.site.test / prefix {ns}/site \(answers: 308\)`,
 		"vault.test - connection {ns}/vault {ns}/vault:80 - passthrough", d.tcp+"/tcp connection - {ns}/db:80", d.udp+"/udp connection - {ns}/dns:80")
@@ -314,7 +316,7 @@ const misfits = `[...document.querySelectorAll("body *:not(thead, thead *, .pod,
 	return box.left < 0 || box.right > document.documentElement.clientWidth || e.clientWidth > 0 && e.scrollWidth > e.clientWidth + 1
 }).map(e => e.outerHTML.slice(0, 100))`
 
-func checkLayout(d badDay) {
+func checkLayout(d troubledPage) {
 	long := longName + "." + longName + ".test/" + longName + longName
 	for name, path := range (harness.Map{
 		"hosts": "/", "more-hosts": "/?page=2", "long": "/?q=" + long, "nothing": "/?q=x" + longName, "ports": "/ports", "backends": "/backends",
