@@ -28,6 +28,8 @@ type Serving struct {
 	ListsPods, HasSettings bool
 	// Closed holds why objects are closed.
 	Closed map[model.Source]diagnostic.Diagnostic
+	// ClosedHosts holds, by the names of hosts, the same for one of their objects.
+	ClosedHosts map[string]diagnostic.Diagnostic
 	// Faults holds what kept objects from being read.
 	Faults      []diagnostic.Diagnostic
 	Assumptions []string
@@ -36,7 +38,7 @@ type Serving struct {
 // Serve lays each input over those before it, and compiles them. Only the first may be a cluster.
 // whole says that files hold every object. Otherwise, those that they name and lack are taken to exist.
 func Serve(ctx context.Context, inputs []*Input, options Options, whole bool) (*Serving, error) {
-	in, s := inputs[0], &Serving{Services: map[store.Key]*store.Service{}, Closed: map[model.Source]diagnostic.Diagnostic{}}
+	in, s := inputs[0], &Serving{Services: map[store.Key]*store.Service{}}
 	options.Trusted = in.fromFiles()
 	replaces := false
 	for _, files := range inputs[1:] {
@@ -142,11 +144,7 @@ func (run *run) routers() []store.Key {
 func (s *Serving) choose(r *Result, chosen *run) {
 	s.Model = chosen.model
 	s.Model.Global.Settings.Listeners = listenersOf(s.Model)
-	for _, d := range chosen.compiler.AllDiagnostics() {
-		if _, has := s.Closed[d.Object.Source()]; d.Closes && !has {
-			s.Closed[d.Object.Source()] = d
-		}
-	}
+	s.noteClosings(chosen.compiler)
 	for _, other := range r.runs {
 		if slices.ContainsFunc(other.routers(), func(key store.Key) bool { return !chosen.compiler.Serves(key) }) {
 			s.Others = append(s.Others, other.model)
@@ -155,6 +153,24 @@ func (s *Serving) choose(r *Result, chosen *run) {
 	if len(s.Others) > 0 {
 		s.assume("The input has several controllers. The log is taken to be that of the class %q; choose another with --ingress-class.", chosen.IngressClass)
 	}
+	s.assumeOf(r, chosen)
+}
+
+func (s *Serving) noteClosings(compiler *compile.Compiler) {
+	s.Closed, s.ClosedHosts = map[model.Source]diagnostic.Diagnostic{}, map[string]diagnostic.Diagnostic{}
+	for _, d := range slices.Backward(slices.SortedStableFunc(slices.Values(compiler.AllDiagnostics()), byPlace)) {
+		if !d.Closes || !compiler.Serves(d.Object) {
+			continue
+		}
+		s.Closed[d.Object.Source()] = d
+		for _, host := range compiler.Result(d.Object).Hosts {
+			s.ClosedHosts[host] = d
+		}
+	}
+}
+
+// assumeOf says which controller the replay is for.
+func (s *Serving) assumeOf(r *Result, chosen *run) {
 	var skipped []string
 	for key := range r.objects {
 		if key.Kind == store.KindIngress && r.runOf(key) == nil {

@@ -31,6 +31,7 @@ type outcome struct {
 	Unmatched              bool
 	Fallback, ErrorBackend string
 	ErrorCodes             []int
+	GlobalErrors           bool
 	MaxBody                int64
 }
 
@@ -96,12 +97,20 @@ func (j *judge) doubtsOn(o *outcome) (doubts []doubt) {
 		}
 	}
 	isDefaultAnswer := o.Step == "httpsRedirect" || o.Step == "maxBody" && o.MaxBody == int64(j.Model.Config.ProxyBodySize) ||
-		o.Step == "closed" && j.Closed[o.Source].Reason == diagnostic.Forbidden
+		o.Step == "closed" && j.closing(o).Reason == diagnostic.Forbidden
 	add(SettingsAbsent, isDefaultAnswer && !j.Whole && !j.HasSettings && len(j.Services) == 0)
 	add(ServiceAbsent, o.Backend != "" && !o.Unmatched && len(j.Services) > 0 && j.service(refOf(o.Backend)) == nil)
 	add(PathRewritten, j.reading.hasRewrittenPaths() && rewrites(j.Model.Hosts[o.Host]))
 	add(RawSnippet, j.snippetsDecide)
 	return doubts
+}
+
+// closing returns why an outcome's route is closed, if it is. A host that is closed whole has no object of its own.
+func (j *judge) closing(o *outcome) diagnostic.Diagnostic {
+	if o.Source.Name == "" {
+		return j.ClosedHosts[o.Host]
+	}
+	return j.Closed[o.Source]
 }
 
 func rewrites(host *model.Host) bool {
@@ -121,6 +130,8 @@ func (j *judge) compareAnswered(was *past, o *outcome) (finding, Reason) {
 		return alike, ""
 	case was.redirected:
 		return changed, ""
+	case was.status == http.StatusServiceUnavailable && was.by != backend && o.Step == "access" && j.isChoiceOf(was, o):
+		return unjudged, NoPod // a backend with no pod is answered for before the client is checked
 	case hasPage && o.ErrorBackend == "" && j.shared.Service == "" && was.status == http.StatusNotFound && (was.by != backend || j.isDefault(was.upstream)):
 		return alike, "" // nothing writes the page
 	case same && hasPage && j.isPageOf(was.upstream, o):
@@ -185,7 +196,7 @@ func (j *judge) isPageOf(label string, o *outcome) bool {
 }
 
 func (j *judge) errorCodes(o *outcome) []int {
-	if o.Source.Name == "" && o.ErrorCodes == nil {
+	if o.ErrorCodes == nil && (o.GlobalErrors || o.Source.Name == "") {
 		return j.Model.Config.CustomHTTPErrors
 	}
 	return o.ErrorCodes

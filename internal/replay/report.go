@@ -123,15 +123,18 @@ func (j *judge) describe(o *outcome) Decision {
 	if o.Status != 0 {
 		d.Why = j.why(o)
 	}
+	if o.Step == "closed" && o.Source.Name == "" {
+		d.Object = j.closing(o).Object.Source()
+	}
 	return d
 }
 
 func (j *judge) why(o *outcome) string {
-	closed, isClosed := j.Closed[o.Source]
+	closed := j.closing(o)
 	switch {
 	case o.Moved:
 		return "with another Location"
-	case isClosed && (o.Step == "closed" || o.Step == "noBackend"):
+	case closed.Closes && (o.Step == "closed" || o.Step == "noBackend"):
 		return strings.TrimSuffix(closed.Detail(), ".")
 	case o.Action == model.AddSlash && o.Step == "backend":
 		return "adds a slash"

@@ -33,7 +33,7 @@ type past struct {
 	upstream, canary string
 	status           int
 	by               answerer
-	// redirected says that a backend answered, and NGINX then went on to another.
+	// redirected says that a backend answered, and NGINX then went on to another route.
 	redirected bool
 	// multiplexed says that the client spoke HTTP/2 or later, which nearly always means HTTPS.
 	multiplexed bool
@@ -52,9 +52,10 @@ type request struct {
 // reading turns a format's variables into requests.
 type reading struct {
 	// The slots of the variables that say each thing. The first with a value counts.
-	request, method, protocol, requestURI, uri, args, host, client, status   slots
-	upstream, canary, namespace, service, port, attempts, length, bodyLength slots
-	scheme, https, passedScheme, forwardedScheme, user, authorization        slots
+	request, method, protocol, requestURI, uri, args, host, client, status slots
+	upstream, canary, namespace, service, port, attempts, backendStatus    slots
+	length, bodyLength                                                     slots
+	scheme, https, passedScheme, forwardedScheme, user, authorization      slots
 	// passed holds the slots of what NGINX gets as it is, under the same names.
 	passed slots
 	// names lists the variables of a question, in order.
@@ -96,8 +97,8 @@ func newReading(format *accesslog.Format, config *settings.Config, scheme string
 		host: find("host", "http_host", "server_name"), client: find("remote_addr", "the_real_ip", "proxy_protocol_addr"),
 		upstream: find("proxy_upstream_name"), canary: find("proxy_alternative_upstream_name"),
 		namespace: find("namespace"), service: find("service_name"), port: find("service_port"),
-		attempts: find("upstream_addr", "upstream_status", "upstream_response_time", "upstream_response_length", "upstream_connect_time"),
-		length:   find("request_length"), bodyLength: find("content_length", "http_content_length"),
+		attempts:      find("upstream_addr", "upstream_status", "upstream_response_time", "upstream_response_length", "upstream_connect_time"),
+		backendStatus: find("upstream_status"), length: find("request_length"), bodyLength: find("content_length", "http_content_length"),
 		scheme: find("scheme"), https: find("https", "ssl_protocol", "ssl_cipher"), passedScheme: find("pass_access_scheme"),
 		forwardedScheme: find("http_x_forwarded_proto"), user: find("remote_user"), authorization: find("http_authorization"),
 		names:         strings.Fields("request_method request_uri uri args remote_addr scheme pass_access_scheme remote_user body_at_least body_at_most"),
@@ -164,6 +165,8 @@ func (r *reading) pastOf(values []string) (p past) {
 	}
 	if attempts := r.attempts.of(values); attempts != "" {
 		p.by, p.redirected = backend, strings.Contains(attempts, " : ")
+		// X-Accel-Redirect has led to a route on which the proxy answered.
+		p.redirected = p.redirected || r.backendStatus.of(values) == "200" && (mayBeOwn(p.status) || p.status == http.StatusNotFound)
 	} else if r.attempts != nil {
 		p.by = proxy
 	}

@@ -185,7 +185,7 @@ func (t *tally) finish() *Report {
 	for _, g := range t.findReplacements() {
 		g.doubt, g.Inferred, changes = doubt{}, true, append(changes, g)
 	}
-	t.Changed = 0
+	t.Changed = 0 // until now it was for the progress
 	for _, g := range changes {
 		if t.Changed += g.Requests; g.Orphan && g.Hosts > 1 && slices.ContainsFunc(g.Now, t.isSpare) {
 			g.Now = slices.DeleteFunc(g.Now, func(d Decision) bool { return !t.isSpare(d) })

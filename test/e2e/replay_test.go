@@ -41,7 +41,7 @@ func replayedObjects(edited bool) []harness.Resource {
 		return harness.Ingress{Name: name, Annotations: annotations, Paths: paths}
 	}
 	return []harness.Resource{
-		on("web", nil, "Prefix / app", pick("Prefix /unused api", "Prefix /cart api"), "Prefix /flaky flaky", "Prefix /idle idle"),
+		on("web", nil, "Prefix / app", pick("Prefix /unused api", "Prefix /cart api"), "Prefix /flaky flaky", "Prefix /idle idle", "Prefix /download download"),
 		on("admin", harness.Map{"allowlist-source-range": pick("192.0.2.0/24", "198.51.100.0/24")}, "Prefix /admin admin"),
 		on("old", harness.Map{"permanent-redirect": "https://new.test/", "permanent-redirect-code": pick("301", "308")}, "Prefix /old old"),
 		on("shop", nil, "Prefix /shop shop"),
@@ -52,6 +52,7 @@ func replayedObjects(edited bool) []harness.Resource {
 		on("private", harness.Map{"auth-type": "basic", "auth-secret": "users"}, "Prefix /private private"),
 		on("sso", harness.Map{"auth-url": "http://auth.{ns}.test/"}, "Prefix /sso sso"),
 		on("upload", harness.Map{"proxy-body-size": pick("1m", "10k")}, "Prefix /upload upload"),
+		on("locked", harness.Map{"allowlist-source-range": "10.0.0.0/8"}, "Prefix /locked idle", "Prefix /files files"),
 		on("external", nil, "Prefix /external external"),
 		harness.Ingress{Name: "rewrite", Hosts: []string{"api.{host}"}, TLS: "tls", Annotations: harness.Map{"rewrite-target": "/$1"},
 			Paths: []string{"ImplementationSpecific /v1/(.*) " + pick("v1", "v2")}},
@@ -77,6 +78,8 @@ var replayedTraffic = []loggedRequest{
 	{harness.Request{URL: "/flaky"}, 200, "", ""},
 	{harness.Request{URL: "/flaky"}, 200, "", ""},
 	{harness.Request{URL: "/idle"}, 503, "no-pod!", ""},
+	{harness.Request{URL: "/locked"}, 503, "no-pod!", ""},
+	{harness.Request{URL: "/download"}, 403, "error-page!", ""},
 	{harness.Request{URL: "/broken"}, 500, "error-page!", ""},
 	{harness.Request{URL: "/private"}, 401, "", ""},
 	{harness.Request{URL: "/private", Headers: []string{"Authorization: Basic YW5uOnNlY3JldA=="}}, 200, "password!", ""},
@@ -129,6 +132,7 @@ func writeRealLog(t *testing.T, g *harness.Genkan) string {
 	for service, status := range map[string]int{"broken": 500, "pages": 500, "upload": 404} {
 		g.Handle(service, harness.Reply{Status: status}.ServeHTTP)
 	}
+	g.Handle("download", harness.Reply{Headers: []string{"X-Accel-Redirect: /files"}}.ServeHTTP)
 	g.Start()
 	for _, r := range replayedTraffic {
 		g.Do(r.Request).Want(r.status)

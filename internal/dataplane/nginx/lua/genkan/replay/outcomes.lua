@@ -31,7 +31,7 @@ local function describe(state, status, step, doubts, moved)
     backend = not status and state.backend.name or nil, own = route.backend, choices = choices_of(route),
     unmatched = not route.service and not route.action and not state.host.scope and state.route ~= nil,
     canaries = route.canaries ~= nil, fallback = policy.fallback, errorCodes = errors.codes, errorBackend = errors.backend,
-    maxBody = policy.maxBody,
+    globalErrors = policy.globalErrors, maxBody = policy.maxBody,
   }
 end
 

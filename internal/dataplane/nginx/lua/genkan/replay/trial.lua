@@ -93,14 +93,16 @@ end
 
 local driver = dry_run.driver(note, visit)
 
--- A log's redirects name the ports of the pod that wrote it.
-local function without_port(url)
-  return (url:gsub("^(%a+://[^/]-):%d+", "%1"))
+-- A log's redirects name the ports of the pod that wrote it, and the host as the client spelled it.
+local function plain(url)
+  return (url:gsub("^%a+://[^/?]*", function(origin)
+    return (origin:lower():gsub(":%d+$", ""):gsub("%.$", ""))
+  end))
 end
 
 local function has_moved(place, location)
   local before = not place.vague and logged.fact("sent_http_location") or ""
-  return before ~= "" and without_port(before) ~= without_port(answer.absolute(state, location))
+  return before ~= "" and plain(before) ~= plain(answer.absolute(state, location))
 end
 
 --- Returns the number of the request's outcome, the route that it took, and the first step that rests on the assumed scheme.
