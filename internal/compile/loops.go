@@ -175,7 +175,7 @@ func (c *Compiler) schemeAdvice(loop loops.Loop) diagnostic.Text {
 	switch {
 	case loop.Fields == nil:
 		return diagnostic.Textf(`A listener goes by the port, and ignores X-Forwarded-Proto; use force-ssl-redirect, with use-forwarded-headers: "true" in the ConfigMap.`)
-	case slices.Contains(loop.Fields, "ssl-redirect"):
+	case slices.Contains(loop.Fields, "force-ssl-redirect"):
 		return diagnostic.Textf(`The balancer's X-Forwarded-Proto is ignored; set use-forwarded-headers: "true" in the ConfigMap, with its addresses in proxy-real-ip-cidr.`)
 	}
 	return diagnostic.Textf(`$scheme ignores X-Forwarded-Proto; use force-ssl-redirect, with use-forwarded-headers: "true" in the ConfigMap.`)

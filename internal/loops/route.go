@@ -149,6 +149,9 @@ func (h *hop) afterScript(p *model.Policy) {
 		return
 	case p.HTTPSRedirect != nil && h.variable("pass_access_scheme") == "http":
 		h.Fields, h.location = []string{"force-ssl-redirect", "ssl-redirect"}, "https://"+h.hostname+h.variable("genkan_trimmed_uri")
+		if !h.host.TLS { // where ssl-redirect does nothing
+			h.Fields = h.Fields[:1]
+		}
 		if p.HTTPSRedirect.KeepSlash {
 			h.location = "https://" + h.hostname + h.variable("request_uri")
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/genkan-ingress/genkan/internal/check"
+	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 	"github.com/genkan-ingress/genkan/test/e2e/recording"
 )
@@ -30,6 +31,9 @@ var everywhere = []string{
 // ordinary names the files in which every Ingress must be said to work, so that a check that doubts everything fails too.
 var ordinary = []string{"1-changes", "1-routing", "5-proxy-protocol-and-global-auth", "7-raw-snippets", "reports/config-limit-zones"}
 
+// looping names the cases whose redirects or sign-in pages do lead back to themselves.
+var looping = []string{"auth-more", "default-redirects", "external-auth", "redirect-edges"}
+
 // TestCheckOfRecorded holds the verdict "works" to the recordings. TestRecorded shows that Genkan
 // gives every recorded answer but the departures, so only those can prove a verdict wrong.
 func TestCheckOfRecorded(t *testing.T) {
@@ -40,6 +44,12 @@ func TestCheckOfRecorded(t *testing.T) {
 			for _, ingress := range report.Ingresses {
 				if slices.Contains(ordinary, name) && ingress.Verdict != check.Works && ingress.Verdict != check.Skipped {
 					t.Errorf("a false alarm: %+v", ingress)
+				}
+				for _, d := range ingress.Findings {
+					// The warning of forced HTTPS says under which condition it holds.
+					if d.Reason == diagnostic.Loop && !slices.Contains(looping, ingress.Namespace) && !strings.Contains(d.Message, "if a load balancer ends TLS") {
+						t.Errorf("a false alarm: %s", d)
+					}
 				}
 			}
 			for _, d := range departures {

@@ -31,7 +31,7 @@ end
 ---@param again boolean? whether an attempt may have come before
 function _M.describe(state, endpoint, again)
   local owner = state.route and (state.canary or state.route)
-  describe(owner and (owner.error_text or prepare(owner, state)) or NO_ROUTE, endpoint.pod or "", again)
+  describe(owner and (owner.error_text or prepare(owner, state)) or NO_ROUTE, endpoint.pod or "", again, state.id_text)
 end
 
 return _M

@@ -15,6 +15,7 @@ ffi.cdef([[
 ]])
 
 local C, cast, copy, get_request, min, tonumber = ffi.C, ffi.cast, ffi.copy, base.get_request, math.min, tonumber
+local Bytes = ffi.typeof("const char *")
 local Request, Text, Words = ffi.typeof("genkan_logged_t *"), ffi.typeof("genkan_str_t *"), ffi.typeof("void **")
 
 -- NGINX cuts a line at 2,048 bytes, and prints both the request and the URI before the fields.
@@ -61,7 +62,8 @@ end
 ---@param route string a result of `route`
 ---@param pod string without quotes and control characters
 ---@param again boolean? whether an attempt may have come before
-function _M.describe(route, pod, again)
+---@param own_ids string? a text of IDs that need no escapes, into which $req_id may point
+function _M.describe(route, pod, again, own_ids)
   local request = cast(Request, get_request())
   if not uri_at and not find_fields(request) then
     return
@@ -80,7 +82,8 @@ function _M.describe(route, pod, again)
     id, id_length = vars.bytes("req_id")
   end
   length, id_length = min(length, MAX_TARGET), min(id_length, MAX_ID)
-  local text = C.ngx_pnalloc(request.pool, length + #route + #pod + ID_LENGTH + id_length * MAX_ESCAPE)
+  local is_own = own_ids and type(id) == "cdata" and id >= cast(Bytes, own_ids) and id < cast(Bytes, own_ids) + #own_ids
+  local text = C.ngx_pnalloc(request.pool, length + #route + #pod + ID_LENGTH + (is_own and id_length or id_length * MAX_ESCAPE))
   if text == nil then
     return
   end
@@ -90,7 +93,13 @@ function _M.describe(route, pod, again)
   copy(text + length, pod, #pod)
   length = length + #pod
   copy(text + length, ID, ID_LENGTH)
-  uri.len, uri.data = C.ngx_escape_json(text + length + ID_LENGTH, id, id_length) - text, text -- a client can choose the ID
+  length = length + ID_LENGTH
+  if is_own then
+    copy(text + length, id, id_length)
+    uri.len, uri.data = length + id_length, text
+  else -- a client has chosen it
+    uri.len, uri.data = C.ngx_escape_json(text + length, id, id_length) - text, text
+  end
 end
 
 return _M
