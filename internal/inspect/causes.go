@@ -10,6 +10,7 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
@@ -82,7 +83,7 @@ func (c *Client) addCauses(ctx context.Context, raw *report) {
 // shows reports whether an object is among the losers or the canaries, which says enough of it.
 func (e *Explanation) shows(object string) bool {
 	return slices.ContainsFunc(e.Lost, func(m Match) bool { return m.Owner() == object }) ||
-		slices.ContainsFunc(e.Canaries, func(c Canary) bool { return owner(c.Ingress, Rule{}) == object })
+		slices.ContainsFunc(e.Canaries, func(c Canary) bool { return owner(c.Ingress, Rule{Kind: c.Kind}) == object })
 }
 
 func (raw *report) question() compile.Question {
@@ -93,7 +94,7 @@ func (raw *report) question() compile.Question {
 		Closed: e.answeredBy("closed") || raw.Route == nil && raw.status() == 503 && raw.Steps == nil,
 	}
 	q.Name, _ = raw.request.Host() // NGINX has taken the request
-	if q.Unmatched = raw.Unmatched || route.Implied || route.Origin == "spec.defaultBackend"; !q.Unmatched {
+	if q.Unmatched = raw.Unmatched || route.Implied || route.Origin == string(model.ByDefaultBackend); !q.Unmatched {
 		q.RoutePath = route.Path
 	}
 	if raw.Handshake != nil {

@@ -83,7 +83,9 @@ type Step struct {
 
 // Canary may take the request. Its Share is the weight that it asks for. It is Chosen if it gets every request like this one.
 type Canary struct {
+	// Ingress is the NAMESPACE/NAME of an Ingress or, if Kind is set, of a route whose backends are canaries.
 	Ingress       string   `json:"ingress"`
+	Kind          string   `json:"kind,omitempty"`
 	Backend       string   `json:"backend"`
 	Endpoints     []string `json:"endpoints,omitempty"`
 	Header        string   `json:"header,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/genkan-ingress/genkan/internal/compile"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
@@ -87,7 +88,8 @@ func (c *Client) follow(ctx context.Context, first *report) (*Redirects, error) 
 		}
 		if !next.isOurs(location, reports) {
 			way.End = location.Host + " is not served by this controller, so the way on from there is not known."
-			c.addCauses(ctx, next.withoutHandshake())
+			next.Handshake = nil // another server would answer it
+			c.addCauses(ctx, next)
 			first.addUnserved(next)
 			break
 		}
@@ -100,15 +102,10 @@ func (c *Client) follow(ctx context.Context, first *report) (*Redirects, error) 
 	return way, nil
 }
 
-func (raw *report) withoutHandshake() *report {
-	raw.Handshake = nil
-	return raw
-}
-
 // addUnserved keeps what says that a redirect's host was meant to be served.
 func (raw *report) addUnserved(elsewhere *report) {
 	for _, cause := range elsewhere.Causes {
-		if cause.About == "unserved" && !slices.Contains(raw.Causes, cause) {
+		if cause.About == string(compile.Unserved) && !slices.Contains(raw.Causes, cause) {
 			raw.Causes = append(raw.Causes, cause)
 		}
 	}

@@ -194,7 +194,7 @@ func (r *rows) addRedirects(way *Redirects) {
 	const shown = 5 // of a way that only grows longer
 	for i, hop := range way.Hops {
 		e := hop.Explanation
-		if way.Loop && len(way.Hops) == MaxRedirects && i == shown {
+		if way.Loop && (len(way.Hops) == MaxRedirects && i == shown || i > 0 && hop.URL == way.Hops[i-1].URL) {
 			break
 		}
 		text := fmt.Sprintf("%s %s: %s", hop.Method, hop.URL, describeOutcome(e))
@@ -209,6 +209,7 @@ func (r *rows) addRedirects(way *Redirects) {
 		r.addShares(e)
 		if !way.Loop {
 			r.addFaults(e)
+			r.addCauses(e, unknown, "Unknown", Warning)
 		}
 	}
 	if way.Loop {

@@ -87,7 +87,7 @@ func describeCanary(c Canary) string {
 	if c.Share > 0 || len(takes) == 0 {
 		takes = append(takes, percent(c.Share)+" of requests by weight")
 	}
-	text := fmt.Sprintf("Ingress %s takes %s, to %s", c.Ingress, strings.Join(takes, ", "), c.Backend)
+	text := fmt.Sprintf("%s takes %s, to %s", owner(c.Ingress, Rule{Kind: c.Kind}), strings.Join(takes, ", "), c.Backend)
 	switch {
 	case c.Chosen:
 		return text + "; it gets this one"

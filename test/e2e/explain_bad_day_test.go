@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"html"
 	"io"
@@ -46,11 +47,24 @@ func (day badDay) request(n *harness.Tenant) inspect.Request {
 	return inspect.Request{URL: n.Expand(address), Headers: headers, Client: harness.ClientIP, Follow: day.follow}
 }
 
+const noWatcher = "Unknown the watcher does not answer, so this lacks"
+
+// explainFully asks until the watcher answers too, which on a busy machine may seem frozen for a moment.
+func explainFully(t *testing.T, inspector inspect.Inspector, r inspect.Request, watcherIsDown bool) (e *inspect.Explanation) {
+	t.Helper()
+	harness.Eventually(t, func() (err error) {
+		if e, err = inspector.Explain(t.Context(), r); err == nil && !watcherIsDown && strings.Contains(rowsOf(e), noWatcher) {
+			return errors.New(noWatcher)
+		}
+		return err
+	})
+	return e
+}
+
 // try holds an explanation to its patterns, and to real requests.
 func (day badDay) try(t *testing.T, n *harness.Tenant, inspector inspect.Inspector) *inspect.Explanation {
 	t.Helper()
-	e, err := inspector.Explain(t.Context(), day.request(n))
-	harness.Check(t, err)
+	e := explainFully(t, inspector, day.request(n), slices.Contains(day.says, noWatcher))
 	text := rowsOf(e)
 	wantLines(t, n, text, day.says...)
 	for _, pattern := range day.never {
@@ -112,16 +126,17 @@ func TestExplainNamesTheCauseOnABadDay(t *testing.T) {
 
 	t.Run("the page has the same rows", func(t *testing.T) {
 		for _, name := range []string{"mistyped class", "canary takes some", "for other names", "forced HTTPS", "closed by another", "closed listener", "snippet's location", "www"} {
-			wantRowsOnPage(t, port, g, days[name].request(tenants[name]))
+			r := days[name].request(tenants[name])
+			e := explainFully(t, controllerOf(g), r, false)
+			harness.Eventually(t, func() error { return pageShows(t, port, r, e) })
 		}
 	})
 
 	t.Run("without the watcher", func(t *testing.T) {
 		g.KillWatcher()
-		const unknown = "Unknown the watcher does not answer, so this lacks"
-		badDay{status: 503, says: texts{"closed answered", unknown}}.try(t, tenants["closed by itself"], controllerOf(g))
-		badDay{status: 503, says: texts{"has no port 8080", unknown}}.try(t, tenants["wrong port"], controllerOf(g))
-		badDay{url: "/api/", status: 404, says: texts{"Near miss /api", unknown}}.try(t, tenants["slash"], controllerOf(g))
+		badDay{status: 503, says: texts{"closed answered", noWatcher}}.try(t, tenants["closed by itself"], controllerOf(g))
+		badDay{status: 503, says: texts{"has no port 8080", noWatcher}}.try(t, tenants["wrong port"], controllerOf(g))
+		badDay{url: "/api/", status: 404, says: texts{"Near miss /api", noWatcher}}.try(t, tenants["slash"], controllerOf(g))
 	})
 }
 
@@ -139,7 +154,8 @@ func withFiles(t *testing.T, g *harness.Genkan, use func(inspect.Inspector)) {
 	}))
 }
 
-func wantRowsOnPage(t *testing.T, port int, g *harness.Genkan, r inspect.Request) {
+// pageShows also follows the links to what closes a route.
+func pageShows(t *testing.T, port int, r inspect.Request, e *inspect.Explanation) error {
 	t.Helper()
 	get := func(path string) string {
 		response, err := http.Get(fmt.Sprint("http://localhost:", port, path))
@@ -154,23 +170,22 @@ func wantRowsOnPage(t *testing.T, port int, g *harness.Genkan, r inspect.Request
 		form.Set("follow", "on")
 	}
 	page := get("/explain?" + form.Encode())
-	e, err := controllerOf(g).Explain(t.Context(), r)
-	harness.Check(t, err)
 	for _, row := range e.Rows() {
 		if !strings.Contains(page, row.Text) {
-			t.Errorf("the page lacks %q:\n%s", row.Text, page)
+			return fmt.Errorf("the page lacks %q:\n%s", row.Text, page)
 		}
 	}
 	links := regexp.MustCompile(`href="(/diagnostics\?q=[^"]*)"`).FindAllStringSubmatch(page, -1)
-	closers := slices.DeleteFunc(e.Causes, func(c inspect.Cause) bool { return c.About != "closed" })
+	closers := slices.DeleteFunc(slices.Clone(e.Causes), func(c inspect.Cause) bool { return c.About != "closed" })
 	if len(links) != len(closers) {
-		t.Fatalf("%d links for %v", len(links), closers)
+		return fmt.Errorf("%d links for %v", len(links), closers)
 	}
 	for i, link := range links {
 		if !strings.Contains(get(link[1]), closers[i].Message) {
-			t.Errorf("%s does not show %q", link[1], closers[i].Message)
+			return fmt.Errorf("%s does not show %q", link[1], closers[i].Message)
 		}
 	}
+	return nil
 }
 
 func TestExplainNamesTheControllersSettings(t *testing.T) {
@@ -194,9 +209,7 @@ func TestExplainNamesTheControllersSettings(t *testing.T) {
 		day.try(t, g.Tenant, controllerOf(g))
 	}
 	explain := func(r inspect.Request, patterns ...string) {
-		e, err := controllerOf(g).Explain(t.Context(), r)
-		harness.Check(t, err)
-		wantLines(t, g.Tenant, rowsOf(e), patterns...)
+		wantLines(t, g.Tenant, rowsOf(explainFully(t, controllerOf(g), r, false)), patterns...)
 	}
 
 	explain(inspect.Request{URL: g.Host, Headers: forwarded, Client: "192.0.2.99", Follow: true}, "Ignored .*proxy-real-ip-cidr, which lacks 192.0.2.99", "Loop .*proxy-real-ip-cidr")

@@ -96,6 +96,8 @@ func nearMissDays() map[string]badDay {
 		"default backend loses nothing": {objects: resources{harness.Ingress{Paths: texts{"Exact /api api"}, DefaultBackend: "app"}}, url: "/api", status: 200, never: texts{"Lost"}},
 		"www": {objects: withAnnotations(harness.Map{"from-to-www-redirect": "true"}), url: "http://www.{host}/a", status: 308,
 			says: texts{"Route from-to-www-redirect of Ingress {ns}/web", "Answer 308"}},
+		"route's one label": {objects: resources{harness.Route{Hostnames: texts{"*.{host}"}, Annotations: harness.Map{"genkan.io/wildcard-labels": "one"}}}, url: "http://a.b.{host}/", status: 404,
+			says: texts{"Near miss HTTPRoute {ns}/web: .*one label only"}},
 		"route's slash": {objects: rule("{path: {type: Exact, value: /api}}"), url: "/api/", status: 404, says: texts{"Route none", "Near miss .*use type: PathPrefix"}},
 		"route's regex": {objects: rule("{path: {type: RegularExpression, value: '/v[0-9]'}}"), url: "/v1/a", status: 404, says: texts{"Near miss .*must match the whole path"}},
 		"unmet condition": {objects: rule("{method: GET, headers: [{name: X-Beta, value: a}]}"), status: 404,
@@ -137,6 +139,9 @@ func backendDays() map[string]badDay {
 			says: texts{"Share 20% to {ns}/app:80", "Share 10% to {ns}/a:80", "Share 0% to {ns}/b:80", "Share 70% to {ns}/c:80", "Backend {ns}/c:80"}},
 		"weighted rule": {objects: resources{harness.Service{}, harness.Route{Rules: "[{backendRefs: [{name: gone, port: 80, weight: 1}, {name: app, port: 80, weight: 3}]}]"}},
 			says: texts{"Weight 25% to no valid backend, answered with 500", "Weight 75% to {ns}/app:80", "Backend {ns}/app:80", `Cause HTTPRoute {ns}/web: .*backendRefs\[0\]: Service {ns}/gone does not exist`}},
+		"route's canary": {objects: resources{harness.Service{}, none("next"), harness.Route{
+			Annotations: harness.Map{"genkan.io/ingress-backends": "true"}, Rules: "[{backendRefs: [{name: app, port: 80}, {name: next, port: 80}]}]",
+		}}, status: 200, says: texts{"Canary HTTPRoute {ns}/web takes 50%", "Share 100% to {ns}/app:80"}},
 		"wrong port": {objects: withPaths("Prefix / app:8080"), status: 503, says: texts{`Cause Service {ns}/app has no port 8080; name one of its ports: 80 \(web\)`}, never: texts{"no ready endpoint"}},
 		"route's wrong port": {objects: resources{harness.Service{}, harness.Route{Rules: "[{backendRefs: [{name: app, port: 81}]}]"}}, status: 500,
 			says: texts{`Cause HTTPRoute .*has no port 81; name one of its ports: 80 \(web\)`}},

@@ -116,8 +116,11 @@ func (q *inquiry) fitOf(object *store.Route) (best compile.Fit) {
 	if len(object.Hostnames) == 0 {
 		return compile.AnyName
 	}
+	_, parent, _ := strings.Cut(q.Name, ".")
+	r := q.view.all.routes[object.Key]
 	for _, hostname := range object.Hostnames {
-		if covers(string(hostname), q.Name) {
+		tooDeep := r != nil && r.oneLabel && isWildcard(string(hostname)) && string(hostname) != "*."+parent
+		if covers(string(hostname), q.Name) && !tooDeep {
 			best = max(best, compile.FitOf(string(hostname)))
 		}
 	}

@@ -24,13 +24,14 @@ func (q *inquiry) explainCertificate() {
 	if b.host == nil { // it has gone since NGINX answered
 		return
 	}
-	if len(b.members) == 0 { // the redirect from or to www
+	isWWW := len(b.members) == 0 // a redirect, which has the certificate of its target or none
+	if isWWW {
 		b = q.draft(wwwCounterpart(host))
 	}
 	if q.explainEntries(b) {
 		return
 	}
-	if over := wildcardOver(host); over != "" && b.fromWildcard().tls {
+	if over := wildcardOver(host); over != "" && !isWWW && b.fromWildcard().tls {
 		q.Say(compile.OfCertificate, &store.Metadata{}, "", "%s has no tls entry of its own, so it gets the certificate of the wildcard host %s.", host, over)
 		q.explainEntries(q.draft(over))
 	} else if len(b.members) > 0 {

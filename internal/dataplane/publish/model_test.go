@@ -21,6 +21,7 @@ func (*scripted) Preview(store.Object, func(store.Key) *compile.View) *compile.R
 func (*scripted) Search(string, func(string) bool) bool                               { return false }
 
 func (*scripted) CompileHosts(*compile.Pass)                    {}
+func (*scripted) Explain(*compile.Inquiry)                      {}
 func (*scripted) Oldest(*compile.View, string) *store.Annotated { return nil }
 
 func (s *scripted) Compile(pass *compile.Pass, _ []store.Key) {

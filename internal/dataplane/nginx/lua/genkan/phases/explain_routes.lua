@@ -93,6 +93,7 @@ function _M.canaries(state)
   for i, canary in ipairs(state.route.canaries or {}) do
     list[i] = {
       ingress = path_of(canary.source), backend = canary.backend, share = canary.share, cookie = canary.cookie,
+      kind = canary.source.kind ~= "Ingress" and canary.source.kind or nil,
       header = canary.header, headerValue = canary.headerValue, headerPattern = canary.headerPattern,
       endpoints = _M.peers(backends.ready(backends.get(canary.backend))),
       chosen = state.backend and state.backend.name == canary.backend,
