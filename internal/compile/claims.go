@@ -20,20 +20,24 @@ func (p *Pass) ClaimsChanged(hostname string) {
 	}
 }
 
-// Rival returns another front end's claim to a name, if that is older than the asker's oldest. Creation
-// times have whole seconds; in a tie the Ingress wins, as it is routes that take over from Ingresses.
+// Rival returns another front end's claim to a name, if that is older than the asker's oldest.
 func (v *View) Rival(asker FrontEnd, hostname string, oldest *store.Annotated) *store.Annotated {
 	for _, frontEnd := range v.c.frontEnds {
 		if frontEnd == asker || oldest == nil {
 			continue
 		}
-		if other := frontEnd.Oldest(v, hostname); other != nil {
-			if order := ByCreation(other, oldest); order < 0 || order == 0 && other.Kind == store.KindIngress {
-				return other
-			}
+		if other := frontEnd.Oldest(v, hostname); other != nil && HasOlderClaim(other, oldest) {
+			return other
 		}
 	}
 	return nil
+}
+
+// HasOlderClaim compares an Ingress and a route, in either order. Creation times have whole
+// seconds; in a tie the Ingress wins, as it is routes that take over from Ingresses.
+func HasOlderClaim(object, other *store.Annotated) bool {
+	order := ByCreation(object, other)
+	return order < 0 || order == 0 && object.Kind == store.KindIngress
 }
 
 // Yield makes a diagnostic say that its object is not served on a name, which a rival has.

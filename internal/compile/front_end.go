@@ -81,7 +81,7 @@ func (p *Pass) SetResult(object store.Key, result *Result) {
 	}
 	c.delta.Diagnosed[object] = struct{}{}
 	c.delta.Touched[object] = slices.Concat(c.delta.Touched[object], cmp.Or(old, &Result{}).Hosts, cmp.Or(result, &Result{}).Hosts)
-	set(c.results, object, result)
+	Replace(c.results, object, result)
 }
 
 // Touch says that an object's status may have changed, although its result has not.
@@ -126,7 +126,7 @@ func HostUnit(name string) store.Key { return store.Key{Kind: KindHost, Name: na
 func (p *Pass) SetHost(name string, host *model.Host, record *HostRecord) {
 	c, old := p.c, cmp.Or(p.c.hosts[name], &HostRecord{})
 	c.keepForLoops(name, host, record)
-	set(c.hosts, name, record)
+	Replace(c.hosts, name, record)
 	record = cmp.Or(record, &HostRecord{})
 	c.delta.Hosts[name] = host
 	if host != nil {
@@ -154,7 +154,7 @@ func (p *Pass) OfferAffinity(backend string, sticky *model.Sticky) {
 
 func (p *Pass) setAffinity(all map[store.Key]*model.Sticky, backend string, sticky *model.Sticky) {
 	unit := store.Key{Kind: kindBackend, Name: backend}
-	set(all, unit, sticky)
+	Replace(all, unit, sticky)
 	if p.c.backends[unit] > 0 {
 		p.Mark(unit)
 	}
@@ -170,7 +170,7 @@ func (p *Pass) SetPorts(shared bool, pools model.Pools) {
 
 // SetListener gives a port of the pools to a listener, or with nil to none.
 func (p *Pass) SetListener(port int, listener *model.Listener) {
-	set(p.c.listeners, port, listener)
+	Replace(p.c.listeners, port, listener)
 	p.Mark(settingsUnit)
 }
 
@@ -178,13 +178,4 @@ func (p *Pass) SetListener(port int, listener *model.Listener) {
 func (p *Pass) SetStreamSnippets(snippets []model.Raw) {
 	p.c.global.StreamSnippets = snippets
 	p.Mark(streamsUnit)
-}
-
-// set stores a value, or removes the key if the value is nil.
-func set[K comparable, V any](m map[K]*V, key K, value *V) {
-	if value == nil {
-		delete(m, key)
-	} else {
-		m[key] = value
-	}
 }

@@ -77,7 +77,7 @@ func (c *Compiler) keepForLoops(name string, host *model.Host, record *HostRecor
 	} else if (record == nil) == (c.hosts[name] == nil) {
 		return
 	}
-	set(c.loops.hosts, name, host)
+	Replace(c.loops.hosts, name, host)
 	c.dirty.addReaders(c.index, loopsUnit(name))
 }
 

@@ -46,18 +46,18 @@ func (f *FrontEnd) updateBackendPolicy(pass *compile.Pass, key store.Key) {
 	}
 	pass.Finish(v.View)
 	f.tls.stale[key] = struct{}{}
-	if old := replace(f.tls.byKey, key, current); old != nil {
+	if old := compile.Replace(f.tls.byKey, key, current); old != nil {
 		for _, target := range old.targets {
 			f.tls.beforeChange(pass, target.servicePort, old)
-			remove(f.tls.byPort, target.servicePort, old)
-			remove(f.tls.byService, target.service, old)
+			compile.ChangeList(f.tls.byPort, target.servicePort, compile.Removing(old))
+			compile.ChangeList(f.tls.byService, target.service, compile.Removing(old))
 		}
 	}
 	if current != nil {
 		for _, target := range current.targets {
 			f.tls.beforeChange(pass, target.servicePort, current)
-			insert(f.tls.byPort, target.servicePort, current, policiesByAge)
-			insert(f.tls.byService, target.service, current, policiesByAge)
+			compile.ChangeList(f.tls.byPort, target.servicePort, compile.Adding(current, policiesByAge))
+			compile.ChangeList(f.tls.byService, target.service, compile.Adding(current, policiesByAge))
 		}
 	}
 }

@@ -21,8 +21,7 @@ func (v *view) claimants(c claim) (all []claimant) {
 	routes := v.all.claims[c]
 	if v.candidate != nil {
 		routes = slices.DeleteFunc(slices.Clone(routes), func(r *route) bool { return r.Key == v.candidate.Key })
-		at, _ := slices.BinarySearchFunc(routes, v.candidate, routesByAge)
-		routes = slices.Insert(routes, at, v.candidate)
+		routes = compile.Adding(v.candidate, routesByAge)(routes)
 	}
 	type entry struct {
 		port    string

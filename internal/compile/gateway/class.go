@@ -45,7 +45,7 @@ func (f *FrontEnd) updateClass(pass *compile.Pass, key store.Key) {
 	}
 	pass.SetResult(key, result)
 	if pass.Finish(v.View) {
-		replace(f.classes, key.Name, current)
+		compile.Replace(f.classes, key.Name, current)
 		pass.MarkReaders(compiled(key))
 		pass.Mark(portsUnit)
 	}

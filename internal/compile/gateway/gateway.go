@@ -73,8 +73,8 @@ func (f *FrontEnd) finishParent(pass *compile.Pass, v *view, key store.Key, curr
 		pass.SetResult(key, &compile.Result{Loading: true})
 		return false
 	}
-	if old := replace(f.declared, key, current); old != nil {
-		remove(f.sets, old.gateway.Key, old)
+	if old := compile.Replace(f.declared, key, current); old != nil {
+		compile.ChangeList(f.sets, old.gateway.Key, compile.Removing(old))
 		pass.Mark(mergeUnit(old.gateway.Key))
 	}
 	if current == nil {
@@ -83,7 +83,7 @@ func (f *FrontEnd) finishParent(pass *compile.Pass, v *view, key store.Key, curr
 		return true
 	}
 	if key.Kind == store.KindListenerSet {
-		insert(f.sets, current.gateway.Key, current, func(a, b *parent) int { return byAge(&a.Annotated, &b.Annotated) })
+		compile.ChangeList(f.sets, current.gateway.Key, compile.Adding(current, func(a, b *parent) int { return byAge(&a.Annotated, &b.Annotated) }))
 	}
 	pass.HoldCertificates(key, current.certificates)
 	pass.Mark(mergeUnit(current.gateway.Key))

@@ -16,8 +16,8 @@ func grantsKey(from, to string) store.Key {
 
 func (f *FrontEnd) updateGrant(pass *compile.Pass, key store.Key) {
 	current := compile.Own[*store.ReferenceGrant](pass.View(key))
-	old := replace(f.grants, key, current)
-	remove(f.grantsIn, key.Namespace, old)
+	old := compile.Replace(f.grants, key, current)
+	compile.ChangeList(f.grantsIn, key.Namespace, compile.Removing(old))
 	if current != nil {
 		f.grantsIn[key.Namespace] = append(f.grantsIn[key.Namespace], current)
 	}

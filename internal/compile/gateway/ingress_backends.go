@@ -92,9 +92,9 @@ func (in *ruleReader) noteAffinity(backend compile.BackendRef) {
 }
 
 // changeAffinity applies a change to the lists that the route belongs in. The cookie is that of the newest route.
-func (f *FrontEnd) changeAffinity(pass *compile.Pass, r *route, change func(backend string)) {
+func (f *FrontEnd) changeAffinity(pass *compile.Pass, r *route, change compile.ListChange[*route]) {
 	for _, backend := range r.stickyBackends {
-		change(backend)
+		compile.ChangeList(f.affinity, backend, change)
 		var sticky *model.Sticky
 		if askers := f.affinity[backend]; len(askers) > 0 {
 			sticky = askers[len(askers)-1].sticky()

@@ -20,7 +20,7 @@ func (f *FrontEnd) setParent(pass *compile.Pass, key store.Key, current *parent)
 	if current != nil && current.sameAs(f.parents[key]) {
 		return
 	}
-	old := replace(f.parents, key, current)
+	old := compile.Replace(f.parents, key, current)
 	if old == nil || current == nil || (old.refused == nil) != (current.refused == nil) ||
 		!slices.EqualFunc(old.listeners, current.listeners, func(a, b *listener) bool { return reflect.DeepEqual(a.admission, b.admission) }) {
 		pass.MarkReaders(attachKey(key))
@@ -41,13 +41,13 @@ func (p *parent) sameAs(other *parent) bool {
 func (f *FrontEnd) moveListeners(pass *compile.Pass, old, current []*listener) (hosts []string) {
 	for _, l := range old {
 		if l.place.port != "" {
-			remove(f.placed, l.place, l)
+			compile.ChangeList(f.placed, l.place, compile.Removing(l))
 			f.notePlace(pass, l, -1, current)
 		}
 	}
 	for _, l := range current {
 		if l.place.port != "" {
-			insert(f.placed, l.place, l, func(a, b *listener) int { return byAge(a.owner, b.owner) })
+			compile.ChangeList(f.placed, l.place, compile.Adding(l, func(a, b *listener) int { return byAge(a.owner, b.owner) }))
 			f.notePlace(pass, l, 1, old)
 			hosts = append(hosts, l.place.hostName())
 		}

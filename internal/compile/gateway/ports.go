@@ -32,7 +32,7 @@ func (f *FrontEnd) updateMerge(pass *compile.Pass, unit store.Key) {
 		current = v.merge(own, f.sets[key])
 	}
 	pass.Finish(v.View)
-	old := cmp.Or(replace(f.merged, key, current), &merged{})
+	old := cmp.Or(compile.Replace(f.merged, key, current), &merged{})
 	current = cmp.Or(current, &merged{})
 	f.movePorts(pass, key, old, current)
 

@@ -68,8 +68,8 @@ func (v *view) takeovers(p *parent) (found []diagnostic.Diagnostic) {
 }
 
 func wins(r *route, other *store.Annotated) bool {
-	if other.Kind == store.KindIngress { // which has a tie
-		return compile.ByCreation(&r.Annotated, other) < 0
+	if other.Kind == store.KindIngress {
+		return compile.HasOlderClaim(&r.Annotated, other)
 	}
 	return byAge(&r.Annotated, other) < 0
 }

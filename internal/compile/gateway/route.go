@@ -57,18 +57,18 @@ func (f *FrontEnd) updateRoute(pass *compile.Pass, key store.Key) {
 	}
 	pass.Finish(v.View)
 	pass.SetResult(key, result)
-	old := replace(f.routes, key, current)
+	old := compile.Replace(f.routes, key, current)
 	if current != nil {
-		f.changeClaims(pass, current, func(c claim) { insert(f.claims, c, current, routesByAge) })
-		f.changeAffinity(pass, current, func(backend string) { insert(f.affinity, backend, current, routesByAge) })
+		f.changeClaims(pass, current, compile.Adding(current, routesByAge))
+		f.changeAffinity(pass, current, compile.Adding(current, routesByAge))
 		f.countUses(current, 1)
 		f.uncounted[key] = struct{}{}
 	}
 	if old == nil {
 		return
 	}
-	f.changeClaims(pass, old, func(c claim) { remove(f.claims, c, old) })
-	f.changeAffinity(pass, old, func(backend string) { remove(f.affinity, backend, old) })
+	f.changeClaims(pass, old, compile.Removing(old))
+	f.changeAffinity(pass, old, compile.Removing(old))
 	f.countUses(old, -1)
 	if current != nil {
 		current.counted = old.counted
@@ -87,9 +87,9 @@ func (r *route) claimed() map[claim]struct{} {
 }
 
 // changeClaims applies a change to each list that the route belongs in, and marks the units that read them.
-func (f *FrontEnd) changeClaims(pass *compile.Pass, r *route, change func(claim)) {
+func (f *FrontEnd) changeClaims(pass *compile.Pass, r *route, change compile.ListChange[*route]) {
 	for c := range r.claimed() {
-		change(c)
+		compile.ChangeList(f.claims, c, change)
 		pass.MarkReaders(c.key())
 		if c.address == "" {
 			pass.ClaimsChanged(c.hostname)

@@ -9,31 +9,12 @@ import (
 	"github.com/genkan-ingress/genkan/internal/store"
 )
 
-// listChange adds an Ingress to a list that is ordered by age, or removes it.
-type listChange func([]*ingress, *ingress) []*ingress
-
 func byAge(a, b *ingress) int { return compile.ByAge(&a.Annotated, &b.Annotated) }
 
-func without(list []*ingress, ing *ingress) []*ingress {
-	return slices.DeleteFunc(list, func(other *ingress) bool { return other == ing })
-}
-
-func insertByAge(claims []*ingress, ing *ingress) []*ingress {
-	at, _ := slices.BinarySearchFunc(claims, ing, byAge)
-	return slices.Insert(claims, at, ing)
-}
-
-func changeList[K comparable](lists map[K][]*ingress, key K, ing *ingress, change listChange) {
-	lists[key] = change(lists[key], ing)
-	if len(lists[key]) == 0 {
-		delete(lists, key)
-	}
-}
-
 // changeLists applies a change to every list that the Ingress belongs in, and marks the units that read them.
-func (f *frontEnd) changeLists(pass *compile.Pass, ing *ingress, change listChange) {
+func (f *frontEnd) changeLists(pass *compile.Pass, ing *ingress, change compile.ListChange[*ingress]) {
 	for _, name := range ing.claimed {
-		changeList(f.claims, name, ing, change)
+		compile.ChangeList(f.claims, name, change)
 		pass.Mark(compile.HostUnit(name))
 		if strings.HasPrefix(name, "*.") {
 			pass.Mark(wildcardKey(name))
@@ -41,11 +22,11 @@ func (f *frontEnd) changeLists(pass *compile.Pass, ing *ingress, change listChan
 		pass.ClaimsChanged(name)
 	}
 	for _, backend := range ing.stickyBackends() {
-		changeList(f.affinity, backend.Name, ing, change)
+		compile.ChangeList(f.affinity, backend.Name, change)
 		pass.Mark(affinityKey(backend.Name))
 	}
 	if ing.Snippets != nil && ing.Snippets.Stream != nil {
-		f.streamSnippets = change(f.streamSnippets, ing)
+		f.streamSnippets = change(f.streamSnippets)
 		var snippets []model.Raw
 		for _, owner := range f.streamSnippets {
 			snippets = append(snippets, *owner.Snippets.Stream)
@@ -79,7 +60,7 @@ func (v *view) withCandidate(list []*ingress, belongs func(*ingress) bool) []*in
 	}
 	list = slices.DeleteFunc(slices.Clone(list), func(ing *ingress) bool { return ing.Key == v.candidate.Key })
 	if belongs(v.candidate) {
-		list = insertByAge(list, v.candidate)
+		list = compile.Adding(v.candidate, byAge)(list)
 	}
 	return list
 }

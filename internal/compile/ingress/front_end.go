@@ -113,11 +113,11 @@ func (f *frontEnd) updateIngress(pass *compile.Pass, key store.Key) {
 	pass.SetResult(key, result)
 	if old := f.ingresses[key]; old != nil {
 		delete(f.ingresses, key)
-		f.changeLists(pass, old, without)
+		f.changeLists(pass, old, compile.Removing(old))
 	}
 	if current != nil {
 		f.ingresses[key] = current
-		f.changeLists(pass, current, insertByAge)
+		f.changeLists(pass, current, compile.Adding(current, byAge))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -27,7 +28,8 @@ type Outcome struct {
 	Requests int
 	// Differences has one entry for each request that was not answered as recorded.
 	Differences []Difference
-	// Findings are the lines on the standard error of `genkan convert` that name one of the case's Ingresses.
+	// Findings are the lines on the standard error of `genkan convert` that name one of the case's
+	// Ingresses. What `genkan check` says of those too is no news of the conversion, and does not count.
 	Findings []string
 }
 
@@ -44,7 +46,9 @@ func PlayConverted(t *testing.T, g *harness.Genkan, dir, file string, report fun
 	t.Helper()
 	s, st := newStage(t, g.WithGateways(), dir, file)
 	c := &converter{source: harness.New(t), target: g, report: report}
-	c.source.Configure(s.Config).Put(controller(slices.Concat(c.source.Flags(), []string{"--ingress-class=nginx"}, s.Flags)))
+	class := &networkingv1.IngressClass{ObjectMeta: metav1.ObjectMeta{Name: g.Class}, Spec: networkingv1.IngressClassSpec{Controller: g.Controller}}
+	flags := slices.Concat(c.source.Flags(), []string{"--ingress-class=nginx", "--controller-class=" + g.Controller}, s.Flags)
+	c.source.Configure(s.Config).Put(harness.Object{Object: class}, controller(flags))
 	st.converter = c
 	if s.dropRaw(t); len(s.Cases) > 0 {
 		st.play(t, s)
@@ -62,15 +66,22 @@ func (s *suite) dropRaw(t *testing.T) {
 	})
 	g := harness.New(t)
 	s.store(t, g)
-	input, err := check.ReadFiles([]string{g.Manifests}, nil, "")
-	harness.Check(t, err)
-	result, err := input.Compile(t.Context(), check.Options{})
-	harness.Check(t, err)
-	for _, judged := range result.Report(time.Now()).Ingresses {
+	for _, judged := range verdicts(t, g) {
 		if slices.ContainsFunc(judged.Findings, func(d diagnostic.Diagnostic) bool { return d.Reason == diagnostic.Raw }) {
 			s.Cases = slices.DeleteFunc(s.Cases, func(c testCase) bool { return c.Name == judged.Namespace })
 		}
 	}
+}
+
+// verdicts is `genkan check` without NGINX, which is much quicker.
+func verdicts(t *testing.T, g *harness.Genkan) []check.Object {
+	t.Helper()
+	input, err := check.ReadFiles([]string{g.Manifests}, nil, "")
+	harness.Check(t, err)
+	result, err := input.Compile(t.Context(), check.Options{})
+	harness.Check(t, err)
+	harness.Check(t, result.Verify(t.Context(), check.NoNGINX))
+	return result.Report(time.Now()).Ingresses
 }
 
 // converter keeps the Ingresses from the Genkan under test, which gets their conversion.
@@ -81,8 +92,8 @@ type converter struct {
 
 	mu sync.Mutex
 	// applied is the last output, by kind, namespace and name.
-	applied map[string]*unstructured.Unstructured
-	stderr  strings.Builder
+	applied  map[string]*unstructured.Unstructured
+	findings []string
 }
 
 func isIngress(object client.Object) bool {
@@ -128,11 +139,13 @@ func (c *converter) convert(t *testing.T) {
 func (c *converter) run(t *testing.T) (objects []*unstructured.Unstructured) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), harness.Binary(), "convert", c.source.Manifests)
-	command.Stderr = &c.stderr
+	var stderr strings.Builder
+	command.Stderr = &stderr
 	output, err := command.Output()
 	if command.ProcessState.ExitCode() > 1 || command.ProcessState.ExitCode() < 0 { // 1 says that something was left out
-		t.Fatalf("genkan convert: %v\n%s", err, &c.stderr)
+		t.Fatalf("genkan convert: %v\n%s", err, &stderr)
 	}
+	c.noteFindings(t, stderr.String())
 	for document := range bytes.SplitSeq(output, []byte("\n---\n")) {
 		object := &unstructured.Unstructured{}
 		if harness.Check(t, yaml.Unmarshal(document, &object.Object)); object.Object != nil {
@@ -140,6 +153,17 @@ func (c *converter) run(t *testing.T) (objects []*unstructured.Unstructured) {
 		}
 	}
 	return objects
+}
+
+func (c *converter) noteFindings(t *testing.T, stderr string) {
+	t.Helper()
+	lines := slices.DeleteFunc(strings.Split(stderr, "\n"), func(line string) bool { return slices.Contains(c.findings, line) })
+	for _, judged := range verdicts(t, c.source) {
+		for _, d := range judged.Findings {
+			lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasSuffix(line, d.Object.String()+": "+d.Detail()) })
+		}
+	}
+	c.findings = append(c.findings, lines...)
 }
 
 // forTarget changes the class of a Gateway, since each Genkan in a cluster has its own.
@@ -154,8 +178,8 @@ func (c *converter) forTarget(object *unstructured.Unstructured) *unstructured.U
 func (c *converter) finish(outcome Outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for line := range strings.Lines(c.stderr.String()) {
-		if strings.Contains(line, ": Ingress "+outcome.Case+"/") && !slices.Contains(outcome.Findings, line) {
+	for _, line := range c.findings {
+		if strings.Contains(line, ": Ingress "+outcome.Case+"/") {
 			outcome.Findings = append(outcome.Findings, line)
 		}
 	}

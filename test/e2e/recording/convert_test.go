@@ -36,7 +36,7 @@ func TestConverted(t *testing.T) {
 func judge(t *testing.T, o recording.Outcome) {
 	t.Helper()
 	if o.Differences != nil {
-		t.Logf("convert has said of %s:\n%s", o.Case, strings.Join(o.Findings, ""))
+		t.Logf("convert has said of %s:\n%s", o.Case, strings.Join(o.Findings, "\n"))
 	}
 	for _, d := range o.Differences {
 		switch {

@@ -54,7 +54,7 @@ local function always()
 end
 
 local function on_listener(prefix, name)
-  local host = name ~= "_" and hosts.stored(prefix .. name)
+  local host = name ~= "_" and byte(name) ~= STAR and hosts.stored(prefix .. name) -- a client may send a star too
   if host then
     return host, EXACT
   end
