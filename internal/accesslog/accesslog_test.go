@@ -33,6 +33,7 @@ func TestMatch(t *testing.T) {
 		{name: "variables that run on", format: `${scheme}://$host$uri$is_args$args $status`, line: `https://a.test/b?c=/ 200`, want: "https|a.test|/b|?|c=/|200"},
 		{name: "NGINX's syntax", format: "$status\\t\\\"$uri\\\"'\n  ' $host\n", line: "200\t\"/\" a", want: "200|/|a"},
 		{name: "JSON in another order", format: `{"a": {"s": $status}, "u": ["$uri"]}`, line: `{"u":["\u002f\\x41"],"more":1,"a":{"s":200}}`, want: `200|/\x41`},
+		{name: "JSON from a log store", format: `{"t": "$time_iso8601", "s": $status}`, line: `{"t":"2026-12-29 10:00:00","s":200.0}`, want: "2026-12-29 10:00:00|200"},
 		{name: "JSON with a key missing", format: `{"s": $status, "u": "$uri"}`, line: `{"s":200}`},
 		{name: "cut off", format: attempts, line: `- [t] "GET /" 20`},
 		{name: "a client's forged fields", format: `"$request" $status "$http_referer"`, line: `"GET /\x22 500 \x22" 200 "-"`, want: `GET /" 500 "|200|`},

@@ -24,7 +24,11 @@ func (f *Format) compileMembers(text string) map[string]*pattern {
 	})
 	if !eachMember(quoted, func(path, value string) {
 		if variable.MatchString(value) {
-			members[path] = new(f.compile(value, false))
+			p := f.compile(value, false)
+			if len(p.parts) == 1 && p.parts[0].shape.length == 0 { // JSON says where it ends, however a log store has spelled it
+				p.parts[0].shape = shape{}
+			}
+			members[path] = &p
 		}
 	}) {
 		return nil
@@ -67,7 +71,7 @@ func walk(path string, node any, visit func(path, value string)) {
 	case string:
 		visit(path, node)
 	case json.Number:
-		visit(path, node.String())
+		visit(path, strings.TrimSuffix(node.String(), ".0"))
 	case nil:
 		visit(path, "")
 	}

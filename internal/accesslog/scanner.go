@@ -22,7 +22,7 @@ type Kind int
 // The kinds of line.
 const (
 	Request Kind = iota
-	Other        // a message of the controller or of NGINX, a TCP or UDP connection, or an empty line
+	Other        // a message of the controller or of NGINX, or a TCP or UDP connection
 	Bad
 )
 
@@ -60,9 +60,12 @@ func (s *Scanner) Err() error {
 	return s.err
 }
 
-// Scan goes on to the next line, and reports whether there is one.
+// Scan goes on to the next line that is not empty, and reports whether there is one.
 func (s *Scanner) Scan() bool {
 	text, tooLong, found := s.read()
+	for found && strings.TrimSpace(text) == "" {
+		text, tooLong, found = s.read()
+	}
 	if !found {
 		return false
 	}

@@ -52,7 +52,7 @@ func shapeOf(name string, escaped, runsOn bool) shape {
 	case word.MatchString(name):
 		return shape{bytes: bytesOf(`[^\s"]`)}
 	case number.MatchString(name) && !strings.Contains(name, "http_"):
-		return shape{bytes: bytesOf(`[\d.e-]`)}
+		return shape{bytes: bytesOf(`[\d.-]`)}
 	case name == "is_args":
 		return shape{bytes: bytesOf(`[?]`)}
 	case runsOn && strings.HasSuffix(name, "uri"):

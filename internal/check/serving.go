@@ -70,6 +70,9 @@ func Serve(ctx context.Context, inputs []*Input, options Options, whole bool) (*
 	return s, nil
 }
 
+// IsEmpty reports whether the input has nothing that Genkan reads.
+func (in *Input) IsEmpty() bool { return len(in.objects)+len(in.controllers)+len(in.faults) == 0 }
+
 // ListsPods reports whether the input has EndpointSlices.
 func (in *Input) ListsPods() bool { return in.has(store.KindSlice) }
 

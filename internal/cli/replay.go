@@ -147,6 +147,8 @@ func (r *replayer) read(command *cobra.Command) (inputs []*check.Input, err erro
 		files, err := check.ReadFiles([]string{path}, command.InOrStdin(), cmp.Or(namespace, "default"))
 		if err != nil {
 			return nil, err
+		} else if files.IsEmpty() { // an edit that failed must not pass for one that changes nothing
+			return nil, fmt.Errorf("%s has no object that Genkan reads; did the command that wrote it fail?", path)
 		}
 		if info, err := os.Stat(path); err == nil && info.IsDir() && inputs == nil && files.ListsPods() {
 			r.complete = true // only the folder of a controller with --manifests, or a copy of a cluster, lists pods

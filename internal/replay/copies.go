@@ -28,7 +28,7 @@ func (a *atlas) distinct(hostnames []string) (kept []string) {
 
 var (
 	// ownName matches the parts of a host that differ among copies, and have no say in where a request goes.
-	ownName = regexp.MustCompile(`"source":\{[^{}]*\}|"wafName":\[[^\]]*\]`)
+	ownName = regexp.MustCompile(`"source":\{[^{}]*\}|"fromIngress":"[^"]*"|"wafName":\[[^\]]*\]`)
 	// testsHost matches a script that may treat names differently.
 	testsHost = regexp.MustCompile(`"(?:subject|equals|path|value)":\[[^\]]*(?:host|server_name)`)
 )

@@ -22,6 +22,8 @@ type judge struct {
 	idle map[string]bool
 	// snippetsDecide says that the ConfigMap has a snippet that may answer any request, or send it elsewhere.
 	snippetsDecide bool
+	// snippetsNameUpstreams says that a raw snippet may lead to a backend that no route has.
+	snippetsNameUpstreams bool
 }
 
 // deciding matches the directives that may do so.
@@ -42,7 +44,7 @@ func (j *judge) decide(was *past, from *origin, line string) verdict {
 	switch {
 	case from.gap != "" && (v.finding != alike || from.orphan && from.hosts > 0) && !outlastsGap(from, v):
 		v.finding, v.doubt = unjudged, doubt{reason: from.gap}
-	case from.orphan && was.by == backend && v.reason == HostUnknown: // whichever the host was
+	case from.orphan && was.by == backend && v.reason == HostUnknown && !j.snippetsNameUpstreams: // whichever the host was
 		v.finding, v.doubt = changed, doubt{}
 	}
 	return v

@@ -112,6 +112,11 @@ func newReplayer(serving *check.Serving, options Options) (r *replayer, err erro
 		Serving: serving, atlas: newAtlas(serving), idle: map[string]bool{},
 		snippetsDecide: deciding.MatchString(config.ServerSnippet + "\n" + config.LocationSnippet),
 	}}
+	for _, host := range hostsIn(serving.Model) {
+		for _, profile := range host.Profiles {
+			r.snippetsNameUpstreams = r.snippetsNameUpstreams || strings.Contains(profile.Snippet, "proxy_upstream_name")
+		}
+	}
 	field, text := "--log-format", options.Format
 	if text == "" {
 		field, text = "log-format-upstream", config.LogFormatUpstream

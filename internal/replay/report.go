@@ -18,7 +18,7 @@ type Report struct {
 	Unjudged int `json:"unjudged"`
 	// AssumedScheme counts those of Alike that are so by only one of HTTP and HTTPS, while the log does not say which it was.
 	AssumedScheme int `json:"assumedScheme"`
-	// OtherLines are messages, TCP and UDP connections and empty lines. BadLines are none of these, and do not fit the format.
+	// OtherLines are messages, and TCP and UDP connections. BadLines are neither, and do not fit the format.
 	OtherLines  int       `json:"otherLines"`
 	BadLines    int       `json:"badLines"`
 	BadExamples []Example `json:"badExamples"`
