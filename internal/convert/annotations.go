@@ -52,8 +52,6 @@ var (
 	backendTLS     = family{"proxy-ssl-*"}
 	sessions       = family{"affinity", "affinity-mode", "session-cookie-*", annotation.OwnPrefix + "sticky-while-terminating"}
 	authentication = family{"auth-*", annotation.OwnPrefix + "auth-*", "satisfy"}
-	limits         = family{"limit-*", "global-rate-limit*", annotation.OwnPrefix + "global-rate-limit*"}
-	addressLists   = family{"allowlist-source-range", "whitelist-source-range", "denylist-source-range"}
 )
 
 func (f family) has(name string) bool {

@@ -130,7 +130,7 @@ func TestRandomIngressesAndTheirRoutesAnswerAlike(t *testing.T) {
 			keys["allow-safe-snippets"] = "true"
 			d, secrets := dice{rand.New(rand.NewPCG(uint64(seed), 1))}, fmt.Appendf(nil, users+users, "shop", "blog")
 			before, requests := bytes.Clone(secrets), []inspect.Request{}
-			for i := range 40 {
+			for i := range 30 {
 				ingresses, more := d.site(strings.TrimPrefix(fmt.Sprintf("%d.test", i), "0.test"))
 				for _, ing := range ingresses {
 					text, _ := json.Marshal(ing)

@@ -129,7 +129,7 @@ func (v *verifier) nameLeftovers() {
 			continue
 		}
 		if from := v.ingresses[store.Key{Kind: store.KindIngress, Namespace: route.Namespace, Name: route.Annotations[fromIngress]}]; from != nil {
-			v.warn(from, "", "%s is left from an earlier conversion, and would still take requests; delete it.", route.Key)
+			v.fail(from, "", "%s is left from an earlier conversion, and would still take requests; delete it.", route.Key)
 		}
 	}
 }
