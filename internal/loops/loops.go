@@ -169,7 +169,7 @@ func (f *search) noteRedirects(hops []hop) {
 		kind = BehindBalancer
 	}
 	inCircle := func(h hop) bool {
-		return slices.ContainsFunc(circle, func(c hop) bool { return c.Cause.same(h.Cause) && c.host == h.host })
+		return slices.ContainsFunc(circle, func(c hop) bool { return c.same(h.Cause) && c.host == h.host })
 	}
 	for i, h := range hops[:maxHops] {
 		if h.host != f.host || !inCircle(h) || !inCircle(hops[i+1]) {
