@@ -63,7 +63,9 @@ func (h *host) addPaths() {
 		policy := h.model.Policies[source.Policy-1]
 		p := &path{id: pathID{h.name, m.route}, owner: cmp.Or(h.ingressOf(policy.Source), h.owner), source: source, policy: policy}
 		p.unmatched = h.outline.Policies[source.Policy].Unmatched
-		if _, hasDefault := h.before.options.DefaultBackend(); policy.Source.Name == "" && !hasDefault {
+		// Beside a server-snippet that 404 is no longer the same as matching nothing.
+		meetsSnippet := *m.Value == everyPath || h.outline.Winners[serverSnippet] != nil
+		if _, hasDefault := h.before.options.DefaultBackend(); policy.Source.Name == "" && !hasDefault && !meetsSnippet {
 			continue // the 404 of a request that no rule matches
 		}
 		p.field = fields.of(p)
