@@ -50,7 +50,7 @@ func ParseKeyPair(secret *store.Data) *KeyPair {
 	certificate := &model.Certificate{
 		Name: secret.Path(), Chain: EncodePEM("CERTIFICATE", pair.Certificate...), Key: model.Confidential(EncodePEM("PRIVATE KEY", der)),
 		Subject: leaf.Subject.CommonName, Issuer: leaf.Issuer.CommonName, Serial: leaf.SerialNumber.String(),
-		Hosts: leaf.DNSNames, NotBefore: leaf.NotBefore.Unix(), NotAfter: leaf.NotAfter.Unix(),
+		Renewed: secret.Renewed, Hosts: leaf.DNSNames, NotBefore: leaf.NotBefore.Unix(), NotAfter: leaf.NotAfter.Unix(),
 		Intermediates: limitingIntermediates(leaf, pair.Certificate[1:]),
 	}
 	if len(certificate.Hosts) == 0 {

@@ -91,7 +91,7 @@ func (c *Compiler) review(certificate *model.Certificate, diagnosed map[store.Ke
 		}
 	}
 	watched := c.dates.set(certificate, next)
-	if _, phrase := c.aboutDates(certificate); phrase != watched.phrase {
+	if phrase := c.aboutDates(certificate); phrase != watched.phrase {
 		watched.phrase = phrase
 		c.diagnoseUsers(certificate.Name, diagnosed)
 	}
@@ -128,17 +128,14 @@ func (c *Compiler) withDateFindings() []store.Key {
 }
 
 // aboutDates returns the end of a sentence about the certificate, or "" if there is nothing to say.
-func (c *Compiler) aboutDates(certificate *model.Certificate) (severity diagnostic.Severity, phrase string) {
+func (c *Compiler) aboutDates(certificate *model.Certificate) string {
 	if certificate == nil || c.now.IsZero() {
-		return "", ""
+		return ""
 	}
-	switch validity := certificate.Validity(c.now); {
-	case validity.State != model.Valid:
-		return diagnostic.Warning, validity.Phrase()
-	case certificate.NotAfter-certificate.NotBefore <= int64(model.ExpiryWarning/time.Second):
-		return diagnostic.Note, "is short-lived, and expires on " + validity.At.Format(model.DateFormat) + "; make sure that something renews it."
+	if validity := certificate.Validity(c.now); validity.State != model.Valid {
+		return validity.Phrase()
 	}
-	return "", ""
+	return ""
 }
 
 // dateFindings judges the certificates that one object uses.
@@ -151,8 +148,8 @@ func (c *Compiler) dateFindings(object store.Key, uses []CertificateUse) (found 
 		if record := c.hosts[model.DefaultHost]; certificate == nil && record != nil {
 			certificate, subject = record.Certificate, "the default certificate"
 		}
-		if severity, phrase := c.aboutDates(certificate); phrase != "" {
-			found = append(found, diagnostic.New(use.object, use.field, severity, diagnostic.Certificate, "%s in Secret %s %s", subject, certificate.Name, phrase))
+		if phrase := c.aboutDates(certificate); phrase != "" {
+			found = append(found, diagnostic.New(use.object, use.field, diagnostic.Warning, diagnostic.Certificate, "%s in Secret %s %s", subject, certificate.Name, phrase))
 		}
 	}
 	return found

@@ -56,6 +56,7 @@ func TestValidityOfChains(t *testing.T) {
 		"six days, due for renewal":   {[]link{{"leaf", "R1", 0, 6}}, 4.1, 4.5, "valid"},
 		"45 days, due for renewal":    {[]link{{"leaf", "R1", 0, 45}}, 31, 33.75, "valid"},
 		"six days, not renewed":       {[]link{{"leaf", "R1", 0, 6}}, 5, 6, "ends soon"},
+		"six days, renewed by hand":   {[]link{{"leaf", "R1", 0, 6}}, 1, 6, "ends soon"},
 		"issuer ends":                 {[]link{leaf, {"R1", "root", -100, 30}}, 10, 30, "intermediate ends soon"},
 		"issuer has ended":            {[]link{leaf, {"R1", "root", -100, 30}}, 70, 90, "intermediate expired"},
 		"issuer is early":             {[]link{leaf, {"R1", "root", 5, 900}}, 1, 5, "intermediate not valid yet"},
@@ -67,7 +68,9 @@ func TestValidityOfChains(t *testing.T) {
 		"cross-signed root":           {[]link{leaf, sound, {"root", "older", -100, -1}, {"root", "root", -100, 900}}, 1, 69, "valid"},
 		"issuers in a circle":         {[]link{leaf, {"R1", "R2", -100, 900}, {"R2", "R1", -100, 900}}, 1, 69, "valid"},
 	} {
-		description := compile.ParseKeyPair(chainSecret(t, "tls", c.links...)).Certificate.Description()
+		secret := chainSecret(t, "tls", c.links...)
+		secret.Renewed = !strings.HasSuffix(name, "by hand")
+		description := compile.ParseKeyPair(secret).Certificate.Description()
 		got, next := description.Validity(day(c.now)), day(c.next)
 		if c.next < 0 {
 			next = time.Time{}

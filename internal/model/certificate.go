@@ -5,8 +5,7 @@ import (
 	"time"
 )
 
-// ExpiryWarning is how long before its end a certificate ends soon, or the last quarter of its life if that is shorter.
-// cert-manager and other ACME clients renew when a third is left, so a certificate that gets this far was not renewed.
+// ExpiryWarning is how long before its end a certificate ends soon.
 const ExpiryWarning = 21 * 24 * time.Hour
 
 // DateFormat is how sentences give a certificate's dates.
@@ -23,6 +22,9 @@ type Certificate struct {
 	Hosts     []string     `json:"hosts,omitempty"`
 	NotBefore int64        `json:"notBefore"`
 	NotAfter  int64        `json:"notAfter"`
+	// Renewed says that cert-manager renews it, which it does when a third of its life is left.
+	// A short-lived one then ends soon only in its last quarter, and not from its first day.
+	Renewed bool `json:"renewed,omitempty"`
 	// Intermediates holds those that clients need, and that begin later or end sooner than the certificate.
 	Intermediates []Intermediate `json:"intermediates,omitempty"`
 	// Staple is an OCSP response that holds until StapleUntil.
@@ -70,10 +72,10 @@ type Validity struct {
 
 // Validity judges the certificate and its chain by their dates.
 func (c *Certificate) Validity(now time.Time) Validity {
-	worst := validityOf(Intermediate{NotBefore: c.NotBefore, NotAfter: c.NotAfter}, now.Unix())
+	worst := c.validityOf(Intermediate{NotBefore: c.NotBefore, NotAfter: c.NotAfter}, now.Unix())
 	next := worst.Next
 	for _, intermediate := range c.Intermediates {
-		v := validityOf(intermediate, now.Unix())
+		v := c.validityOf(intermediate, now.Unix())
 		if v.State == EndsSoon && intermediate.NotAfter >= c.NotAfter { // it lasts for as long as it is needed
 			v.State = Valid
 		}
@@ -88,18 +90,21 @@ func (c *Certificate) Validity(now time.Time) Validity {
 	return worst
 }
 
-func validityOf(c Intermediate, now int64) Validity {
+func (c *Certificate) validityOf(part Intermediate, now int64) Validity {
 	at := func(unix int64) time.Time { return time.Unix(unix, 0).UTC() }
-	soon := c.NotAfter - min(int64(ExpiryWarning/time.Second), (c.NotAfter-c.NotBefore)/4)
-	switch {
-	case now >= c.NotAfter:
-		return Validity{Expired, c.Subject, at(c.NotAfter), time.Time{}}
-	case now < c.NotBefore:
-		return Validity{NotValidYet, c.Subject, at(c.NotBefore), at(c.NotBefore)}
-	case now >= soon:
-		return Validity{EndsSoon, c.Subject, at(c.NotAfter), at(c.NotAfter)}
+	soon := part.NotAfter - int64(ExpiryWarning/time.Second)
+	if c.Renewed {
+		soon = max(soon, part.NotAfter-(part.NotAfter-part.NotBefore)/4)
 	}
-	return Validity{Valid, c.Subject, at(c.NotAfter), at(soon)}
+	switch {
+	case now >= part.NotAfter:
+		return Validity{Expired, part.Subject, at(part.NotAfter), time.Time{}}
+	case now < part.NotBefore:
+		return Validity{NotValidYet, part.Subject, at(part.NotBefore), at(part.NotBefore)}
+	case now >= soon:
+		return Validity{EndsSoon, part.Subject, at(part.NotAfter), at(part.NotAfter)}
+	}
+	return Validity{Valid, part.Subject, at(part.NotAfter), at(soon)}
 }
 
 // Rejected reports whether clients refuse the certificate.

@@ -154,6 +154,8 @@ type Data struct {
 	// Version is the resource version; Loaded is that of Values, or empty.
 	Version, Loaded string
 	Values          map[string]string
+	// Renewed says that cert-manager keeps the Secret's certificate.
+	Renewed bool
 }
 
 // Convert cuts an API object down. It returns nil for other kinds.
@@ -177,7 +179,9 @@ func Convert(object runtime.Object) Object {
 			values[key] = string(content)
 		}
 		maps.Copy(values, o.StringData)
-		return loaded(KindSecret, o, values)
+		data := loaded(KindSecret, o, values)
+		data.Renewed = o.Annotations["cert-manager.io/certificate-name"] != ""
+		return data
 	}
 	return convertGatewayAPI(object)
 }
