@@ -7,6 +7,9 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
+var _ = coversAnnotations(TestIngressAnnotationsOnRoutes,
+	"genkan.io/ingress-backends", "genkan.io/port-names", "genkan.io/wildcard-labels", "genkan.io/from-ingress", "genkan.io/closed")
+
 // The recorded cases show, once they are converted, that a route answers as its Ingress did. These
 // cases are for routes that no conversion writes, and that meet other routes and Gateways.
 func TestIngressAnnotationsOnRoutes(t *testing.T) {
@@ -18,6 +21,7 @@ func TestIngressAnnotationsOnRoutes(t *testing.T) {
 		"beside the Gateway's check": routeBesideGatewayCheck, "the oldest wins": oldestRouteSetsTheHost,
 		"a broken guard closes the host": brokenHostWideGuards, "no falling into a guarded wildcard": guardedWildcardRoute,
 		"one label": oneLabelWildcardRoute, "the default certificate": listenerWithDefaultCertificate, "one budget": routesOfOneIngress,
+		"backends as on an Ingress": routeWithIngressBackends, "closed on purpose": routeClosedOnPurpose,
 	}.runWithoutReload(t, g)
 }
 
@@ -142,4 +146,28 @@ func routesOfOneIngress(_ *testing.T, n *harness.Tenant) {
 	n.Get("/a").Want(200)
 	n.Get("/b").Want(503)
 	n.Get("/c").Want(200)
+}
+
+func routeWithIngressBackends(_ *testing.T, n *harness.Tenant) {
+	route := harness.Route{Rules: rulesOf(
+		"matches: [{path: {value: /canary}}], backendRefs: [{name: app, port: 80, weight: 0}, {name: absent, port: 80}]",
+		"matches: [{path: {value: /absent}}], backendRefs: [{name: absent, port: 80}]", "matches: [{path: {value: /none}}]")}
+	n.Apply(route)
+	for _, path := range []string{"/canary", "/absent", "/none"} {
+		n.Get(path).Want(500)
+	}
+	route.Annotations = harness.Map{"genkan.io/ingress-backends": "true", "genkan.io/port-names": "web", "configuration-snippet": "add_header X-Port $service_port;"}
+	n.Apply(route)
+	n.Get("/canary").WantPod("app-1").WantHeader("X-Port", "web")
+	n.Get("/absent").Want(503)
+	n.Get("/none").Want(404)
+}
+
+func routeClosedOnPurpose(_ *testing.T, n *harness.Tenant) {
+	n.Put(harness.Route{Name: "open"})
+	for text, status := range map[string]int{"403": 403, "503": 503, "true": 503} {
+		n.Apply(harness.Route{Annotations: harness.Map{"genkan.io/closed": text}, Rules: rulesOf(filtered("/closed"))})
+		n.Get("/closed").Want(status)
+		n.Get("/").Want(200)
+	}
 }

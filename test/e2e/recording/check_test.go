@@ -41,17 +41,7 @@ func TestCheckOfRecorded(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			report, departures := recording.Check(t, harness.New(t), dir, name)
-			for _, ingress := range report.Ingresses {
-				if slices.Contains(ordinary, name) && ingress.Verdict != check.Works && ingress.Verdict != check.Skipped {
-					t.Errorf("a false alarm: %+v", ingress)
-				}
-				for _, d := range ingress.Findings {
-					// The warning of forced HTTPS says under which condition it holds.
-					if d.Reason == diagnostic.Loop && !slices.Contains(looping, ingress.Namespace) && !strings.Contains(d.Message, "if a load balancer ends TLS") {
-						t.Errorf("a false alarm: %s", d)
-					}
-				}
-			}
+			wantNoFalseAlarm(t, name, report)
 			for _, d := range departures {
 				if d.Everywhere || slices.ContainsFunc(everywhere, func(why string) bool { return strings.HasPrefix(d.Why, why) }) {
 					continue
@@ -66,5 +56,20 @@ func TestCheckOfRecorded(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func wantNoFalseAlarm(t *testing.T, name string, report *check.Report) {
+	t.Helper()
+	for _, ingress := range report.Ingresses {
+		if slices.Contains(ordinary, name) && ingress.Verdict != check.Works && ingress.Verdict != check.Skipped {
+			t.Errorf("a false alarm: %+v", ingress)
+		}
+		for _, d := range ingress.Findings {
+			// The warning of forced HTTPS says under which condition it holds.
+			if d.Reason == diagnostic.Loop && !slices.Contains(looping, ingress.Namespace) && !strings.Contains(d.Message, "if a load balancer ends TLS") {
+				t.Errorf("a false alarm: %s", d)
+			}
+		}
 	}
 }
