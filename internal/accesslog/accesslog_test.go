@@ -50,9 +50,10 @@ func scanAll(t testing.TB, format, log string) (requests []string, bad []int) {
 	t.Helper()
 	s := NewScanner(strings.NewReader(log), mustParse(t, format, true), &Format{})
 	for s.Scan() {
-		if s.Kind == Request {
+		switch s.Kind {
+		case Request:
 			requests = append(requests, strings.Join(s.Values, "|"))
-		} else if s.Kind == Bad {
+		case Bad:
 			bad = append(bad, s.Number)
 		}
 	}

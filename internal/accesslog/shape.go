@@ -113,9 +113,10 @@ func fitEscaped(value string) fit {
 		return whole
 	}
 	for i := 0; i < len(value); i++ {
-		if value[i] == '"' {
+		switch value[i] {
+		case '"':
 			return never
-		} else if value[i] == '\\' {
+		case '\\':
 			if i++; i == len(value) {
 				return partial
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/compile/ingress"
@@ -97,11 +98,8 @@ func addListenerNames(names map[string]bool, gateway *store.Gateway, section *ga
 	for _, listener := range gateway.Spec.Listeners {
 		if section != nil && *section != listener.Name {
 			continue
-		} else if listener.Hostname == nil {
-			names[""] = true
-		} else {
-			names[string(*listener.Hostname)] = true
 		}
+		names[string(ptr.Deref(listener.Hostname, ""))] = true
 	}
 }
 

@@ -166,7 +166,7 @@ func (a *atlas) candidates(key [3]string) (c lead) {
 	if len(current) == 0 && canary != "" {
 		current = a.hostsOf(canary, a.uses)
 	}
-	c.orphan, c.hostnames = len(current) == 0, append(current, a.hostsOf(upstream, a.former)...)
+	c.orphan, c.hostnames = len(current) == 0, slices.Concat(current, a.hostsOf(upstream, a.former))
 	if c.anyHost = slices.Contains(c.hostnames, model.DefaultHost); len(c.hostnames) == 0 {
 		if len(a.hostsOf(upstream, a.foreign)) > 0 {
 			c.gap = OtherController

@@ -70,11 +70,12 @@ func (g *Group) lines(indent string, examples int) (lines []string) {
 		add("was", g.Was.String())
 	}
 	for i, d := range g.Now[:min(len(g.Now), maxShown)] {
-		if i > 0 {
+		switch {
+		case i > 0:
 			add("or", d.String())
-		} else if g.doubt.reason != "" {
+		case g.doubt.reason != "":
 			add("maybe", d.String())
-		} else {
+		default:
 			add("now", d.String())
 		}
 	}
