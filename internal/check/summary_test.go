@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ func TestSummaryStaysShortAndCountsWhatItLeavesOut(t *testing.T) {
 		report.Ingresses = append(report.Ingresses, Object{Namespace: namespace, Name: "web", Verdict: verdict, Findings: []diagnostic.Diagnostic{finding}})
 	}
 	for i := range 500 {
-		add(fmt.Sprint("team-", i), Works, diagnostic.Warning, fmt.Sprint("%s has fault ", i%40))
+		add(fmt.Sprint("team-", i), Works, diagnostic.Warning, "%s has fault "+strconv.Itoa(i%40))
 		report.assume("The class %q is guessed.", fmt.Sprint("class-", i))
 	}
 	add("other", Skipped, diagnostic.Note, "%s has another class.")
