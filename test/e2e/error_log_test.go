@@ -34,7 +34,7 @@ func TestBackendErrorsNameTheRouteThePodAndTheRequest(t *testing.T) {
 			id := n.Do(harness.Request{URL: "https://{host}/", H2: true}).Want(504).Hit("app").Header.Get("X-Request-ID")
 			n.AwaitStderr("upstream timed out", `pod: "app-1", request_id: "`+id+`"`)
 		},
-		"each attempt has its own pod": func(t *testing.T, n *harness.Tenant) {
+		"each attempt has its own pod": func(_ *testing.T, n *harness.Tenant) {
 			n.Apply(harness.Service{Pods: []string{}, Refusing: []string{"a", "b"}}, harness.Ingress{})
 			n.Get("/", "X-Request-ID: twice").Want(502)
 			for _, pod := range []string{"a", "b"} {

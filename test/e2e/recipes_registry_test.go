@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -140,7 +141,7 @@ func wantPatience(t *testing.T, n, impatient *harness.Tenant, slow registry) {
 	patient := make(chan error)
 	go func() {
 		answer, err := n.Send(harness.Request{URL: versionCheck, Headers: registryLogin})
-		if err == nil && answer.StatusCode != 200 {
+		if err == nil && answer.StatusCode != http.StatusOK {
 			err = fmt.Errorf("a slow registry's answer became %s", answer)
 		}
 		patient <- err

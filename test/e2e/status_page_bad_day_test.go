@@ -233,10 +233,11 @@ func checkClosedRoutes(d troubledPage) {
 
 func checkSearch(d troubledPage) {
 	pod := d.n.PodIP("starting", "starting-1").String()
+	pasted := "  HTTPS://Pods.Test.:8443/b/a file?x=100%#top "
 	for text, want := range (harness.Map{
 		"{ns}/early": "early.test", "never-made": "bare.test", "lost-ca": "closed.test",
 		pod: "pods.test", pod + ":9000": "pods.test", "http://" + pod + ":9000/b": "pods.test", "starting-1": "pods.test",
-		"  HTTPS://Pods.Test.:8443/b/a file?x=100%#top ": "pods.test", "pods.test:443/b": "pods.test",
+		pasted: "pods.test", "pods.test:443/b": "pods.test",
 		"new.teams.test": "*.teams.test", "a.b.deep.test": "*.deep.test", "https://EU-7.test": `~^eu-\d+\.test$`,
 	}) {
 		d.search("/", text)
