@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
@@ -81,9 +82,10 @@ var (
 
 // Matching returns a parser of text that matches the whole expression; what describes such text in the error.
 func Matching(expression, what string) func(string) (string, error) {
-	syntax := regexp.MustCompile(`^(?:` + expression + `)$`)
+	// Counted repeats compile to large programs, and most controllers never need most of them.
+	syntax := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + expression + `)$`) })
 	return func(text string) (string, error) {
-		if !syntax.MatchString(text) {
+		if !syntax().MatchString(text) {
 			return "", errors.New("is not " + what)
 		}
 		return text, nil
