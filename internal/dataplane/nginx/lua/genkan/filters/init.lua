@@ -26,6 +26,7 @@ local boot = require("genkan.boot")
 ---@field skips_snippet (fun(config: any): boolean)? whether `request` will answer, so that the route's raw snippet must not run
 ---@field on_sign_in boolean? `response` also runs for the redirect of auth-signin
 ---@field side_effects boolean? counts or calls something, so `explain` names it and does not run it
+---@field begins_shaping boolean? it and the filters after it only shape what the backend gets, so `replay` stops here
 ---@field explain (fun(state: State): string[])? the names that `explain` lists for `response`, in place of the filter's
 
 --- The filters of each stage, in order.

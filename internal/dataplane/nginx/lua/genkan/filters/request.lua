@@ -6,7 +6,7 @@ local template = require("genkan.request.template")
 local var = ngx.var
 
 ---@type Filter
-local _M = { name = "request", order = { access = 40 }, always = true }
+local _M = { name = "request", order = { access = 40 }, always = true, begins_shaping = true }
 
 function _M.prepare(config)
   config.host = template.line(config.host)

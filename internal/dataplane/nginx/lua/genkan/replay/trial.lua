@@ -6,9 +6,13 @@ local logged = require("genkan.replay.logged")
 local lookup = require("genkan.routing.lookup")
 local outcomes = require("genkan.replay.outcomes")
 local pipeline = require("genkan.routing.pipeline")
+local stages = require("genkan.filters")
 
--- The filters from this place on only shape what the backend gets.
-local SHAPING = require("genkan.filters.request").order.access
+-- The place in the access stage from which on filters only shape what the backend gets.
+local shaping
+for _, filter in ipairs(stages.access) do
+  shaping = shaping or filter.begins_shaping and filter.order.access
+end
 
 local state, explanation = {}, {}
 local step, doubts, guessed_in
@@ -72,7 +76,7 @@ end
 
 local function visit(filter, _, config)
   local name = filter.name
-  if (filter.order.access or 0) >= SHAPING then
+  if (filter.order.access or 0) >= shaping then
     step = "backend"
     return not state.backend and filter.always and 404 or nil
   elseif filter.side_effects and name ~= "tracing" then

@@ -9,7 +9,6 @@ local var = ngx.var
 
 ---@class (partial) State
 ---@field sent_names table<string, string[]>? the names of the client's headers, by headers.fold
----@field challenges string[]? the values of WWW-Authenticate so far
 
 local _M = {}
 

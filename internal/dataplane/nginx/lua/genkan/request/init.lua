@@ -67,6 +67,7 @@ local var = ngx.var
 ---@field answered boolean? set when Lua writes the answer itself
 ---@field signing_in boolean? set when the answer is the redirect of auth-signin
 ---@field response table? the header changes of a snippet's `if` block, which replace the policy's
+---@field challenges string[]? the values of WWW-Authenticate so far
 ---@field cookie string? the Set-Cookie of a sticky session
 ---
 --- External authentication:
