@@ -99,7 +99,7 @@ func (j *judge) decideWeights(was *past, result string) verdict {
 		choices, all = append(choices, j.compare(was, j.outcomes[number])), append(all, j.outcomes[number])
 	}
 	v := best(choices)
-	if v.finding == changed {
+	if v.finding == changed || v.reason == CanaryChoice { // naming one of several would pass for a forecast
 		v.outcomes = all
 	}
 	return v
