@@ -150,7 +150,7 @@ func writeRealLog(t *testing.T, g *harness.Genkan) string {
 
 func TestReplayLaysFilesOverACluster(t *testing.T) {
 	t.Parallel()
-	g := harness.NewInCluster(t)
+	g := harness.NewInCluster(t).WithGateways() // an account that may not list routes cannot know that an upstream has none
 	other := harness.Ingress{Name: "other", Hosts: []string{"other.{host}"}, Paths: []string{"Prefix / other"}}
 	g.Put(harness.Ingress{}, other, harness.Service{Name: "next"})
 	log := filepath.Join(t.TempDir(), "access.log")
