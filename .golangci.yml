@@ -38,8 +38,14 @@ linters:
             - {pkg: github.com/genkan-ingress/genkan/internal/dataplane, desc: the compiler speaks to it only through the model}
             - {pkg: github.com/genkan-ingress/genkan/internal/source, desc: the compiler reads only the store}
             - {pkg: k8s.io/client-go, desc: the compiler does no I/O}
+            - {pkg: github.com/genkan-ingress/genkan/internal/kube, desc: the compiler does no I/O}
             - {pkg: os, desc: the compiler does no I/O}
             - {pkg: net/http, desc: the compiler does no I/O}
+        small-binary:
+          files: ["**/internal/**", "**/cmd/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: k8s.io/client-go/kubernetes$, desc: internal/kube has only the API groups in use}
         engine:
           files: ["**/internal/compile/*.go", "!$test"]
           deny:
@@ -62,6 +68,7 @@ linters:
           deny:
             - {pkg: github.com/genkan-ingress/genkan/internal/compile, desc: the data plane runs without the compiler}
             - {pkg: github.com/genkan-ingress/genkan/internal/source, desc: the data plane has no access to the cluster}
+            - {pkg: github.com/genkan-ingress/genkan/internal/kube, desc: the data plane has no access to the cluster}
             - {pkg: github.com/genkan-ingress/genkan/internal/status, desc: the data plane has no access to the cluster}
             - {pkg: github.com/genkan-ingress/genkan/internal/controller, desc: the controller drives the data plane}
             - {pkg: k8s.io/client-go, desc: the data plane has no access to the cluster}

@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/genkan-ingress/genkan/internal/kube"
 )
 
 // Command returns `genkan certgen`.
@@ -32,7 +33,7 @@ such as one from ingress-nginx, is kept. The Helm chart runs this command for yo
 			if err != nil {
 				return fmt.Errorf("find the cluster (run in a pod, or pass --kubeconfig): %w", err)
 			}
-			if j.client, err = kubernetes.NewForConfig(config); err != nil {
+			if j.client, err = kube.New(config); err != nil {
 				return err
 			}
 			j.out = cmd.OutOrStdout()

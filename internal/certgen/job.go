@@ -11,13 +11,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/genkan-ingress/genkan/internal/kube"
 )
 
 // job is one run of the command. Runs can be repeated, and can overlap.
 type job struct {
-	client                              kubernetes.Interface
+	client                              *kube.Client
 	out                                 io.Writer
 	namespace, secret, service, webhook string
 	wait                                bool
@@ -50,7 +51,7 @@ func (j *job) run(ctx context.Context) error {
 
 // ensureSecret leaves a usable certificate in the Secret and returns the CAs to trust.
 func (j *job) ensureSecret(ctx context.Context) ([]byte, error) {
-	secrets := j.client.CoreV1().Secrets(j.namespace)
+	secrets := j.client.Core.Secrets(j.namespace)
 	host := j.service + "." + j.namespace + ".svc"
 
 	secret, err := secrets.Get(ctx, j.secret, metav1.GetOptions{})
@@ -93,7 +94,7 @@ func (j *job) ensureSecret(ctx context.Context) ([]byte, error) {
 }
 
 func (j *job) trust(ctx context.Context, ca []byte) error {
-	configurations := j.client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
+	configurations := j.client.Admission.ValidatingWebhookConfigurations()
 	configuration, err := configurations.Get(ctx, j.webhook, metav1.GetOptions{})
 	if err != nil {
 		return err

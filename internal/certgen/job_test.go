@@ -21,6 +21,8 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	k8stesting "k8s.io/client-go/testing"
 	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/genkan-ingress/genkan/internal/kube"
 )
 
 const host = "hook.edge.svc"
@@ -29,7 +31,7 @@ type data = map[string][]byte
 
 func newJob(objects ...runtime.Object) (*job, *fake.Clientset) {
 	client := fake.NewClientset(objects...)
-	return &job{client: client, out: io.Discard, namespace: "edge", secret: "cert", service: "hook", webhook: "ingresses"}, client
+	return &job{client: &kube.Client{Core: client.CoreV1(), Admission: client.AdmissionregistrationV1()}, out: io.Discard, namespace: "edge", secret: "cert", service: "hook", webhook: "ingresses"}, client
 }
 
 func secretOf(d data) *corev1.Secret {
@@ -58,11 +60,11 @@ func runJob(t *testing.T, j *job) (data, []byte) {
 	if err := j.run(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	secret, err := j.client.CoreV1().Secrets("edge").Get(t.Context(), "cert", metav1.GetOptions{})
+	secret, err := j.client.Core.Secrets("edge").Get(t.Context(), "cert", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	hook, err := j.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), "ingresses", metav1.GetOptions{})
+	hook, err := j.client.Admission.ValidatingWebhookConfigurations().Get(t.Context(), "ingresses", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

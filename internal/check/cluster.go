@@ -14,11 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/genkan-ingress/genkan/internal/kube"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/source"
 	"github.com/genkan-ingress/genkan/internal/status"
@@ -43,7 +43,7 @@ func namespaced[L runtime.Object, C interface {
 func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*Input, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // it asks one thing at a time
-	client, err := kubernetes.NewForConfig(config)
+	client, err := kube.New(config)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*I
 	}
 	in := newInput()
 	in.namespace, in.closings = namespace, map[store.Key]status.Closing{}
-	whole := map[store.Kind]lister{store.KindSecret: namespaced(client.CoreV1().Secrets), store.KindConfigMap: namespaced(client.CoreV1().ConfigMaps)}
+	whole := map[store.Kind]lister{store.KindSecret: namespaced(client.Core.Secrets), store.KindConfigMap: namespaced(client.Core.ConfigMaps)}
 	in.fetch = func(ctx context.Context, key store.Key) (found store.Object, err error) {
 		byName := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
 		if listed, is := in.objects[key].(*store.Data); is { // the API server can then answer from its cache
@@ -71,19 +71,19 @@ func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*I
 		list    lister
 		options metav1.ListOptions
 	}{
-		{kind: store.KindIngress, list: namespaced(client.NetworkingV1().Ingresses)},
-		{kind: store.KindService, list: namespaced(client.CoreV1().Services)},
+		{kind: store.KindIngress, list: namespaced(client.Networking.Ingresses)},
+		{kind: store.KindService, list: namespaced(client.Core.Services)},
 		{kind: store.KindSecret, list: namesOf("secrets")},
 		{kind: store.KindConfigMap, list: namesOf("configmaps")},
 		{kind: store.KindClass, list: func(ctx context.Context, _ string, options metav1.ListOptions) (runtime.Object, error) {
-			return client.NetworkingV1().IngressClasses().List(ctx, options)
+			return client.Networking.IngressClasses().List(ctx, options)
 		}},
 		{kind: store.KindNamespace, list: func(ctx context.Context, _ string, options metav1.ListOptions) (runtime.Object, error) {
-			return client.CoreV1().Namespaces().List(ctx, options)
+			return client.Core.Namespaces().List(ctx, options)
 		}},
-		{"Deployment", namespaced(client.AppsV1().Deployments), controllers},
-		{"DaemonSet", namespaced(client.AppsV1().DaemonSets), controllers},
-		{kindEvent, namespaced(client.CoreV1().Events), metav1.ListOptions{LabelSelector: status.ClosingSelector}},
+		{"Deployment", namespaced(client.Apps.Deployments), controllers},
+		{"DaemonSet", namespaced(client.Apps.DaemonSets), controllers},
+		{kindEvent, namespaced(client.Core.Events), metav1.ListOptions{LabelSelector: status.ClosingSelector}},
 	} {
 		take := func(object runtime.Object) { in.take(feed.kind, object) }
 		err := each(ctx, feed.list, "", feed.options, take)
@@ -118,11 +118,11 @@ func ReadClusterWithPods(ctx context.Context, config *rest.Config) (*Input, erro
 
 // ReadPods adds the EndpointSlices of all namespaces.
 func (in *Input) ReadPods(ctx context.Context, config *rest.Config) error {
-	client, err := kubernetes.NewForConfig(config)
+	client, err := kube.New(config)
 	if err != nil {
 		return err
 	}
-	return each(ctx, namespaced(client.DiscoveryV1().EndpointSlices), "", metav1.ListOptions{}, func(object runtime.Object) { in.take(store.KindSlice, object) })
+	return each(ctx, namespaced(client.Discovery.EndpointSlices), "", metav1.ListOptions{}, func(object runtime.Object) { in.take(store.KindSlice, object) })
 }
 
 // readGatewayAPI lets no trouble with Gateway API keep the Ingresses from being checked.

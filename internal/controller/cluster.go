@@ -12,10 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/genkan-ingress/genkan/internal/kube"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/source"
 	"github.com/genkan-ingress/genkan/internal/status"
@@ -25,7 +25,7 @@ import (
 
 // cluster is the controller's place in Kubernetes.
 type cluster struct {
-	client kubernetes.Interface
+	client *kube.Client
 	pod    *corev1.Pod
 	zone   string
 	source *source.Cluster
@@ -56,7 +56,7 @@ func connect(ctx context.Context, options *settings.Options, objects *store.Stor
 		return nil, err
 	}
 	config.ContentType, config.QPS, config.Burst = runtime.ContentTypeProtobuf, 400, 400
-	if c.client, err = kubernetes.NewForConfig(config); err != nil {
+	if c.client, err = kube.New(config); err != nil {
 		return nil, err
 	}
 	if c.pod, err = fetchPod(ctx, c.client, namespace, name); err != nil {
@@ -70,7 +70,7 @@ func connect(ctx context.Context, options *settings.Options, objects *store.Stor
 		}
 	}
 	if options.TopologyAwareRouting {
-		if node, err := c.client.CoreV1().Nodes().Get(ctx, c.pod.Spec.NodeName, metav1.GetOptions{}); err == nil {
+		if node, err := c.client.Core.Nodes().Get(ctx, c.pod.Spec.NodeName, metav1.GetOptions{}); err == nil {
 			c.zone = node.Labels[corev1.LabelTopologyZone]
 		}
 		if c.zone == "" {
@@ -95,11 +95,11 @@ func restConfig(options *settings.Options) (config *rest.Config, err error) {
 	return config, nil
 }
 
-func fetchPod(ctx context.Context, client kubernetes.Interface, namespace, name string) (*corev1.Pod, error) {
+func fetchPod(ctx context.Context, client *kube.Client, namespace, name string) (*corev1.Pod, error) {
 	ctx, cancel := context.WithTimeout(ctx, apiPatience)
 	defer cancel()
 	for {
-		pod, err := client.CoreV1().Pods(namespace).Get(ctx, name, metav1.GetOptions{})
+		pod, err := client.Core.Pods(namespace).Get(ctx, name, metav1.GetOptions{})
 		switch {
 		case err == nil:
 			return pod, nil
@@ -121,6 +121,6 @@ func fetchPod(ctx context.Context, client kubernetes.Interface, namespace, name 
 func (c *cluster) podMayBeDeleted(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	pod, err := c.client.CoreV1().Pods(c.pod.Namespace).Get(ctx, c.pod.Name, metav1.GetOptions{})
+	pod, err := c.client.Core.Pods(c.pod.Namespace).Get(ctx, c.pod.Name, metav1.GetOptions{})
 	return err != nil || pod.UID != c.pod.UID || pod.DeletionTimestamp != nil
 }

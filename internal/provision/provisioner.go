@@ -16,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
@@ -24,6 +23,7 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/compile/gateway"
 	"github.com/genkan-ingress/genkan/internal/fair"
+	"github.com/genkan-ingress/genkan/internal/kube"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -46,7 +46,7 @@ type Compiled interface {
 
 // Provisioner is ready once its exported fields are set, and Compiled is needed only by Lead and Confirm.
 type Provisioner struct {
-	Client kubernetes.Interface
+	Client *kube.Client
 	Store  *store.Store
 	Scope  *settings.Scope
 	// Pod is this replica's, and Selector holds the labels that all replicas have.
@@ -212,9 +212,9 @@ func (t *term) watch(ctx context.Context) (synced []cache.DoneChecker) {
 			t.Check(r.key(store.KindGateway))
 		}
 	}
-	ours, core, namespace := labels.Set{instanceLabel: t.instance()}, t.Client.CoreV1().RESTClient(), t.Scope.WatchNamespace
+	ours, core, namespace := labels.Set{instanceLabel: t.instance()}, t.Client.Core.RESTClient(), t.Scope.WatchNamespace
 	t.services = run(inform(open(core, "services", namespace, ours), &corev1.Service{}, index, changed))
-	t.slices = run(inform(open(t.Client.DiscoveryV1().RESTClient(), "endpointslices", namespace, ours), &discoveryv1.EndpointSlice{}, index, changed))
+	t.slices = run(inform(open(t.Client.Discovery.RESTClient(), "endpointslices", namespace, ours), &discoveryv1.EndpointSlice{}, index, changed))
 	t.pods = run(inform(open(core, "pods", t.Pod.Namespace, t.Selector), &corev1.Pod{}, nil, func(*corev1.Pod, bool) {
 		for _, key := range t.owners() {
 			t.Check(key)

@@ -16,13 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/genkan-ingress/genkan/internal/fair"
+	"github.com/genkan-ingress/genkan/internal/kube"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
@@ -36,7 +36,7 @@ type Cluster struct {
 	Gateways *Gateways
 
 	config   *rest.Config
-	client   kubernetes.Interface
+	client   *kube.Client
 	names    metadata.Interface
 	store    *store.Store
 	scope    settings.Scope
@@ -53,7 +53,7 @@ func NewCluster(config *rest.Config, objects *store.Store, scope settings.Scope)
 		return nil, err
 	}
 	config.ContentType = runtime.ContentTypeProtobuf
-	client, err := kubernetes.NewForConfig(config)
+	client, err := kube.New(config)
 	return &Cluster{
 		config: config, client: client, names: names, store: objects, scope: scope,
 		toLoad: fair.NewQueue(store.NamespaceOf, 100*time.Millisecond, 5*time.Second), noAccess: map[store.Kind]bool{},
@@ -114,15 +114,15 @@ func listWatch[L runtime.Object](client listWatcher[L], labelSelector string) *c
 func (c *Cluster) open(f watchTarget) (*cache.ListWatch, runtime.Object) {
 	switch f.kind {
 	case store.KindIngress:
-		return listWatch(c.client.NetworkingV1().Ingresses(f.namespace), ""), &networkingv1.Ingress{}
+		return listWatch(c.client.Networking.Ingresses(f.namespace), ""), &networkingv1.Ingress{}
 	case store.KindClass:
-		return listWatch(c.client.NetworkingV1().IngressClasses(), ""), &networkingv1.IngressClass{}
+		return listWatch(c.client.Networking.IngressClasses(), ""), &networkingv1.IngressClass{}
 	case store.KindService:
-		return listWatch(c.client.CoreV1().Services(f.namespace), ""), &corev1.Service{}
+		return listWatch(c.client.Core.Services(f.namespace), ""), &corev1.Service{}
 	case store.KindSlice:
-		return listWatch(c.client.DiscoveryV1().EndpointSlices(f.namespace), ""), &discoveryv1.EndpointSlice{}
+		return listWatch(c.client.Discovery.EndpointSlices(f.namespace), ""), &discoveryv1.EndpointSlice{}
 	case store.KindNamespace:
-		return listWatch(c.client.CoreV1().Namespaces(), c.scope.WatchNamespaceSelector), &corev1.Namespace{}
+		return listWatch(c.client.Core.Namespaces(), c.scope.WatchNamespaceSelector), &corev1.Namespace{}
 	}
 	resource := map[store.Kind]string{store.KindSecret: "secrets", store.KindConfigMap: "configmaps"}[f.kind]
 	return listWatch(c.names.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace(f.namespace), ""), &metav1.PartialObjectMetadata{}

@@ -13,13 +13,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/fair"
+	"github.com/genkan-ingress/genkan/internal/kube"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
@@ -39,7 +39,7 @@ const maxFindings = 50
 
 // Reporter logs each new diagnostic, and raises it as an Event if there is a cluster.
 type Reporter struct {
-	client kubernetes.Interface
+	client *kube.Client
 	pod    *corev1.Pod
 	store  *store.Store
 	queue  workqueue.TypedRateLimitingInterface[store.Key]
@@ -56,7 +56,7 @@ type Reporter struct {
 }
 
 // NewReporter returns a reporter. With a nil client it only logs.
-func NewReporter(client kubernetes.Interface, pod *corev1.Pod, objects *store.Store) *Reporter {
+func NewReporter(client *kube.Client, pod *corev1.Pod, objects *store.Store) *Reporter {
 	return &Reporter{
 		client: client, pod: pod, store: objects, queue: fair.NewQueue(store.NamespaceOf, time.Second, time.Minute),
 		told: map[store.Key][]string{}, reminded: map[store.Key]time.Time{}, closings: map[store.Key]standingEvent{}, applied: map[store.Key]bool{},
@@ -219,7 +219,7 @@ func (r *Reporter) raise(ctx context.Context, subject corev1.ObjectReference, ev
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	now, events := metav1.Now(), r.client.CoreV1().Events(eventNamespace(subject))
+	now, events := metav1.Now(), r.client.Core.Events(eventNamespace(subject))
 	name := eventName(subject, reason, message)
 	_, err := events.Create(ctx, &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: name}, InvolvedObject: subject, Source: corev1.EventSource{Component: "genkan"},

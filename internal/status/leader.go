@@ -41,7 +41,7 @@ func (w *Writer) Run(ctx context.Context, served Served, onLead func(leading boo
 		leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
 			Lock: &resourcelock.LeaseLock{
 				LeaseMeta:  metav1.ObjectMeta{Namespace: w.pod.Namespace, Name: w.options.ElectionID},
-				Client:     w.client.CoordinationV1(),
+				Client:     w.client.Coordination,
 				LockConfig: resourcelock.ResourceLockConfig{Identity: w.pod.Name},
 			},
 			LeaseDuration: ttl, RenewDeadline: ttl / 2, RetryPeriod: min(ttl/4, 2*time.Second), ReleaseOnCancel: true,

@@ -15,10 +15,10 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/genkan-ingress/genkan/internal/fair"
+	"github.com/genkan-ingress/genkan/internal/kube"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
@@ -33,7 +33,7 @@ type Served interface {
 
 // Writer keeps the addresses in the status of our Ingresses right.
 type Writer struct {
-	client  kubernetes.Interface
+	client  *kube.Client
 	pod     *corev1.Pod
 	options settings.Status
 	// gateways is nil without Gateway API.
@@ -55,7 +55,7 @@ type keyQueue = workqueue.TypedRateLimitingInterface[store.Key]
 const writers = 4
 
 // NewWriter returns a writer that writes nothing until Run.
-func NewWriter(client kubernetes.Interface, pod *corev1.Pod, options settings.Status) *Writer {
+func NewWriter(client *kube.Client, pod *corev1.Pod, options settings.Status) *Writer {
 	return &Writer{client: client, pod: pod, options: options, seen: map[store.Key]unique.Handle[string]{}}
 }
 
@@ -170,7 +170,7 @@ func (w *Writer) update(ctx context.Context, key store.Key, served Served) error
 func (w *Writer) write(ctx context.Context, key store.Key, addresses addressList) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	ingresses := w.client.NetworkingV1().Ingresses(key.Namespace)
+	ingresses := w.client.Networking.Ingresses(key.Namespace)
 	ingress, err := ingresses.Get(ctx, key.Name, metav1.GetOptions{})
 	if err == nil && fingerprint(ingress.Status.LoadBalancer.Ingress) != fingerprint(addresses) {
 		ingress.Status.LoadBalancer.Ingress = addresses
