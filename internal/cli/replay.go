@@ -74,7 +74,8 @@ func describeReplay(report *replay.Report) string {
 func statusOf(report *replay.Report) error {
 	switch {
 	case report.Requests == 0 && report.BadLines > 0:
-		return usageError{errors.New("no line fits the log's format; give the controller's ConfigMap, or the format with --log-format")}
+		return usageError{errors.New("no line fits the log's format; give the controller's ConfigMap, or the format with --log-format.\n" +
+			"A log has one request on each line, and is no JSON array. Its lines end in LF or CRLF, not in CR alone. It is UTF-8, or UTF-16 with a BOM")}
 	case report.Requests == 0:
 		return usageError{errors.New("the log has no request")}
 	case report.Unjudged == report.Requests:
