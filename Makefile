@@ -34,8 +34,8 @@ test: ## Run all tests, fetching what they need
 
 # These end-to-end tests make the controller do most at once.
 RACED := Kill|Push|Reload|Frozen|Admission|Webhook|TestStatus[^P]|OCSP|Replicas|OutlastsTheWatcher
-# The tests of these packages are slow under the detector, and start no controller.
-SEQUENTIAL := internal/(cli|compile|manifest)
+# The tests of these packages are slow to build or run under the detector, and start no controller.
+SEQUENTIAL := internal/(accesslog|certgen|check|cli|compile|convert|manifest|nginxconf)
 
 build-race test-race: export CGO_ENABLED := 1
 # The detector needs every package compiled anew, which is a third quicker with no inlining.
