@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/coder/websocket"
 	"google.golang.org/grpc/codes"
@@ -32,12 +31,13 @@ func patientContext(t *testing.T) context.Context {
 // openWebSocket returns a function that sends a message and expects its echo.
 func openWebSocket(t *testing.T, n *harness.Tenant, url string) func(message string) {
 	t.Helper()
-	ctx, client := patientContext(t), &http.Client{Transport: n.Connect(harness.Request{URL: url}).Transport}
-	socket, _, err := websocket.Dial(ctx, n.Expand(url), &websocket.DialOptions{HTTPClient: client})
+	client := &http.Client{Transport: n.Connect(harness.Request{URL: url}).Transport}
+	socket, _, err := websocket.Dial(patientContext(t), n.Expand(url), &websocket.DialOptions{HTTPClient: client})
 	harness.Check(t, err)
 	t.Cleanup(func() { _ = socket.CloseNow() })
 	return func(message string) {
 		t.Helper()
+		ctx := patientContext(t)
 		harness.Check(t, socket.Write(ctx, websocket.MessageText, []byte(message)))
 		if _, echo, err := socket.Read(ctx); err != nil || string(echo) != message {
 			t.Fatalf("the WebSocket echoed %q as %q (%v)", message, echo, err)
@@ -158,10 +158,7 @@ func TestConnectionsSurviveChangesToOtherIngresses(t *testing.T) {
 // route. The function that it returns completes the request and returns the answer's body.
 func halfSentRequest(t *testing.T, g *harness.Genkan) (finish func() string) {
 	t.Helper()
-	conn, err := g.Dial(harness.Request{}, g.HTTPPort)
-	harness.Check(t, err)
-	t.Cleanup(func() { conn.Close() })
-	harness.Check(t, conn.SetDeadline(time.Now().Add(2*harness.Patience)))
+	conn := dialPort(t, g.Tenant, harness.Request{}, g.HTTPPort)
 	answers := bufio.NewReader(conn)
 	read := func() string {
 		answer, err := http.ReadResponse(answers, nil)

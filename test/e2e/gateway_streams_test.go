@@ -67,7 +67,7 @@ func testTCPRoute(t *testing.T, n *harness.Tenant) {
 	serveRoutes(n, route)
 	halfClosed := dialPort(t, n, harness.Request{From: "2001:db8::7"}, port)
 	fmt.Fprintln(halfClosed, "last words")
-	harness.Check(t, halfClosed.(*net.TCPConn).CloseWrite())
+	harness.Check(t, halfClosed.Conn.(*net.TCPConn).CloseWrite())
 	if answer, _ := io.ReadAll(halfClosed); string(answer) != "some read last words\n" {
 		t.Errorf("a client that has finished sending got %q", answer)
 	}

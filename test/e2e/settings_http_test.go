@@ -12,7 +12,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/net/http2"
 
@@ -26,13 +25,12 @@ func TestHTTPKeys(t *testing.T) {
 	runKeyEffects(t, httpKeyEffects)
 }
 
-// dialPort opens a connection that gives up after the harness's patience, and closes with the test.
-func dialPort(t *testing.T, n *harness.Tenant, r harness.Request, port int) net.Conn {
+// dialPort opens a connection that closes with the test.
+func dialPort(t *testing.T, n *harness.Tenant, r harness.Request, port int) harness.PatientConn {
 	t.Helper()
 	conn, err := n.Dial(r, port)
 	harness.Check(t, err)
 	t.Cleanup(func() { conn.Close() })
-	harness.Check(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
 	return conn
 }
 

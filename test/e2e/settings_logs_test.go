@@ -122,9 +122,9 @@ func TestLogKeys(t *testing.T) {
 		server, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
 		harness.Check(t, err)
 		defer server.Close()
-		harness.Check(t, server.SetDeadline(time.Now().Add(harness.Patience)))
 		configure(harness.Map{"enable-syslog": "true", "syslog-host": "127.0.0.1", "syslog-port": fmt.Sprint(port)})
 		g.Do(harness.Request{URL: "/to-syslog", Method: "POST", Body: make([]byte, 100_000)})
+		harness.Check(t, server.SetDeadline(time.Now().Add(harness.Patience)))
 		var received string
 		for packet := make([]byte, 4096); !strings.Contains(received, `"POST /to-syslog HTTP/1.1" 200`); {
 			size, err := server.Read(packet)

@@ -3,10 +3,12 @@ package e2e
 import (
 	"bufio"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -44,7 +46,10 @@ func dialLines(t *testing.T, n *harness.Tenant, r harness.Request, port int) lin
 // say returns the next line after sending one, or "" if the connection ends.
 func (c lineConn) say(text string) string {
 	fmt.Fprintln(c, text)
-	line, _ := c.lines.ReadString('\n')
+	line, err := c.lines.ReadString('\n')
+	if errors.Is(err, os.ErrDeadlineExceeded) { // a connection that hangs must not pass for a closed one
+		return err.Error()
+	}
 	return strings.TrimSpace(line)
 }
 
@@ -134,8 +139,7 @@ func dialUDP(t *testing.T, address string, port int) net.Conn {
 	conn, err := net.Dial("udp", net.JoinHostPort(address, fmt.Sprint(port)))
 	harness.Check(t, err)
 	t.Cleanup(func() { conn.Close() })
-	harness.Check(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
-	return conn
+	return harness.PatientConn{Conn: conn}
 }
 
 // exchange sends a datagram, unless text is empty, and returns the next one that comes.
@@ -186,7 +190,6 @@ func TestUDPServices(t *testing.T) {
 	backend, err := net.ListenUDP("udp", &net.UDPAddr{IP: g.PodIP("dns", "c").AsSlice(), Port: backendPort})
 	harness.Check(t, err)
 	defer backend.Close()
-	harness.Check(t, backend.SetDeadline(time.Now().Add(harness.Patience)))
 	g.Configure(harness.Map{"proxy-stream-responses": "2"})
 	g.Apply(harness.Edited(dns("c"), func(object client.Object) {
 		if slice, isSlice := object.(*discoveryv1.EndpointSlice); isSlice {
@@ -195,6 +198,7 @@ func TestUDPServices(t *testing.T) {
 	}))
 	conn := dialUDP(t, harness.ProxyIP, port)
 	fmt.Fprint(conn, "question")
+	harness.Check(t, backend.SetDeadline(time.Now().Add(harness.Patience)))
 	_, proxy, err := backend.ReadFrom(make([]byte, 100))
 	harness.Check(t, err)
 	for _, answer := range []string{"first", "second"} {

@@ -50,7 +50,13 @@ type Request struct {
 }
 
 // Dial opens a TCP connection to one of Genkan's ports, with the request's From and ProxyFor.
-func (n *Tenant) Dial(r Request, port int) (net.Conn, error) {
+func (n *Tenant) Dial(r Request, port int) (PatientConn, error) {
+	conn, err := n.dial(r, port)
+	return PatientConn{conn}, err
+}
+
+// dial sets no deadline, for HTTP and gRPC clients: they keep reading while the connection is idle.
+func (n *Tenant) dial(r Request, port int) (net.Conn, error) {
 	from, to := netip.MustParseAddr(cmp.Or(r.From, ClientIP)), ProxyIP
 	if from.Is6() {
 		to = ProxyIPv6
@@ -151,7 +157,7 @@ func (n *Tenant) connect(r Request, again bool) *Conn {
 				c.over.Store(true)
 				return nil, errClosed
 			}
-			conn, err := n.Dial(r, port)
+			conn, err := n.dial(r, port)
 			if err != nil {
 				return nil, err
 			}

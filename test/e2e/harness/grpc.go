@@ -24,7 +24,7 @@ import (
 func (n *Tenant) GRPC() testpb.TestServiceClient {
 	n.t.Helper()
 	first := make(chan net.Conn, 1)
-	conn, err := n.Dial(Request{}, n.genkan.HTTPSPort)
+	conn, err := n.dial(Request{}, n.genkan.HTTPSPort)
 	Check(n.t, err)
 	first <- conn
 	close(first)

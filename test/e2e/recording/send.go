@@ -197,7 +197,6 @@ func (p *player) exchangeLine(r request, port int) string {
 		return noAnswer
 	}
 	defer conn.Close()
-	harness.Check(p.t, conn.SetDeadline(time.Now().Add(harness.Patience)))
 	fmt.Fprintln(conn, "hello")
 	line, err := bufio.NewReader(conn).ReadString('\n')
 	if err != nil {
