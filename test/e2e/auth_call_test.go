@@ -19,8 +19,9 @@ func TestAuthCacheKeepsWhatNGINXsWould(t *testing.T) {
 		{"Cache-Control: s-maxage=0, max-age=60"}, {"Set-Cookie: a=b"},
 	}
 	g, port := harness.New(t), harness.FreePort()
+	// NGINX stores an answer after it has sent it. The lock keeps another worker from missing it meanwhile.
 	g.Configure(harness.Map{"http-snippet": fmt.Sprintf(`proxy_cache_path %s/cache keys_zone=reference:1m;
-		server { listen %d; access_log off; location / { proxy_cache reference; proxy_cache_valid 200 1h; proxy_pass http://%s:%d; } }`,
+		server { listen %d; access_log off; location / { proxy_cache reference; proxy_cache_lock on; proxy_cache_valid 200 1h; proxy_pass http://%s:%d; } }`,
 		harness.TempDir(t), port, g.PodIP("auth", "auth-1"), harness.HTTP)})
 	g.Put(authService,
 		harness.Ingress{Annotations: harness.Map{"auth-url": "http://auth.{ns}.svc.cluster.local$request_uri", "auth-cache-key": "$request_uri", "auth-cache-duration": "200 1h"}},

@@ -126,7 +126,7 @@ func TestCacheByProxyHostKeepsBackendsApart(t *testing.T) {
 	for name, key := range map[string]string{"named": "proxy_cache_key $scheme$proxy_host$request_uri;", "default": ""} {
 		for _, service := range []string{"one", "two"} {
 			g.Put(harness.Ingress{Name: name + service, Hosts: []string{name + service + ".{host}"}, Paths: []string{"Prefix / " + service}, Annotations: harness.Map{
-				"proxy-buffering": "on", "configuration-snippet": "proxy_cache pages; proxy_cache_valid 1m; add_header X-Cache $upstream_cache_status;" + key,
+				"proxy-buffering": "on", "configuration-snippet": "proxy_cache pages; proxy_cache_lock on; proxy_cache_valid 1m; add_header X-Cache $upstream_cache_status;" + key,
 			}})
 		}
 	}
