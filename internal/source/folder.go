@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -101,8 +102,27 @@ func ListManifests(root string) (files, dirs []string, err error) {
 	return files, dirs, err
 }
 
+// maxReadings keeps a folder that never rests from holding back every change.
+const maxReadings = 3
+
+// readAll starts over if files have come or gone meanwhile. Otherwise a later
+// edit could be served without an earlier deletion, or without a new file that it needs.
+func (f *Folder) readAll() (paths, dirs []string, err error) {
+	var read []string
+	for range maxReadings {
+		if paths, dirs, err = ListManifests(f.dir); err != nil || slices.Equal(paths, read) {
+			break
+		}
+		for _, path := range paths {
+			f.read(path)
+		}
+		read = paths
+	}
+	return paths, dirs, err
+}
+
 func (f *Folder) scan() (dirs []string) {
-	paths, dirs, err := ListManifests(f.dir)
+	paths, dirs, err := f.readAll()
 	if err != nil {
 		slog.Error("cannot list the manifests; the last good ones keep serving", "err", err)
 		f.faults.Store(&[]diagnostic.Diagnostic{fileFault(f.dir, 0, "cannot be listed: "+err.Error()+". The last good manifests keep serving.")})
@@ -114,7 +134,7 @@ func (f *Folder) scan() (dirs []string) {
 	var changed []store.Object
 	var faults []diagnostic.Diagnostic
 	for _, path := range paths {
-		for _, object := range f.read(path) {
+		for _, object := range f.files[path].objects {
 			meta := object.Meta()
 			if first := current[meta.Key]; first != nil {
 				fault := fileFault(path, meta.Origin.Line, fmt.Sprintf("%s is already defined at %s:%d, and that one counts.", meta.Key, first.Meta().Origin.File, first.Meta().Origin.Line))
@@ -146,8 +166,8 @@ func Selects(selector labels.Selector, object store.Object) bool {
 	return !isNamespace || selector.Matches(labels.Set(namespace.Labels))
 }
 
-// read returns a file's objects, or its last good ones.
-func (f *Folder) read(path string) []store.Object {
+// read takes a file's objects, or keeps its last good ones.
+func (f *Folder) read(path string) {
 	known := f.files[path]
 	if known == nil {
 		known = &file{}
@@ -155,10 +175,13 @@ func (f *Folder) read(path string) []store.Object {
 	}
 	// Most files have not changed, and reading each into memory would be most of a scan's allocations.
 	if digest, _ := digestOf(path, io.Discard); digest == known.digest {
-		return known.objects
+		return
 	}
 	var buffer bytes.Buffer
 	digest, err := digestOf(path, &buffer)
+	if err != nil && isGone(path) {
+		return // it may have been renamed, which only the next listing shows
+	}
 	known.digest, known.faults = digest, nil
 	content := buffer.Bytes()
 	outcome := " Its last good content keeps serving."
@@ -182,7 +205,12 @@ func (f *Folder) read(path string) []store.Object {
 	default:
 		known.objects = parsed.Objects
 	}
-	return known.objects
+}
+
+// isGone is false for a link whose target is missing.
+func isGone(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func fileFault(path string, line int, message string) diagnostic.Diagnostic {
