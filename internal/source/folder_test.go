@@ -13,14 +13,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/genkan-ingress/genkan/internal/store"
+	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func writeSecret(path, name string) error {
 	return os.WriteFile(path, []byte("{apiVersion: v1, kind: Secret, metadata: {name: "+name+"}}"), 0o600)
@@ -33,10 +27,10 @@ func scanInterrupted(t *testing.T, interrupt func()) (secrets, logged []string) 
 	t.Chdir(t.TempDir())
 	objects := store.New()
 	folder := NewFolder(".", objects, labels.Everything())
-	must(t, writeSecret("users.yaml", "users"))
+	harness.Check(t, writeSecret("users.yaml", "users"))
 	folder.scan()
 
-	must(t, os.WriteFile("0.yaml", []byte("{"), 0o600))
+	harness.Check(t, os.WriteFile("0.yaml", []byte("{"), 0o600))
 	klog.SetLogger(funcr.New(func(_, line string) {
 		if strings.Contains(line, "0.yaml") {
 			interrupt()
@@ -63,7 +57,7 @@ func TestFilesThatComeAndGoDuringAScan(t *testing.T) {
 		"created": {func() error { return writeSecret("new.yaml", "new") }, []string{"new", "users"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			secrets, logged := scanInterrupted(t, func() { must(t, c.change()) })
+			secrets, logged := scanInterrupted(t, func() { harness.Check(t, c.change()) })
 			if !slices.Equal(secrets, c.want) || len(logged) > 0 {
 				t.Errorf("the Secrets are %q, want %q; the log has %q", secrets, c.want, logged)
 			}
@@ -77,8 +71,8 @@ func TestFolderThatNeverRestsIsStillServed(t *testing.T) {
 		if changes++; changes > maxReadings {
 			t.Fatal("the scan does not end")
 		}
-		must(t, os.WriteFile("0.yaml", fmt.Append(nil, "{", changes), 0o600))
-		must(t, writeSecret(fmt.Sprint("new-", changes, ".yaml"), fmt.Sprint("new-", changes)))
+		harness.Check(t, os.WriteFile("0.yaml", fmt.Append(nil, "{", changes), 0o600))
+		harness.Check(t, writeSecret(fmt.Sprint("new-", changes, ".yaml"), fmt.Sprint("new-", changes)))
 	})
 	if !slices.Contains(secrets, "new-1") || !slices.Contains(secrets, "users") {
 		t.Errorf("the Secrets are %q", secrets)
@@ -87,8 +81,8 @@ func TestFolderThatNeverRestsIsStillServed(t *testing.T) {
 
 func TestBrokenLinkIsNoDeletion(t *testing.T) {
 	secrets, logged := scanInterrupted(t, func() {
-		must(t, os.Remove("users.yaml"))
-		must(t, os.Symlink(filepath.Join("unmounted", "users.yaml"), "users.yaml"))
+		harness.Check(t, os.Remove("users.yaml"))
+		harness.Check(t, os.Symlink(filepath.Join("unmounted", "users.yaml"), "users.yaml"))
 	})
 	if !slices.Equal(secrets, []string{"users"}) || len(logged) != 1 || !strings.Contains(logged[0], "cannot be read") {
 		t.Errorf("the Secrets are %q, and the log has %q", secrets, logged)

@@ -138,9 +138,7 @@ func TestStreamSnippetOpensAndClosesAPort(t *testing.T) {
 	g, port := harness.New(t).Configure(rawSnippets), harness.FreePort()
 	g.Put(harness.Ingress{Annotations: harness.Map{"stream-snippet": fmt.Sprintf(`server { listen %d; return "hello\n"; }`, port)}})
 	g.Start()
-	conn, err := g.Dial(harness.Request{}, port)
-	harness.Check(t, err)
-	defer conn.Close()
+	conn := dialPort(t, g.Tenant, harness.Request{}, port)
 	if line, err := bufio.NewReader(conn).ReadString('\n'); line != "hello\n" {
 		t.Errorf("read %q, %v", line, err)
 	}
@@ -172,9 +170,7 @@ func TestAdministratorsSnippets(t *testing.T) {
 	if got := g.Get("/env").Text; got != "from-main" {
 		t.Errorf("the server-snippet's location answered %q", got)
 	}
-	conn, err := g.Dial(harness.Request{}, port)
-	harness.Check(t, err)
-	harness.Check(t, conn.Close())
+	harness.Check(t, dialPort(t, g.Tenant, harness.Request{}, port).Close())
 }
 
 func TestAdministratorsBrokenSnippetClosesRoutesOnlyIfItWasToGuardThem(t *testing.T) {
