@@ -10,14 +10,17 @@ table.move(stages.access, 1, #stages.access, #ROUTE_FILTERS + 1, ROUTE_FILTERS)
 -- Policies that use the same filters share one list, which saves memory among many hosts.
 local lists = {}
 
-local CALL = "status, location, body = filter%d(state, policy[%q]) if status then return status, location, body end"
+local CALLS = {
+  request = "status, location, body = filter%d(state, policy[%q]) if status then return status, location, body end",
+  response = "filter%d(state, policy[%q])",
+}
 
--- Returns a function that calls the request filters until one answers. The JIT compiles a usual
--- request as one straight trace, which a loop would end. The text holds only the filters' own names.
-local function unrolled(list)
+-- Returns a function that calls a phase's filters: those of a request until one answers. The JIT compiles a
+-- usual request as one straight trace, which a loop would end. The text holds only the filters' own names.
+local function unrolled(list, phase)
   local locals, calls = {}, {}
   for i, filter in ipairs(list) do
-    locals[i], calls[i] = ("local filter%d = list[%d].request"):format(i, i), CALL:format(i, filter.name)
+    locals[i], calls[i] = ("local filter%d = list[%d].%s"):format(i, i, phase), CALLS[phase]:format(i, filter.name)
   end
   local source = "local list = ... %s return function(state, policy) local status, location, body %s end"
   return assert(loadstring(source:format(table.concat(locals, " "), table.concat(calls, "\n")), "=filters"))(list)
@@ -35,7 +38,9 @@ local function select_filters(policy, candidates, phase, prepared)
       list[#list + 1], id = filter, id .. tostring(filter)
     end
   end
-  lists[id] = lists[id] or list
+  if not lists[id] then
+    lists[id], list.run = list, unrolled(list, phase)
+  end
   return lists[id]
 end
 
@@ -70,7 +75,6 @@ local function prepare(policy, candidates)
   end
   policy.upstream = policy.upstream or NO_UPSTREAM
   policy.request_filters = select_filters(policy, candidates, "request", prepared)
-  policy.request_filters.run = policy.request_filters.run or unrolled(policy.request_filters)
   policy.response_filters = select_filters(policy, stages.response, "response", prepared)
 end
 

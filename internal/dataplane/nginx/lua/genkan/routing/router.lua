@@ -148,31 +148,35 @@ local function longest_prefix(router, path, account, parsed)
   return best, failure
 end
 
-local function first_regex(router, path, account, parsed)
-  local folded, lengths = lower(path), router.literal_lengths
-  local best, failure
-  for i = 1, #lengths do
-    local routes = lengths[i] <= #path and router.regexes[sub(folded, 1, lengths[i])]
-    for j = 1, routes and #routes or 0 do
-      local route = routes[j]
-      local regex = route.regex
-      if best and best.regex.rank < regex.rank then
-        break
-      end
-      local matches, err = true, nil
-      if regex.pattern then
-        matches, err = timed_regex.find(account, path, regex.pattern, regex.options)
-      end
-      if matches and route.when then
-        matches, err = conditions.hold(route.when, parsed, account)
-      end
-      if matches or err then
-        best, failure = route, err
-        break
-      end
-    end
+-- Tries the routes of one literal start, from the one at `at`, for as long as they rank before `best`.
+local function first_of_literal(routes, at, path, account, parsed, best, failure)
+  local route = routes[at]
+  if not route or best and best.regex.rank < route.regex.rank then
+    return best, failure
   end
-  return best, failure
+  local regex, matches, err = route.regex, true, nil
+  if regex.pattern then
+    matches, err = timed_regex.find(account, path, regex.pattern, regex.options)
+  end
+  if matches and route.when then
+    matches, err = conditions.hold(route.when, parsed, account)
+  end
+  if matches or err then
+    return route, err
+  end
+  return first_of_literal(routes, at + 1, path, account, parsed, best, failure)
+end
+
+local function first_regex(router, at, path, folded, account, parsed, best, failure)
+  local length = router.literal_lengths[at]
+  if not length then
+    return best, failure
+  end
+  local routes = length <= #path and router.regexes[sub(folded, 1, length)]
+  if routes then
+    best, failure = first_of_literal(routes, 1, path, account, parsed, best, failure)
+  end
+  return first_regex(router, at + 1, path, folded, account, parsed, best, failure)
 end
 
 --- Returns the route for the current request, at a path.
@@ -188,7 +192,7 @@ function _M.match(router, path, account)
       route, err = longest_prefix(router, path, account, parsed)
     end
     if router.regexes and not (route and route.final) then
-      local by_regex, regex_err = first_regex(router, path, account, parsed)
+      local by_regex, regex_err = first_regex(router, 1, path, lower(path), account, parsed)
       if by_regex then
         route, err = by_regex, regex_err
       end
