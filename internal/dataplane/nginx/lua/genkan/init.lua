@@ -1,5 +1,7 @@
 -- What nginx.conf calls. Every module is loaded here, in the master, because
 -- workers may run as a user who cannot read the files.
+require("genkan.traces").wrap_api()
+
 local boot = require("genkan.boot")
 local libc = require("genkan.ffi.libc")
 local memory = require("genkan.phases.memory")
@@ -13,7 +15,8 @@ function _M.init(dir)
   boot.load(dir .. "/boot.json")
   store.init("/proc/self/fd/4") -- the controller's file in memory
   require("ngx.re").opt("jit_stack_size", 1024 * 1024)
-  require("jit.opt").start("maxtrace=8000", "maxrecord=16000", "maxirconst=4000", "maxsnap=2000", "maxmcode=16384", "maxside=200")
+  require("jit.opt").start("maxtrace=8000", "maxrecord=16000", "maxirconst=4000", "maxsnap=2000", "maxmcode=16384", "maxside=200",
+    "loopunroll=100") -- which also bounds the tail calls of a trace
 
   local replay = boot.replays and require("genkan.replay") -- first, as the others keep the request that it gives them
   local dispatch = require("genkan.phases.dispatch")

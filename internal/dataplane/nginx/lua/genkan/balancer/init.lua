@@ -96,8 +96,7 @@ local function request_ended(state)
 end
 
 -- Prefers the endpoints that have not been tried and are not resting, then those not tried, then any.
-local function pick(state, backend, balancing, tried)
-  local picker = balancing and balancing.picker or round_robin
+local function pick_preferred(picker, state, backend, balancing, tried)
   local untried = tried and function(endpoint)
     return not tried[endpoint.peer]
   end
@@ -107,6 +106,14 @@ local function pick(state, backend, balancing, tried)
   return healthy and picker.pick(backend, healthy, state)
     or untried and picker.pick(backend, untried, state)
     or picker.pick(backend, nil, state)
+end
+
+local function pick(state, backend, balancing, tried)
+  local picker = balancing and balancing.picker or round_robin
+  if tried or balancing and balancing.eject then
+    return pick_preferred(picker, state, backend, balancing, tried)
+  end
+  return picker.pick(backend, nil, state) -- the JIT compiles no function that makes closures
 end
 
 local function first_attempt(state, backend, tries)

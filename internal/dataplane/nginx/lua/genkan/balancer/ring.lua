@@ -2,6 +2,7 @@
 -- ingress-nginx place theirs, so keys and cookies keep their pods through a migration.
 local array = require("genkan.ffi.array")
 local bit = require("bit")
+local traces = require("genkan.traces")
 
 local band, bxor, rshift, floor = bit.band, bit.bxor, bit.rshift, math.floor
 local crc32 = ngx.crc32_long
@@ -98,6 +99,7 @@ end
 function _M.find(ring, nodes, key, usable)
   local points, count = ring.points, ring.count
   local wanted, low, high = crc32(key) * NODES, 0, count
+  traces.split()
   while low < high do
     local middle = floor((low + high) / 2)
     if points[middle] < wanted then
@@ -106,10 +108,13 @@ function _M.find(ring, nodes, key, usable)
       high = middle
     end
   end
-  local refused, left = usable and {}, #nodes
+  if not usable then
+    return nodes[points[low % count] % NODES]
+  end
+  local refused, left = {}, #nodes
   for i = low, low + count - 1 do
     local node = nodes[points[i % count] % NODES]
-    if not usable or not refused[node] and usable(node) then
+    if not refused[node] and usable(node) then
       return node
     elseif not refused[node] then
       refused[node], left = true, left - 1

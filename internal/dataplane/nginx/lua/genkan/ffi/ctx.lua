@@ -33,7 +33,7 @@ end
 ---@param number integer
 ---@return table?
 function _M.find(number)
-  return tables[number]
+  return number > 0 and tables[number] or nil -- the JIT cannot compile a negative index
 end
 
 --- Returns a number that tells a request from its subrequests, and those from one another.

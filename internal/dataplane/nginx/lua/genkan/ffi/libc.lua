@@ -11,6 +11,7 @@ ffi.cdef([[
   int malloc_trim(size_t keep);
   void *mmap(void *address, size_t length, int protection, int flags, int fd, long offset);
   int prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d);
+  size_t strcspn(const char *text, const char *reject);
   int genkan_shutdown(int fd, int how) asm("shutdown");
 ]])
 
@@ -37,6 +38,14 @@ function _M.parse_address(text)
   elseif C.inet_pton(AF_INET6, text, address) == 1 then
     return ffi.string(address, 16)
   end
+end
+
+--- Reports whether a text has a zero byte or any of these. Unlike a Lua pattern, this does not end the JIT's trace.
+---@param text string
+---@param bytes string
+---@return boolean
+function _M.has_any(text, bytes)
+  return tonumber(C.strcspn(text, bytes)) < #text
 end
 
 --- Returns the seconds of a clock that moves every few milliseconds. Reading it needs no system call.

@@ -3,6 +3,7 @@ local address = require("genkan.net.address")
 local basic_auth = require("genkan.filters.auth.basic")
 local external_auth = require("genkan.filters.auth.external")
 local headers = require("genkan.request.headers")
+local traces = require("genkan.traces")
 local values = require("genkan.store.values")
 
 ---@type Filter
@@ -21,36 +22,34 @@ function _M.needs_location(config)
   return config.external ~= nil -- for the service's cookies
 end
 
+local first_verdict = traces.each(function(rule, client)
+  return address.holds(rule.ranges, client) and (rule.allow or 403)
+end)
+
 -- Each check returns true to allow, a status to refuse, or nil to abstain.
 local function check_address(_, rules)
-  local client = ngx.var.binary_remote_addr
-  for i = 1, #rules do
-    if address.holds(rules[i].ranges, client) then
-      return rules[i].allow or 403
-    end
-  end
+  return first_verdict(rules, ngx.var.binary_remote_addr)
 end
 
-local CHECKS = {
-  { field = "rules", run = check_address },
-  { field = "basic", run = basic_auth.check },
-  { field = "external", run = external_auth.check },
-}
+-- Returns the refusal so far, and whether that is the last word.
+local function weigh(config, refusal, result)
+  if result == true and config.any then
+    return nil, true
+  elseif result == true or not result then
+    return refusal, false
+  elseif config.any and (result == 401 or result == 403) then
+    return refusal == 401 and 401 or result, false
+  end
+  return result, true
+end
 
 local function decide(state, config)
-  local refusal
-  for i = 1, #CHECKS do
-    local own = config[CHECKS[i].field]
-    local result = own and CHECKS[i].run(state, own)
-    if result == true then
-      if config.any then
-        return nil
-      end
-    elseif result and config.any and (result == 401 or result == 403) then
-      refusal = refusal == 401 and 401 or result
-    elseif result then
-      return result
-    end
+  local refusal, final = weigh(config, nil, config.rules and check_address(state, config.rules))
+  if config.basic and not final then
+    refusal, final = weigh(config, refusal, basic_auth.check(state, config.basic))
+  end
+  if config.external and not final then
+    refusal = weigh(config, refusal, external_auth.check(state, config.external))
   end
   return refusal
 end

@@ -1,6 +1,7 @@
 -- Does what expires and add_header do. In NGINX they come after every other change to the headers.
 local headers = require("genkan.request.headers")
 local response_headers = require("genkan.filters.response_headers")
+local traces = require("genkan.traces")
 
 ---@type Filter
 local _M = { name = "response", order = { response = 70 }, prepare = response_headers.prepare }
@@ -23,17 +24,19 @@ local function expire(text)
   end
 end
 
+local add_all = traces.each(function(header, state, succeeded)
+  if succeeded or header.always then
+    headers.add(header.name, header.key, header.value(state))
+  end
+end)
+
 function _M.response(state, config)
   config = state.response or config
   local succeeded = headers.succeeded()
   if config.expires and succeeded then
     expire(config.expires)
   end
-  for _, header in ipairs(config.add or {}) do
-    if succeeded or header.always then
-      headers.add(header.name, header.key, header.value(state))
-    end
-  end
+  add_all(config.add, state, succeeded)
 end
 
 return _M

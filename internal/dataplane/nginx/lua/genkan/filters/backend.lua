@@ -6,6 +6,7 @@ local balancer = require("genkan.balancer")
 local headers = require("genkan.request.headers")
 local sticky = require("genkan.balancer.sticky")
 local timed_regex = require("genkan.routing.timed_regex")
+local traces = require("genkan.traces")
 local weights = require("genkan.routing.weights")
 
 local var = ngx.var
@@ -17,7 +18,7 @@ local ALWAYS = { always = true, never = false }
 
 -- Returns true if the request asks for the canary, false if it asks not to get it, and else nil.
 local function asks_for(state, canary)
-  local header = canary.header and var["http_" .. canary.header:gsub("-", "_")]
+  local header = canary.header and var[headers.variable_of(canary.header)]
   if header and canary.headerValue then
     if header == canary.headerValue then
       return true
@@ -44,29 +45,33 @@ local function balancing_of(state, canary)
   return own and own.sticky and state.backend and balancer.for_backend(state.backend, own) or own
 end
 
+local with_session = traces.each(function(canary, state, ready)
+  ready[canary] = backends.ready(backends.get(canary.backend))
+  return stuck_to(ready[canary], balancing_of(state, canary)) and canary
+end)
+
+-- Returns the canary that the request asks for, and notes in `ready` the one that its roll falls on.
+local asked_for = traces.each(function(canary, state, ready)
+  local asked, share = ready[canary] and asks_for(state, canary), canary.share or 0
+  if ready[canary] and asked == nil and ready.roll >= 0 and ready.roll < share then
+    ready.by_weight = canary
+  end
+  ready.roll = ready.roll - share
+  return asked and canary
+end)
+
 -- Sessions come first, then headers and cookies, and last the weights, which add up.
 local function choose_canary(state, own, balancing)
   if stuck_to(own, balancing) then
     return nil
   end
-  local canaries, ready = state.route.canaries, {}
-  for i, canary in ipairs(canaries) do
-    ready[i] = backends.ready(backends.get(canary.backend))
-    if stuck_to(ready[i], balancing_of(state, canary)) then
-      return canary, ready[i]
-    end
+  local canaries, ready = state.route.canaries, { roll = 0, by_weight = false }
+  local canary = with_session(canaries, state, ready)
+  if not canary then
+    ready.roll = state.explanation and (state.roll or -1) or weights.roll(state.route)
+    canary = asked_for(canaries, state, ready) or ready.by_weight or nil
   end
-  local roll, by_weight = state.explanation and (state.roll or -1) or weights.roll(state.route), nil
-  for i, canary in ipairs(canaries) do
-    local asked = ready[i] and asks_for(state, canary)
-    if asked then
-      return canary, ready[i]
-    end
-    local share = canary.share or 0
-    by_weight = ready[i] and asked == nil and roll >= 0 and roll < share and i or by_weight
-    roll = roll - share
-  end
-  return canaries[by_weight], ready[by_weight]
+  return canary, ready[canary]
 end
 
 local function fall_back(state)

@@ -1,28 +1,28 @@
 -- The headers that any response may get: HSTS, the administrator's, and the cookies of sessions and auth services.
 local headers = require("genkan.request.headers")
+local traces = require("genkan.traces")
 local vars = require("genkan.ffi.vars")
 
 ---@type Filter
 local _M = { name = "commonHeaders", order = { response = 30 }, always = true, on_sign_in = true }
+
+local add_cookies = traces.each(function(cookie)
+  headers.add("Set-Cookie", "set-cookie", cookie)
+end)
 
 function _M.response(state)
   local settings = state.settings
   if settings.hsts and vars.get("https") == "on" then
     ngx.header["Strict-Transport-Security"] = settings.hsts
   end
-  local list = settings.responseHeaders
-  for i = 1, list and #list or 0 do
-    headers.set(list[i].name, list[i].key, list[i].value(state))
-  end
+  headers.set_all(settings.responseHeaders, state)
   if state.cookie and state.session_header then
     ngx.header[state.session_header] = state.cookie
   elseif state.cookie then
     headers.add("Set-Cookie", "set-cookie", state.cookie)
   end
   if state.auth_cookies and (state.auth_cookies_always or headers.succeeded()) then
-    for _, cookie in ipairs(state.auth_cookies) do
-      headers.add("Set-Cookie", "set-cookie", cookie)
-    end
+    add_cookies(state.auth_cookies)
   end
 end
 

@@ -51,9 +51,7 @@ function _M.response(state, config)
   local origin = allowed_origin(config)
   if origin then
     ngx.header["Access-Control-Allow-Origin"] = origin
-    for _, header in ipairs(config.headers) do
-      ngx.header[header.name] = header.value(state)
-    end
+    headers.set_all(config.headers, state)
   end
   if not config.anyOrigin then
     headers.vary_by_origin()

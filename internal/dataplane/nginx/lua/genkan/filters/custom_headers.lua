@@ -10,9 +10,7 @@ function _M.prepare(list)
 end
 
 function _M.response(state, list)
-  for _, header in ipairs(list) do
-    headers.set(header.name, header.key, header.value(state))
-  end
+  headers.set_all(list, state)
 end
 
 return _M

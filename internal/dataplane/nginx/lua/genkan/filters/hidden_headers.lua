@@ -1,5 +1,6 @@
 -- Drops a backend's headers, as proxy_hide_header does.
 local response_headers = require("genkan.filters.response_headers")
+local traces = require("genkan.traces")
 
 ---@type Filter
 local _M = { name = "response", order = { response = 10 }, prepare = response_headers.prepare }
@@ -8,10 +9,12 @@ function _M.explain()
   return {} -- response_headers.lua stands for all three parts of this field
 end
 
+local hide_all = traces.each(function(name)
+  ngx.header[name] = nil
+end)
+
 function _M.response(state, config)
-  for _, name in ipairs(state.endpoint and config.hide or {}) do
-    ngx.header[name] = nil
-  end
+  hide_all(state.endpoint and config.hide)
 end
 
 return _M

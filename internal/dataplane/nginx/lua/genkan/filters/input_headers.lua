@@ -1,5 +1,6 @@
 -- Changes the client's own headers, as more_set_input_headers does, so that authentication sees the change too.
 local template = require("genkan.request.template")
+local traces = require("genkan.traces")
 
 ---@type Filter
 local _M = { name = "inputHeaders", order = { rewrite = 70 }, main_only = true }
@@ -8,12 +9,14 @@ function _M.prepare(list)
   return template.headers(list)
 end
 
+local set_all = traces.each(function(header, state)
+  local value = header.value(state)
+  ngx.req.set_header(header.name, value ~= "" and value or nil)
+end)
+
 function _M.request(state, list)
   local _ = ngx.var.best_http_host -- read now, it keeps the client's own Host for the backend
-  for _, header in ipairs(list) do
-    local value = header.value(state)
-    ngx.req.set_header(header.name, value ~= "" and value or nil)
-  end
+  set_all(list, state)
 end
 
 return _M

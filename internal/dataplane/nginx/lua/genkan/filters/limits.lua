@@ -3,13 +3,13 @@ local address = require("genkan.net.address")
 local counters = require("genkan.quotas.counters")
 local limits = require("genkan.quotas.fair_dict").limits
 local request = require("genkan.request")
+local traces = require("genkan.traces")
 local values = require("genkan.store.values")
 
 local dict = limits.dict
 
----@class (partial) State
----@field rate_counted boolean?
----@field connection_counted boolean?
+-- The kinds of limit that a request has been counted under, as bits of state.counted.
+local RATE, CONNECTIONS = 1, 2
 
 ---@type Filter
 local _M = { name = "limits", order = { access = 10 }, side_effects = true, main_only = true }
@@ -17,8 +17,8 @@ local _M = { name = "limits", order = { access = 10 }, side_effects = true, main
 function _M.prepare(config, policy)
   config.exempt, config.namespace = values.get(config.exempt, address.set), policy.source.namespace
   config.prefix = (policy.account or policy.source.id) .. " "
-  for _, rate in ipairs(config.rates or {}) do
-    rate.prefix = rate.interval .. " " .. config.prefix
+  for place, rate in ipairs(config.rates or {}) do
+    rate.place, rate.prefix = place, rate.interval .. " " .. config.prefix
   end
   return config
 end
@@ -52,35 +52,41 @@ local function within_rate(namespace, key, rate, now)
   return true
 end
 
+local first_exceeded = traces.each(function(rate, namespace, client)
+  return not within_rate(namespace, limits:key(namespace, rate.prefix .. client), rate, ngx.now()) and rate
+end)
+
 local function within_rates(config, client)
   local namespace, rates = config.namespace, config.rates
-  for i, rate in ipairs(rates) do
-    if not within_rate(namespace, limits:key(namespace, rate.prefix .. client), rate, ngx.now()) then
-      for j = 1, i - 1 do -- a refused request counts against none of them
-        dict:incr(limits:key(namespace, rates[j].prefix .. client), -rates[j].interval)
-      end
-      return false
+  local exceeded = first_exceeded(rates, namespace, client)
+  if exceeded then
+    for i = 1, exceeded.place - 1 do -- a refused request counts against none of them
+      dict:incr(limits:key(namespace, rates[i].prefix .. client), -rates[i].interval)
     end
   end
-  return true
+  return not exceeded
 end
 
 -- As in NGINX, a request counts once under each kind of limit, however often it is redirected inside.
+local function is_first_time(state, kind)
+  local counted = state.counted or 0
+  state.counted = bit.bor(counted, kind)
+  return state.counted ~= counted
+end
+
 function _M.request(state, config)
   local client = state.settings.limitKey(state)
   if client == "" or config.exempt and address.holds(config.exempt, ngx.var.binary_remote_addr) then
     return nil
   end
-  if config.rates and not state.rate_counted then
-    state.rate_counted = true
+  if config.rates and is_first_time(state, RATE) then
     request.save(state)
     if not within_rates(config, client) then
       ngx.log(ngx.ERR, "limiting requests by ", state.policy.source.kind, " ", config.prefix)
       return state.settings.limitRequestCode
     end
   end
-  if config.connections and not state.connection_counted then
-    state.connection_counted = true
+  if config.connections and is_first_time(state, CONNECTIONS) then
     local count = counters.hold(state, counters.key(config.prefix .. client), config.namespace)
     if not count or count > config.connections then
       ngx.log(ngx.ERR, "limiting connections by ", state.policy.source.kind, " ", config.prefix)

@@ -21,18 +21,14 @@ local function apply(state, config)
   if config.connection then
     var.genkan_connection = config.connection
   end
-  if config.headers then
-    headers.all_to_backend(state, config.headers)
-  end
+  headers.all_to_backend(config.headers, state)
 end
 
 function _M.request(state, config)
   if not state.backend then
     return 404
   end
-  if state.settings.requestHeaders then
-    headers.all_to_backend(state, state.settings.requestHeaders)
-  end
+  headers.all_to_backend(state.settings.requestHeaders, state)
   if config then
     apply(state, config)
   end

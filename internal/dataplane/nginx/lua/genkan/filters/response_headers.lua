@@ -2,6 +2,7 @@
 local boot = require("genkan.boot")
 local headers = require("genkan.request.headers")
 local template = require("genkan.request.template")
+local traces = require("genkan.traces")
 
 ---@type Filter
 local _M = { name = "response", order = { response = 50 } }
@@ -12,13 +13,9 @@ function _M.prepare(config)
   return config
 end
 
-local function among(list, wanted)
-  for _, item in ipairs(list or { wanted }) do
-    if item == wanted then
-      return true
-    end
-  end
-end
+local among = traces.each(function(item, wanted)
+  return item == wanted
+end)
 
 local function clear_starting(start)
   for name in pairs(ngx.resp.get_headers(0)) do
@@ -35,21 +32,23 @@ local function apply_default_type(default)
   end
 end
 
+local edit_all = traces.each(function(edit, state)
+  if edit.codes and not among(edit.codes, ngx.status)
+    or edit.types and not among(edit.types, (ngx.header["Content-Type"] or ""):match("^[^;%s]*")) then
+    return
+  elseif edit.key:sub(-1) == "*" then
+    clear_starting(edit.key:sub(1, -2))
+  else
+    headers.set(edit.name, edit.key, edit.value(state))
+  end
+end)
+
 function _M.response(state, config)
   config = state.response or config
   if state.answered and config.defaultType then
     apply_default_type(config.defaultType)
   end
-  for _, edit in ipairs(config.set or {}) do
-    local content_type = edit.types and (ngx.header["Content-Type"] or ""):match("^[^;%s]*") or ""
-    if among(edit.codes, ngx.status) and among(edit.types, content_type) then
-      if edit.key:sub(-1) == "*" then
-        clear_starting(edit.key:sub(1, -2))
-      else
-        headers.set(edit.name, edit.key, edit.value(state))
-      end
-    end
-  end
+  edit_all(config.set, state)
 end
 
 return _M

@@ -5,6 +5,7 @@ local regex_captures = require("genkan.routing.timed_regex").captures
 local request = require("genkan.request")
 local response_headers = require("genkan.filters.response_headers")
 local template = require("genkan.request.template")
+local traces = require("genkan.traces")
 
 local var = ngx.var
 
@@ -66,6 +67,10 @@ function _M.prepare(steps, policy)
   return prepare_steps(steps)
 end
 
+local function may_name_groups(regex)
+  return regex:find("(?<", 1, true) or regex:find("(?P<", 1, true) or regex:find("(?'", 1, true)
+end
+
 local function match(state, subject, regex)
   local captures, err = regex_captures(state, subject, regex, "jo")
   if err then
@@ -74,7 +79,7 @@ local function match(state, subject, regex)
     return nil, err
   end
   state.captures = captures or false
-  if captures and regex:find("%(%?P?[<']%a") then -- named captures outlast later regexes
+  if captures and may_name_groups(regex) then -- named captures outlast later regexes
     for name, value in pairs(captures) do
       if type(name) == "string" then
         template.assign(state, "." .. name:lower(), value or "")
@@ -120,44 +125,45 @@ local function run_rewrite(state, rewrite)
   if query or rewrite.dropQuery then
     template.assign(state, "args", query and old_query ~= "" and query .. "&" .. old_query or query or "")
   end
-  state.rewritten, state.moved = true, rewrite.flag ~= "break"
+  state.rewritten = true
+  if state.moved or rewrite.flag ~= "break" then
+    state.moved = rewrite.flag ~= "break"
+  end
   return rewrite.flag and STOP
 end
 
-local function run(state, steps)
-  for i = 1, #steps do
-    local step = steps[i]
-    local status, location, body
-    if step.rewrite then
-      status, location = run_rewrite(state, step.rewrite)
-    elseif step.set then
-      template.assign(state, step.set.name, step.set.value(state))
-    elseif step.answer then
-      local answer = step.answer
-      return answer.code, answer.location and answer.location(state), answer.body and answer.body(state)
-    elseif step.stop then
-      status, state.moved = STOP, false
-    else
-      local taken, err = holds(state, step.when)
-      if err then
-        return 500
-      elseif taken then
-        state.response, state.quiet = step.when.response, step.when.quiet
-        status, location, body = run(state, step.when.steps)
-      end
-    end
-    if status or template.overflowed(state) then
-      return status or 500, location, body
+local run
+run = traces.each(function(step, state)
+  local status, location, body
+  if step.rewrite then
+    status, location = run_rewrite(state, step.rewrite)
+  elseif step.set then
+    template.assign(state, step.set.name, step.set.value(state))
+  elseif step.answer then
+    local answer = step.answer
+    return answer.code, answer.location and answer.location(state), answer.body and answer.body(state)
+  elseif step.stop then
+    status, state.moved = STOP, false
+  else
+    local taken, err = holds(state, step.when)
+    if err then
+      return 500
+    elseif taken then
+      state.response, state.quiet = step.when.response, step.when.quiet
+      status, location, body = run(step.when.steps, state)
     end
   end
-end
+  if status or template.overflowed(state) then
+    return status or 500, location, body
+  end
+end)
 
 function _M.request(state, steps)
   -- A raw snippet runs first, and its `break` ends this part of the script too.
   if state.policy.raw and steps == state.policy.script and var.genkan_unbroken == "" and not state.explanation then
     return nil
   end
-  local status, location, body = run(state, steps)
+  local status, location, body = run(steps, state)
   if state.quiet then
     var.loggable = "0"
   end

@@ -1,6 +1,7 @@
 -- IP addresses and sets of ranges. An address is its 4 or 16 bytes, as in $binary_remote_addr.
 local bit = require("bit")
 local libc = require("genkan.ffi.libc")
+local traces = require("genkan.traces")
 
 local band, bor, lshift = bit.band, bit.bor, bit.lshift
 local byte, char, sub = string.byte, string.char, string.sub
@@ -37,20 +38,24 @@ function _M.set(ranges)
   if not ranges then
     return nil
   end
-  local set, groups = { [4] = {}, [16] = {} }, {}
+  local set, groups = { v4 = {}, v6 = {} }, {}
   for _, range in ipairs(ranges) do
     local text, digits = range:match("^(.+)/(%d+)$")
     local bytes, length = _M.parse(text), tonumber(digits)
     local id = #bytes * 1000 + length
     if not groups[id] then
       groups[id] = { length = length, networks = {} }
-      table.insert(set[#bytes], groups[id])
+      table.insert(#bytes == 4 and set.v4 or set.v6, groups[id])
     end
     groups[id].networks[network(bytes, length)] = true
   end
   set.everyone = groups[4000] and groups[16000] and true
   return set
 end
+
+local any_holds = traces.each(function(group, bytes)
+  return group.networks[network(bytes, group.length)]
+end)
 
 --- Reports whether a set holds an address.
 ---@param set table
@@ -60,16 +65,7 @@ function _M.holds(set, bytes)
   if #bytes == 16 and sub(bytes, 1, 12) == MAPPED then
     bytes = sub(bytes, 13)
   end
-  local groups = set[#bytes]
-  if set.everyone or not groups then
-    return set.everyone or false
-  end
-  for i = 1, #groups do
-    if groups[i].networks[network(bytes, groups[i].length)] then
-      return true
-    end
-  end
-  return false
+  return set.everyone or any_holds(#bytes == 4 and set.v4 or #bytes == 16 and set.v6, bytes) or false
 end
 
 return _M

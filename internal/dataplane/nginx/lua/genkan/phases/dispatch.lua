@@ -11,6 +11,7 @@ local request = require("genkan.request")
 local store = require("genkan.store")
 local subrequest = require("genkan.request.subrequest")
 local template = require("genkan.request.template")
+local traces = require("genkan.traces")
 local vars = require("genkan.ffi.vars")
 
 local apply_presets = vars.presets(boot.presets)
@@ -90,9 +91,13 @@ local function exec_route_location(state)
   return request.exec(state, state.policy.location)
 end
 
+local any_balancing = traces.each(function(canary)
+  return canary.balancing
+end)
+
 function driver.enter_route(state)
   if not state.policy.inline or state.redirected or state.reroutes
-    or state.host.server or state.settings.responseHeaders or state.route.canaries then
+    or state.host.server or state.settings.responseHeaders or any_balancing(state.route.canaries) then
     return exec_route_location(state)
   end
   return pipeline.run_route(state, driver)
@@ -217,13 +222,12 @@ function _M.resume()
     return resume_unasked()
   end
   local pending, filters_done = state.pending_answer, state.filters_done
-  state.pending_answer, state.filters_done = nil, nil
-  if pending then
-    return answer.send(state, pending[1], pending[2], pending[3])
-  elseif filters_done then
-    return
+  if pending or filters_done then
+    state.pending_answer, state.filters_done = nil, nil
+    return pending and answer.send(state, pending[1], pending[2], pending[3])
+  elseif state.wrong_location then
+    state.wrong_location = nil
   end
-  state.wrong_location = nil
   if state.parent then
     return pipeline.after_filters(state, driver, run_for_subrequest(state))
   elseif boot.reads.genkan_in_phases and var.genkan_in_phases == state.policy.profile then

@@ -8,21 +8,29 @@ local settings = require("genkan.store.settings")
 local store = require("genkan.store")
 local subrequest = require("genkan.request.subrequest")
 local template = require("genkan.request.template")
+local traces = require("genkan.traces")
 
 -- It has only the filters that always run.
 local EMPTY_POLICY = policies.prepare_for_host({})
 
 local _M = {}
 
-local function run_filters(state, policy)
-  local filters = policy.response_filters
-  for i = 1, #filters do
-    local filter = filters[i]
-    if not state.signing_in or filter.on_sign_in then
-      filter.response(state, policy[filter.name])
-    end
+local run_for_sign_in = traces.each(function(filter, state, policy)
+  if filter.on_sign_in then
+    filter.response(state, policy[filter.name])
   end
+end)
+
+local function run_filters(state, policy)
+  if state.signing_in then
+    return run_for_sign_in(policy.response_filters, state, policy)
+  end
+  policy.response_filters.run(state, policy)
 end
+
+local call_each = traces.each(function(callback, state)
+  callback(state)
+end)
 
 --- The header filter of the named locations, and over TLS of the entry location.
 function _M.header_filter()
@@ -49,12 +57,7 @@ end
 --- The log phase.
 function _M.log()
   local state = not ngx.is_subrequest and request.current()
-  local callbacks = state and state.at_end
-  if callbacks then
-    for i = 1, #callbacks do
-      callbacks[i](state)
-    end
-  end
+  call_each(state and state.at_end, state)
   if state and state.host and boot.counting then -- one that was only explained has no host by now
     metrics.count(state)
   end

@@ -6,6 +6,7 @@
 local excess = require("genkan.quotas.excess")
 local libc = require("genkan.ffi.libc")
 local request = require("genkan.request")
+local traces = require("genkan.traces")
 
 local dict = ngx.shared.genkan_counters
 
@@ -101,6 +102,14 @@ function _M.take(key, namespace)
   excess.note("connection_counts", namespace)
 end
 
+local release_all = traces.each(function(count)
+  _M.release(count.key, count.namespace)
+end)
+
+local function request_ended(state)
+  release_all(state.counts)
+end
+
 --- Is take, until the request ends.
 ---@param state State
 ---@param key string
@@ -108,10 +117,11 @@ end
 ---@return integer?
 function _M.hold(state, key, namespace)
   local count = _M.take(key, namespace)
-  if count then
-    request.defer(state, function()
-      _M.release(key, namespace)
-    end)
+  if count and state.counts then
+    table.insert(state.counts, { key = key, namespace = namespace })
+  elseif count then
+    state.counts = { { key = key, namespace = namespace } }
+    request.defer(state, request_ended)
   end
   return count
 end

@@ -2,7 +2,9 @@
 local add_request_header = require("ngx.req").add_header
 local add_response_header = require("ngx.resp").add_header
 local boot = require("genkan.boot")
+local new_table = require("table.new")
 local request = require("genkan.request")
+local traces = require("genkan.traces")
 
 local set_request_header = ngx.req.set_header
 local var = ngx.var
@@ -51,14 +53,28 @@ local function drop_lookalikes(state, key)
   state.sent_names[_M.fold(key)] = nil
 end
 
+-- Tenants choose the names, so the table is emptied once it holds this many.
+local MAX_VARIABLES = 4096
+local variables, known = {}, 0
+
+--- Returns the name of a header's variable.
+---@param key string the header's name
+---@return string
 local function variable_of(key)
-  return "http_" .. key:gsub("-", "_")
+  if not variables[key] then
+    if known == MAX_VARIABLES then
+      variables, known = {}, 0
+    end
+    variables[key], known = "http_" .. key:gsub("-", "_"), known + 1
+  end
+  return variables[key]
 end
+_M.variable_of = variable_of
 
 -- Lua can change a header only in the client's request, but $http_* must go on saying what the client sent.
 -- Reading the variable also makes NGINX keep that value for the access log.
 local function remember(state, name, key)
-  local variable, received, replaced = variable_of(key), state.received or {}, state.replaced or {}
+  local variable, received, replaced = variable_of(key), state.received or new_table(0, 2), state.replaced or new_table(0, 2)
   state.received, received[variable] = received, received[variable] or var[variable] or ""
   state.replaced, replaced[key] = replaced, name
   request.save(state)
@@ -162,14 +178,10 @@ function _M.to_backend(state, name, key, value, again)
 end
 
 --- Sets a list of prepared headers.
----@param state State
----@param list table[]
-function _M.all_to_backend(state, list)
-  for i = 1, #list do
-    local header = list[i]
-    _M.to_backend(state, header.name, header.key, header.value(state), header.again)
-  end
-end
+---@type fun(list: table[]?, state: State)
+_M.all_to_backend = traces.each(function(header, state)
+  _M.to_backend(state, header.name, header.key, header.value(state), header.again)
+end)
 
 --- Undoes what one route set, before the request goes to another.
 ---@param state State
@@ -219,6 +231,12 @@ function _M.set(name, key, value)
     ngx.header[name] = value ~= "" and value or nil
   end
 end
+
+--- Is set for a list of prepared headers.
+---@type fun(list: table[]?, state: State)
+_M.set_all = traces.each(function(header, state)
+  _M.set(header.name, header.key, header.value(state))
+end)
 
 --- Adds a header to the response, beside any of the same name.
 ---@param name string

@@ -1,13 +1,9 @@
 -- The state of a request, which must outlast ngx.exec and error pages although ngx.ctx does not.
 local boot = require("genkan.boot")
-local clear = require("table.clear")
 local ctx = require("genkan.ffi.ctx")
-local new_table = require("table.new")
 local random = require("genkan.ffi.random")
 local subrequest = require("genkan.request.subrequest")
 local vars = require("genkan.ffi.vars")
-
-local var = ngx.var
 
 --- Nothing may hold on to a state once its request has ended, as its table is used again.
 --- These are the fields that several files use. A field that only one file uses is declared there.
@@ -62,6 +58,8 @@ local var = ngx.var
 ---@field body_unmeasured boolean? set while a body of unknown length is yet to be held to its limit
 ---@field expanded integer? the bytes that variables have come to in templates
 ---@field at_end (fun(state: State))[]?
+---@field counted integer? the kinds of limit that have counted the request, as bits
+---@field counts { key: string, namespace: string }[]? the counts of requests under way that it is part of
 ---
 --- The response:
 ---@field answered boolean? set when Lua writes the answer itself
@@ -93,16 +91,38 @@ _M.REROUTE = "reroute"
 
 -- The states by their number as an ngx.ctx. A later request gets the same number and table, and so makes no garbage.
 local states = {}
+-- Those numbers as $genkan_state has them, and the other way round.
+local texts, numbers = {}, {}
 
--- A cleared table would have to find room for each key again, so the usual ones are only set to nil.
-local function empty_state(number)
-  local state = states[number] or new_table(0, 16)
+-- A field that is set to nil keeps its place in the table. Finding it a new one would
+-- cost more, and the JIT compiles a trace for each order that the places come to have.
+local function clear_usual(state)
   state.settings, state.host, state.uri, state.route, state.policy = nil, nil, nil, nil, nil
   state.backend, state.label, state.endpoint, state.expanded, state.id_text = nil, nil, nil, nil, nil
-  if next(state) then
-    clear(state)
+  state.saved, state.captures, state.rewritten, state.received, state.replaced = nil, nil, nil, nil, nil
+  state.balancing, state.canary, state.at_end, state.auth_reply, state.counted = nil, nil, nil, nil, nil
+  state.counts, state.next_location = nil, nil
+end
+
+local function new_state()
+  local state = {
+    settings = 0, host = 0, uri = 0, route = 0, policy = 0, backend = 0, label = 0, endpoint = 0, expanded = 0, id_text = 0,
+    saved = 0, captures = 0, rewritten = 0, received = 0, replaced = 0, balancing = 0, canary = 0, at_end = 0, auth_reply = 0, counted = 0,
+    counts = 0, next_location = 0,
+  }
+  clear_usual(state)
+  return state
+end
+
+local function empty_state(number)
+  local state = states[number]
+  if state then
+    clear_usual(state)
   end
-  states[number] = state
+  if not state or next(state) then
+    state = new_state()
+    states[number] = state
+  end
   return state
 end
 
@@ -130,7 +150,7 @@ function _M.current()
   if state and state == states[number] and state.host then -- and not the ngx.ctx of a snippet's Lua
     return state
   end
-  state = ctx.find(tonumber(var.genkan_state) or -1)
+  state = ctx.find(numbers[vars.get("genkan_state")] or -1)
   if state and ngx.is_subrequest then
     return subrequest.state(state)
   end
@@ -141,8 +161,10 @@ end
 ---@param state State
 function _M.save(state)
   if not state.saved and not state.parent then
-    state.saved = true
-    var.genkan_state = ctx.number()
+    local number = ctx.number()
+    local text = texts[number] or tostring(number)
+    state.saved, texts[number], numbers[text] = true, text, number
+    vars.set_nocopy("genkan_state", text, 1, #text)
   end
 end
 
@@ -173,19 +195,28 @@ function _M.after_exec()
   end
 end
 
+local function for_child(callback, state)
+  return function()
+    callback(state)
+  end
+end
+
 --- Calls a function once the request has ended.
 ---@param state State
 ---@param callback fun(state: State)
 ---@param first boolean? before those that are there already
 function _M.defer(state, callback, first)
   if state.parent then -- a subrequest has no log phase
-    return _M.defer(state.parent, function()
-      callback(state)
-    end)
+    return _M.defer(state.parent, for_child(callback, state))
   end
-  local list = state.at_end or {}
-  table.insert(list, first and 1 or #list + 1, callback)
-  state.at_end = list
+  local list = state.at_end
+  if not list then
+    state.at_end = { callback }
+  elseif first then
+    table.insert(list, 1, callback)
+  else
+    list[#list + 1] = callback
+  end
 end
 
 return _M

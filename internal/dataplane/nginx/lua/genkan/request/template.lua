@@ -1,10 +1,12 @@
 -- Expands the model's templates: the one place where $variables get their values.
 -- The compiler has already checked which ones a text may read.
 local excess = require("genkan.quotas.excess")
+local has_any = require("genkan.ffi.libc").has_any
 local timed_regex = require("genkan.routing.timed_regex")
+local traces = require("genkan.traces")
 
 local concat = table.concat
-local find, format, gsub, byte, sub = string.find, string.format, string.gsub, string.byte, string.sub
+local format, gsub, byte, sub = string.format, string.gsub, string.byte, string.sub
 local var = ngx.var
 
 -- What the variables of all of a request's templates may come to.
@@ -26,12 +28,24 @@ local function percent(character)
   return format("%%%02X", byte(character))
 end
 
+-- The bytes of each class, but for zero.
+local members = setmetatable({}, {
+  __index = function(self, class)
+    local bytes = {}
+    for code = 1, 255 do
+      bytes[#bytes + 1] = string.char(code):match(class)
+    end
+    self[class] = concat(bytes)
+    return self[class]
+  end,
+})
+
 --- Percent-encodes the characters of a Lua pattern's class.
 ---@param text string
 ---@param class string
 ---@return string
 function _M.escape(text, class)
-  return find(text, class) and gsub(text, class, percent) or text
+  return has_any(text, members[class]) and gsub(text, class, percent) or text
 end
 
 --- Returns the captures of the last regex, which at first is the route's.
@@ -118,6 +132,17 @@ local function as_is(value)
   return value
 end
 
+-- Returns true if the variable's value is more than the request has room for.
+local fill_in = traces.each(function(variable, state, pieces)
+  local value = variable.get(state) or ""
+  state.expanded = (state.expanded or 0) + #value
+  if state.expanded > MAX_EXPANDED then
+    excess.note("variables", state.policy and state.policy.source.namespace)
+    return true
+  end
+  pieces[variable.place] = variable.treat(value)
+end)
+
 local function compile(parts, treat, treat_capture)
   if not parts then
     return nil
@@ -127,24 +152,16 @@ local function compile(parts, treat, treat_capture)
       return text
     end
   end
-  local gets, treats, pieces = {}, {}, {}
+  local variables, pieces = {}, {}
   for i, part in ipairs(parts) do
     pieces[i] = part
     if i % 2 == 0 then
-      gets[i], treats[i] = getters[part], tonumber(part) and treat_capture or treat
+      variables[i / 2] = { place = i, get = getters[part], treat = tonumber(part) and treat_capture or treat }
     end
   end
+  local is_lone = #variables == 1 and parts[1] == "" and (parts[3] or "") == ""
   return function(state)
-    for i = 2, #parts, 2 do
-      local value = gets[i](state) or ""
-      state.expanded = (state.expanded or 0) + #value
-      if state.expanded > MAX_EXPANDED then
-        excess.note("variables", state.policy and state.policy.source.namespace)
-        return ""
-      end
-      pieces[i] = treats[i](value)
-    end
-    return concat(pieces)
+    return fill_in(variables, state, pieces) and "" or is_lone and pieces[2] or concat(pieces)
   end
 end
 

@@ -1,5 +1,6 @@
 -- Runs tenants' regexes. PCRE bounds the steps of each; this bounds the time of a request's together.
 local now = require("genkan.ffi.libc").coarse_time
+local traces = require("genkan.traces")
 
 local re_find, re_match = ngx.re.find, ngx.re.match
 
@@ -92,6 +93,9 @@ end)
 
 --- Returns a regex's captures, or nil and perhaps an error.
 ---@type Match
-_M.captures = bounded(re_match)
+_M.captures = bounded(function(subject, pattern, options, context)
+  traces.split() -- ngx.re.match collects them in a loop
+  return re_match(subject, pattern, options, context)
+end)
 
 return _M

@@ -37,23 +37,35 @@ local function seconds_to_keep(reply, vary, by_status)
   return seconds_by_headers(reply) or by_status[tostring(reply.status)] or by_status.any or 0
 end
 
-local function variant_key(question, vary)
+local function variant_text(question, vary)
   local parts = { question.key, vary }
   for name in vary:gmatch("[^, \t]+") do
-    local value = question.header(name)
+    local value = question:header(name)
     parts[#parts + 1] = #value .. ":" .. value
   end
-  return auth:key(question.namespace, ngx.sha1_bin(table.concat(parts, "\0")))
+  return table.concat(parts, "\0")
+end
+
+local function variant_key(question, vary)
+  return auth:key(question.namespace, ngx.sha1_bin(vary == "" and question.key .. "\0" or variant_text(question, vary)))
 end
 
 ---@class Question
 ---@field namespace string
 ---@field key string
----@field header fun(name: string): string gives a header of the request, by its lower-case name
+---@field header fun(self: Question, name: string): string gives a header of the request, by its lower-case name
+
+-- Answers by their text, until the next collection of garbage. Requests share them, and so must not change them.
+local decoded = setmetatable({}, { __mode = "v" })
 
 local function read(key)
   local text = dict:get(key)
-  return text and cjson.decode(text)
+  local kept = text and decoded[text]
+  if text and not kept then
+    kept = cjson.decode(text)
+    decoded[text] = kept
+  end
+  return kept
 end
 
 --- Returns the answer that is kept for a question.

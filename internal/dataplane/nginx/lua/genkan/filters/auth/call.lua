@@ -3,10 +3,12 @@ local address = require("genkan.net.address")
 local attempts = require("genkan.balancer.attempts")
 local auth_cache = require("genkan.filters.auth.cache")
 local boot = require("genkan.boot")
+local buffer = require("string.buffer")
 local headers = require("genkan.request.headers")
 local http = require("genkan.net.http")
 local structs = require("genkan.ffi.structs")
 local template = require("genkan.request.template")
+local traces = require("genkan.traces")
 local url = require("genkan.net.url")
 local waits = require("genkan.quotas.waits")
 
@@ -58,29 +60,38 @@ end
 
 -- Only Genkan may tell the relay where to call, and as whom.
 local function is_for_relay(folded)
-  return folded:sub(1, 9) == "x-genkan-"
+  return folded:find("x-genkan-", 1, true) == 1
 end
+
+-- Nothing yields while this is being filled.
+local head = buffer.new()
+
+local put_values = traces.each(function(value, name)
+  head:put(name, ": ", value, "\r\n")
+end)
+
+local put_own_headers = traces.each(function(header, state, call)
+  local value = header.value(state)
+  if header.key == "host" then
+    call.host = value ~= "" and value or call.host
+  elseif value ~= "" and header.key ~= "connection" and not (call.relayed and is_for_relay(headers.fold(header.key))) then
+    head:put(header.name, ": ", value, "\r\n")
+  end
+end)
 
 -- Returns the header lines but for Host, and the value of Host.
 local function header_lines(state, config, host)
-  local lines = {}
+  head:reset()
+  traces.split()
   for name, values in pairs(ngx.req.get_headers(0, true)) do
     local key = headers.fold(name)
     if not config.replaced[key] and not is_for_relay(key) then
-      for _, value in ipairs(type(values) == "table" and values or { values }) do
-        lines[#lines + 1] = name .. ": " .. value .. "\r\n"
-      end
+      put_values(type(values) == "table" and values or { values }, name)
     end
   end
-  for _, header in ipairs(config.headers) do
-    local value = header.value(state)
-    if header.key == "host" then
-      host = value ~= "" and value or host
-    elseif value ~= "" and header.key ~= "connection" and not (config.relay and is_for_relay(headers.fold(header.key))) then
-      lines[#lines + 1] = header.name .. ": " .. value .. "\r\n"
-    end
-  end
-  return table.concat(lines), host
+  local call = { host = host, relayed = config.relay or false }
+  put_own_headers(config.headers, state, call)
+  return head:tostring(), call.host
 end
 
 local function route_of(state)
@@ -109,7 +120,7 @@ local function directly(_, call, config, place, lines, host)
   call.hosts, call.port = place.addresses, place.port
   call.sni = place.tls and (address.parse(place.name:match("^%[?(.-)%]?$")) and "" or place.name) or nil
   call.pool = keep and {
-    name = ("auth %s %s %s %d"):format(config.owner, tostring(place.tls), place.name, place.port),
+    name = ("auth %s %s %s %d"):format(config.owner, place.tls and "true" or "false", place.name, place.port),
     size = keep.connections, requests = keep.requests, idle_ms = keep.idle,
   }
   call.text = {
@@ -139,18 +150,19 @@ local function call_service(state, config)
 end
 
 -- An answer may vary by a header that Genkan sets, and so goes by what the service gets.
+local function header_as_sent(question, name)
+  local values = rawget((ngx.req.get_headers(0)), name) or ""
+  values = type(values) == "table" and table.concat(values, "\n") or values
+  for _, header in ipairs(question.config.headers) do
+    values = header.key == name and values .. "\n" .. header.value(question.state) or values
+  end
+  return values
+end
+
 local function question_of(state, config)
   return {
-    namespace = state.policy.source.namespace,
-    key = table.concat({ config.cache.id, state.host.name, state.route.path, config.cache.key(state) }, "\0"),
-    header = function(name)
-      local values = rawget((ngx.req.get_headers(0)), name) or ""
-      values = type(values) == "table" and table.concat(values, "\n") or values
-      for _, header in ipairs(config.headers) do
-        values = header.key == name and values .. "\n" .. header.value(state) or values
-      end
-      return values
-    end,
+    namespace = state.policy.source.namespace, state = state, config = config, header = header_as_sent,
+    key = config.cache.id .. "\0" .. state.host.name .. "\0" .. state.route.path .. "\0" .. config.cache.key(state),
   }
 end
 

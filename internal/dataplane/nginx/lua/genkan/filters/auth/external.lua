@@ -6,6 +6,7 @@ local headers = require("genkan.request.headers")
 local http = require("genkan.net.http")
 local script = require("genkan.filters.script")
 local template = require("genkan.request.template")
+local traces = require("genkan.traces")
 local waits = require("genkan.quotas.waits")
 
 local _M = {}
@@ -22,11 +23,15 @@ function _M.prepare(config, policy)
   for _, keep in ipairs(config.keep or {}) do
     keep.value = template.text(keep.value)
   end
+  for i, name in ipairs(config.pass or {}) do
+    config.pass[i] = { name = name, key = name:lower(), variable = "authheader" .. i - 1 }
+  end
   return auth_call.prepare(config)
 end
 
 local function joined(reply, name)
-  return reply and reply.headers[name] and table.concat(reply.headers[name], ", ")
+  local values = reply and reply.headers[name]
+  return values and (values[2] and table.concat(values, ", ") or values[1])
 end
 
 -- What $upstream_http_*, $upstream_cookie_* and $upstream_status are in auth_request_set.
@@ -46,16 +51,28 @@ local function variable_of(reply, name)
   return name == "upstream_status" and tostring(reply.status) or nil
 end
 
+local set_header_variables = traces.each(function(header, reply)
+  if boot.reads[header.variable] then
+    ngx.var[header.variable] = joined(reply, header.key) or ""
+  end
+end)
+
 -- Raw snippets find these variables set, as in ingress-nginx.
 local function set_variables(config, reply)
   if boot.reads.auth_cookie then
     ngx.var.auth_cookie = joined(reply, "set-cookie") or ""
   end
-  for i, name in ipairs(boot.reads.authheader and config.pass or {}) do
-    if boot.reads["authheader" .. i - 1] then
-      ngx.var["authheader" .. i - 1] = joined(reply, name:lower()) or ""
-    end
+  set_header_variables(boot.reads.authheader and config.pass, reply)
+end
+
+local function keep_variables(state, config, reply)
+  state.auth_variable = function(name)
+    return variable_of(reply, name)
   end
+  for _, keep in ipairs(config.keep) do
+    template.assign(state, keep.name, keep.value(state))
+  end
+  state.auth_variable = nil
 end
 
 local function ask(state, config)
@@ -88,15 +105,12 @@ function _M.check(state, config)
   state.auth_reply = reply
   set_variables(config, reply)
   if config.keep then
-    state.auth_variable = function(name)
-      return variable_of(reply, name)
-    end
-    for _, keep in ipairs(config.keep) do
-      template.assign(state, keep.name, keep.value(state))
-    end
-    state.auth_variable = nil
+    keep_variables(state, config, reply)
   end
-  state.auth_cookies, state.auth_cookies_always = reply.headers["set-cookie"], config.alwaysSetCookie
+  local cookies = reply.headers["set-cookie"]
+  if cookies or state.auth_cookies then
+    state.auth_cookies, state.auth_cookies_always = cookies, config.alwaysSetCookie
+  end
   if reply.status < 300 then
     return true
   end
@@ -110,14 +124,15 @@ function _M.check(state, config)
   return 500
 end
 
+local pass_all = traces.each(function(header, state)
+  headers.to_backend(state, header.name, header.key, joined(state.auth_reply, header.key) or "")
+end)
+
 --- Gives the backend the service's headers. The client's own of those names go even if the service was never asked.
 ---@param state State
 ---@param config table
 function _M.pass_headers(state, config)
-  for _, name in ipairs(config.pass or {}) do
-    local key = name:lower()
-    headers.to_backend(state, name, key, joined(state.auth_reply, key) or "")
-  end
+  pass_all(config.pass, state)
 end
 
 --- Reports whether the client has sent one of those headers itself, which a subrequest cannot remove.
@@ -125,8 +140,8 @@ end
 ---@param config table
 ---@return boolean?
 function _M.forged(state, config)
-  for _, name in ipairs(config.pass or {}) do
-    if ngx.var["http_" .. name:lower():gsub("-", "_")] and not (state.parent.replaced or {})[name:lower()] then
+  for _, header in ipairs(config.pass or {}) do
+    if ngx.var[headers.variable_of(header.key)] and not (state.parent.replaced or {})[header.key] then
       return true
     end
   end
