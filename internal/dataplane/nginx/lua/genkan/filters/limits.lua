@@ -27,33 +27,38 @@ function _M.needs_location(config)
   return config.connections ~= nil
 end
 
--- The dict holds the time at which the client's requests so far will have drained, as in
--- NGINX's leaky bucket. It expires then, so that one atomic step both starts and advances it.
-local function within_rate(namespace, key, rate, now)
-  local drained, err = dict:incr(key, rate.interval, now, rate.interval + 1)
+-- The dict's clock counts whole milliseconds.
+local TICK, ROUNDING = 0.001, 1e-5
+
+-- The dict holds the time at which the client's requests so far will have drained, as in NGINX's leaky
+-- bucket. It expires then, so that one atomic step both starts and advances it, and idle time earns nothing.
+local function within_rate(key, rate)
+  local now = ngx.now()
+  local drained, err = dict:incr(key, rate.interval, now, rate.interval + TICK)
   if not drained then
     ngx.log(ngx.ERR, "cannot count a request, and so refusing it: ", err)
     return false
-  end
-  local idle = now - (drained - rate.interval)
-  if idle > -1e-5 then
-    limits:charge()
-  end
-  -- Of several workers that see the same idle time, one alone may make it up.
-  if idle > 1e-5 and dict:add(limits:key(namespace, key), true, 0.001) then
-    limits:charge()
-    drained = dict:incr(key, idle) or now
-  end
-  if drained - now > (rate.burst + 1) * rate.interval + 1e-5 then
+  elseif drained - now > (rate.burst + 1) * rate.interval + ROUNDING then
     dict:incr(key, -rate.interval)
     return false
+  elseif math.abs(drained - now - rate.interval) < ROUNDING then
+    limits:charge() -- the key may be new
   end
-  dict:expire(key, math.max(drained - now, 0) + 1)
+  if drained > now then
+    dict:expire(key, drained - now + TICK)
+  end
   return true
 end
 
+local function take_back(key, rate)
+  local drained = dict:incr(key, -rate.interval)
+  if drained then
+    dict:expire(key, math.max(drained - ngx.now(), 0) + TICK)
+  end
+end
+
 local first_exceeded = traces.each(function(rate, namespace, client)
-  return not within_rate(namespace, limits:key(namespace, rate.prefix .. client), rate, ngx.now()) and rate
+  return not within_rate(limits:key(namespace, rate.prefix .. client), rate) and rate
 end)
 
 local function within_rates(config, client)
@@ -61,7 +66,7 @@ local function within_rates(config, client)
   local exceeded = first_exceeded(rates, namespace, client)
   if exceeded then
     for i = 1, exceeded.place - 1 do -- a refused request counts against none of them
-      dict:incr(limits:key(namespace, rates[i].prefix .. client), -rates[i].interval)
+      take_back(limits:key(namespace, rates[i].prefix .. client), rates[i])
     end
   end
   return not exceeded

@@ -17,7 +17,7 @@ local REAP_SECONDS = 1
 local _M = {}
 
 -- own is by key, and held by namespace.
-local own, held, note_prefix = {}, {}, nil
+local own, held, note_prefix, workers = {}, {}, nil, nil
 
 local function prefix_of(pid)
   return "part " .. pid .. " "
@@ -48,7 +48,7 @@ end
 
 --- Starts the worker's upkeep.
 function _M.init_worker()
-  note_prefix = prefix_of(ngx.worker.pid())
+  note_prefix, workers = prefix_of(ngx.worker.pid()), ngx.worker.count()
   reap()
   dict:lpush("workers", ngx.worker.pid())
   if ngx.worker.id() == 0 then
@@ -87,12 +87,22 @@ function _M.release(key, namespace)
   end
 end
 
+local free_bytes, measured_at
+
+-- Asking takes the dict's lock, so once in a millisecond will do.
+local function free_space()
+  if measured_at ~= ngx.now() then
+    free_bytes, measured_at = dict:free_space(), ngx.now()
+  end
+  return free_bytes
+end
+
 --- Adds one to a count, and returns it. A namespace may do so while it holds less of the dict than is free.
 ---@param key string
 ---@param namespace string
 ---@return integer?
 function _M.take(key, namespace)
-  if (held[namespace] or 0) * REQUEST_BYTES * ngx.worker.count() < dict:free_space() then
+  if (held[namespace] or 0) * REQUEST_BYTES * workers < free_space() then
     local count = change(key, namespace, 1) and dict:lpush(key, 0)
     if count then
       return count
