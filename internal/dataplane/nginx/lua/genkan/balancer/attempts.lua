@@ -38,7 +38,7 @@ end
 ---@param most integer
 ---@return integer
 function _M.milliseconds_left(state, most)
-  return math.max(1, math.ceil(min(most, (request_due(state.policy) - now()) * 1000)))
+  return (math.max(1, math.ceil(min(most, (request_due(state.policy) - now()) * 1000))))
 end
 
 --- Returns the status for a request whose call to another service has failed.

@@ -4,7 +4,8 @@ local array = require("genkan.ffi.array")
 local bit = require("bit")
 local traces = require("genkan.traces")
 
-local band, bxor, rshift, floor = bit.band, bit.bxor, bit.rshift, math.floor
+local band, bxor, rshift = bit.band, bit.bxor, bit.rshift
+local ceil, floor, max, min = math.ceil, math.floor, math.max, math.min
 local crc32 = ngx.crc32_long
 
 -- Past MAX_POINTS, each node gets fewer.
@@ -56,6 +57,17 @@ local function sort(hashes, count, per_node)
   return points
 end
 
+-- A binary search with no branch in its loop, as each outcome of one would get a trace of its own.
+local function first_from(points, count, wanted)
+  local low = 0
+  traces.split()
+  while count > 0 do
+    local half = ceil(count / 2)
+    low, count = low + half * max(0, min(1, wanted - points[low + half - 1])), count - half
+  end
+  return low
+end
+
 local _M = {}
 
 --- Builds a ring.
@@ -98,16 +110,7 @@ end
 ---@return T?
 function _M.find(ring, nodes, key, usable)
   local points, count = ring.points, ring.count
-  local wanted, low, high = crc32(key) * NODES, 0, count
-  traces.split()
-  while low < high do
-    local middle = floor((low + high) / 2)
-    if points[middle] < wanted then
-      low = middle + 1
-    else
-      high = middle
-    end
-  end
+  local low = first_from(points, count, crc32(key) * NODES)
   if not usable then
     return nodes[points[low % count] % NODES]
   end

@@ -55,13 +55,13 @@ end
 local function pass_headers(state, config, reply)
   local function pass(key)
     if not headers.PER_HOP[key] then
-      changes.set(state, key, key, table.concat(reply.headers[key] or {}, ", "))
+      changes.set(state, key, key, reply:joined(key) or "")
     end
   end
   for _, key in ipairs(config.pass or {}) do
     pass(key)
   end
-  for key in pairs(config.pass and {} or reply.headers) do
+  for key in pairs(config.pass and {} or reply:keys()) do
     if not OF_THE_ANSWER[key] then
       pass(key)
     end
@@ -72,11 +72,11 @@ local function refuse(state, reply)
   if reply.status < 300 then -- no client may take it for a success
     return 403
   end
-  for _, challenge in ipairs(reply.headers["www-authenticate"] or {}) do
+  for _, challenge in ipairs(reply:values("www-authenticate") or {}) do
     headers.challenge(state, challenge)
   end
   for _, key in ipairs(OF_A_REFUSAL) do
-    ngx.header[key] = (reply.body or not OF_THE_ANSWER[key]) and reply.headers[key] or nil
+    ngx.header[key] = (reply.body or not OF_THE_ANSWER[key]) and reply:values(key) or nil
   end
   return reply.status, nil, reply.body
 end

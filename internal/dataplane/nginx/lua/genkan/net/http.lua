@@ -1,15 +1,13 @@
 -- A small HTTP/1.1 client on cosockets, for auth services, mirrors and the controller.
 -- Debian packages none, and a subrequest would give neither HTTP/2 nor the answer's body.
+local Reply = require("genkan.net.reply")
+
 local _M = { ABANDONED = "the client has left" }
 
-local MAX_HEAD, PIECE, MAX_CHUNKS = 128 * 1024, 16 * 1024, 4096
+local MAX_HEAD, PIECE, MAX_CHUNKS, MAX_INTERIM = 128 * 1024, 16 * 1024, 4096, 9
 -- How often a call asks whether anyone still wants its answer.
 local CHECK_MS = 250
-
----@class Reply
----@field status integer
----@field headers table<string, string[]> by lower-case name
----@field body string? absent if it was longer than asked for
+local UNPOOLED = { pool = "unpooled" }
 
 -- Reads ahead in bounded pieces, since the peer may be anyone's.
 local Reader = {}
@@ -23,7 +21,7 @@ function Reader:fill()
       err = _M.ABANDONED
     end
   end
-  self.buffer, self.err = self.buffer .. (piece or ""), err
+  self.buffer, self.err = self.buffer == "" and piece or self.buffer .. (piece or ""), err or false
   return piece
 end
 
@@ -38,32 +36,28 @@ function Reader:take(count)
   return text
 end
 
-function Reader:upto(pattern)
-  repeat
-    local _, last = self.buffer:find(pattern)
-    if last then
-      return self:take(last)
-    end
-  until #self.buffer > MAX_HEAD or not self:fill()
+-- Takes the text up to the first of two endings.
+function Reader:upto(ending, other)
+  local _, last = self.buffer:find(ending, 1, true)
+  local _, other_last = self.buffer:find(other or ending, 1, true)
+  if last or other_last then
+    return self:take(math.min(last or other_last, other_last or last))
+  elseif #self.buffer <= MAX_HEAD and self:fill() then
+    return self:upto(ending, other)
+  end
 end
 
-local function read_head(reader)
-  for _ = 1, 10 do -- past interim answers
-    local head = reader:upto("\n\r?\n")
-    local minor, status = (head or ""):match("^HTTP/1%.(%d) (%d%d%d)")
-    if not status then
-      break
-    elseif tonumber(status) >= 200 then
-      local headers = {}
-      for name, value in head:gmatch("\n([%w!#%%&'*+.^_`|~-]+):[ \t]*([^%z\r\n]*)") do
-        name = name:lower()
-        headers[name] = headers[name] or {}
-        table.insert(headers[name], value:match("^.*%S") or "")
-      end
-      local connection = (headers.connection and headers.connection[1] or ""):lower()
-      return { status = tonumber(status), headers = headers }, minor == "1" and connection ~= "close"
-    end
+local function read_head(reader, interim)
+  local head = reader:upto("\n\r\n", "\n\n")
+  local status = tonumber((head or ""):match("^HTTP/1%.%d (%d%d%d)") or "")
+  if status and status < 200 then
+    return interim < MAX_INTERIM and read_head(reader, interim + 1) or nil
   end
+  return status and Reply.new(status, head)
+end
+
+local function keeps_connection(reply)
+  return reply.head:sub(1, 8) == "HTTP/1.1" and (reply:first("connection") or ""):lower() ~= "close"
 end
 
 local function read_chunks(reader, limit)
@@ -86,11 +80,11 @@ end
 
 -- Returns the body, and whether the connection is left ready for another request.
 local function read_body(reader, reply, call)
-  local length = reply.headers["content-length"] and tonumber(reply.headers["content-length"][1]:match("^%d+$"))
+  local length = tonumber((reply:first("content-length") or ""):match("^%d+$") or "")
   local body
   if call.head_only or reply.status == 204 or reply.status == 304 then
     body = ""
-  elseif reply.headers["transfer-encoding"] then
+  elseif reply:first("transfer-encoding") then
     body = read_chunks(reader, call.max_body)
   elseif length then
     body = length <= call.max_body and reader:take(length) or nil
@@ -104,8 +98,7 @@ end
 local function connect(call, host)
   local socket = ngx.socket.tcp()
   socket:settimeouts(call.connect_ms, call.wait_ms, math.min(call.wait_ms, CHECK_MS))
-  local options = { pool = call.pool and call.pool.name .. " " .. host or "unpooled" }
-  options.pool_size = call.pool and call.pool.size
+  local options = call.pool and { pool = call.pool.name .. " " .. host, pool_size = call.pool.size } or UNPOOLED
   local ok, err
   if call.port then
     ok, err = socket:connect(host, call.port, options)
@@ -131,12 +124,9 @@ end
 
 local function exchange(socket, call)
   local deadline = ngx.now() + call.wait_ms / 1000
-  local reader = setmetatable({ socket = socket, buffer = "", deadline = deadline, abandoned = call.abandoned }, Reader)
+  local reader = setmetatable({ socket = socket, buffer = "", err = false, deadline = deadline, abandoned = call.abandoned }, Reader)
   local sent, err = send(socket, call, deadline)
-  local reply, keeps = nil, false
-  if sent then
-    reply, keeps = read_head(reader)
-  end
+  local reply = sent and read_head(reader, 0)
   if not reply then
     socket:close()
     return nil, err or reader.err or "the answer is not HTTP"
@@ -145,7 +135,7 @@ local function exchange(socket, call)
   if call.pool or call.wants_body and call.wants_body(reply) then
     reply.body, clean = read_body(reader, reply, call)
   end
-  if call.pool and keeps and clean and socket:getreusedtimes() + 1 < call.pool.requests then
+  if call.pool and clean and keeps_connection(reply) and socket:getreusedtimes() + 1 < call.pool.requests then
     socket:setkeepalive(call.pool.idle_ms, call.pool.size)
   else
     socket:close()
@@ -175,7 +165,7 @@ function _M.call(call)
   for _, host in ipairs(call.hosts) do
     repeat -- the peer may have closed a pooled connection just now
       socket, err = connect(call, host)
-      local reused = socket and socket:getreusedtimes() > 0
+      local reused = socket and call.pool and socket:getreusedtimes() > 0
       if socket then
         reply, err = exchange(socket, call)
         if reply or err == "timeout" or err == _M.ABANDONED then

@@ -1,6 +1,7 @@
 -- The cache of auth services' answers. It keeps and finds them by the rules of NGINX's proxy_cache.
 local auth = require("genkan.quotas.fair_dict").auth
 local cjson = require("cjson.safe")
+local Reply = require("genkan.net.reply")
 
 local dict = auth.dict
 
@@ -9,13 +10,13 @@ local MAX_VARY, MAX_ENTRY = 128, 2 * 1024 * 1024
 local _M = {}
 
 local function joined(reply, name)
-  return table.concat(reply.headers[name] or {}, ","):lower()
+  return table.concat(reply:values(name) or {}, ","):lower()
 end
 
 -- The service has the last word, in the first of these headers that it sends.
 local function seconds_by_headers(reply)
-  local accel, expires = reply.headers["x-accel-expires"], reply.headers["expires"]
-  local at, number = (accel and accel[1] or ""):match("^(@?)(%d+)$")
+  local accel, expires = reply:first("x-accel-expires"), reply:first("expires")
+  local at, number = (accel or ""):match("^(@?)(%d+)$")
   if number then
     return tonumber(number) - (at == "@" and ngx.time() or 0)
   end
@@ -27,11 +28,11 @@ local function seconds_by_headers(reply)
   if age then
     return tonumber(age:match("^%d+$")) or 0
   end
-  return expires and (ngx.parse_http_time(expires[1]) or 0) - ngx.time()
+  return expires and (ngx.parse_http_time(expires) or 0) - ngx.time()
 end
 
 local function seconds_to_keep(reply, vary, by_status)
-  if reply.headers["set-cookie"] or #vary > MAX_VARY or vary:find("*", 1, true) then -- it is for one client only
+  if reply:values("set-cookie") or #vary > MAX_VARY or vary:find("*", 1, true) then -- it is for one client only
     return 0
   end
   return seconds_by_headers(reply) or by_status[tostring(reply.status)] or by_status.any or 0
@@ -63,6 +64,7 @@ local function read(key)
   local kept = text and decoded[text]
   if text and not kept then
     kept = cjson.decode(text)
+    kept = kept.vary and kept or Reply.new(kept.status, kept.head, kept.body)
     decoded[text] = kept
   end
   return kept
@@ -97,7 +99,7 @@ function _M.put(question, reply, by_status)
   if seconds <= 0 then
     return
   end
-  write(variant_key(question, vary), reply, seconds)
+  write(variant_key(question, vary), { status = reply.status, head = reply.head, body = reply.body }, seconds)
   if vary ~= "" then
     write(variant_key(question, ""), { vary = vary }, seconds)
   end

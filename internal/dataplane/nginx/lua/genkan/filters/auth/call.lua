@@ -104,7 +104,7 @@ end
 
 local function through_relay(state, call, config, place, lines, host)
   local tls = config.tls or {}
-  call.hosts = { "unix:" .. boot.relay }
+  call.hosts, call.port = { "unix:" .. boot.relay }, nil
   call.head_only = call.head_only or ngx.req.get_method() == "HEAD"
   call.text = {
     ngx.req.get_method(), " ", var.request_uri, " HTTP/1.1\r\nHost: ", var.http_host or var.host, "\r\n", lines,
@@ -117,8 +117,9 @@ end
 
 local function directly(_, call, config, place, lines, host)
   local keep = config.keepAlive
-  call.hosts, call.port = place.addresses, place.port
-  call.sni = place.tls and (address.parse(place.name:match("^%[?(.-)%]?$")) and "" or place.name) or nil
+  if place.tls then
+    call.sni = address.parse(place.name:match("^%[?(.-)%]?$")) and "" or place.name
+  end
   call.pool = keep and {
     name = ("auth %s %s %s %d"):format(config.owner, place.tls and "true" or "false", place.name, place.port),
     size = keep.connections, requests = keep.requests, idle_ms = keep.idle,
@@ -143,6 +144,7 @@ local function call_service(state, config)
     head_only = config.method == "HEAD", abandoned = structs.client_has_left,
     connect_ms = attempts.milliseconds_left(state, CONNECT_MS), wait_ms = attempts.milliseconds_left(state, WAIT_MS),
     max_body = config.refusalBytes or DRAIN_BYTES, wants_body = config.refusalBytes and is_refusal,
+    hosts = place.addresses, port = place.port, text = "",
   }
   local address_call = config.relay and through_relay or directly
   address_call(state, call, config, place, header_lines(state, config, place.name))

@@ -4,6 +4,7 @@ local auth_call = require("genkan.filters.auth.call")
 local boot = require("genkan.boot")
 local headers = require("genkan.request.headers")
 local http = require("genkan.net.http")
+local Reply = require("genkan.net.reply")
 local script = require("genkan.filters.script")
 local template = require("genkan.request.template")
 local traces = require("genkan.traces")
@@ -29,20 +30,15 @@ function _M.prepare(config, policy)
   return auth_call.prepare(config)
 end
 
-local function joined(reply, name)
-  local values = reply and reply.headers[name]
-  return values and (values[2] and table.concat(values, ", ") or values[1])
-end
-
 -- What $upstream_http_*, $upstream_cookie_* and $upstream_status are in auth_request_set.
 local function variable_of(reply, name)
   local header, cookie = name:match("^upstream_http_(.+)"), name:match("^upstream_cookie_(.+)")
-  for key in pairs(header and reply.headers or {}) do
+  for key in pairs(header and reply:keys() or {}) do
     if key:gsub("-", "_") == header then
-      return joined(reply, key)
+      return reply:joined(key)
     end
   end
-  for _, line in ipairs(cookie and reply.headers["set-cookie"] or {}) do
+  for _, line in ipairs(cookie and reply:values("set-cookie") or {}) do
     local key, value = line:match("^([^=%s]+)%s*=%s*([^;]*)")
     if key and key:lower() == cookie then
       return value
@@ -53,14 +49,14 @@ end
 
 local set_header_variables = traces.each(function(header, reply)
   if boot.reads[header.variable] then
-    ngx.var[header.variable] = joined(reply, header.key) or ""
+    ngx.var[header.variable] = reply:joined(header.key) or ""
   end
 end)
 
 -- Raw snippets find these variables set, as in ingress-nginx.
 local function set_variables(config, reply)
   if boot.reads.auth_cookie then
-    ngx.var.auth_cookie = joined(reply, "set-cookie") or ""
+    ngx.var.auth_cookie = reply:joined("set-cookie") or ""
   end
   set_header_variables(boot.reads.authheader and config.pass, reply)
 end
@@ -78,7 +74,7 @@ end
 local function ask(state, config)
   local status = config.script and script.run_apart(state, config.script)
   if status then
-    return { status = status, headers = {} }
+    return Reply.new(status, "")
   end
   return auth_call.ask(state, config)
 end
@@ -107,14 +103,14 @@ function _M.check(state, config)
   if config.keep then
     keep_variables(state, config, reply)
   end
-  local cookies = reply.headers["set-cookie"]
+  local cookies = reply:values("set-cookie")
   if cookies or state.auth_cookies then
     state.auth_cookies, state.auth_cookies_always = cookies, config.alwaysSetCookie
   end
   if reply.status < 300 then
     return true
   end
-  for _, challenge in ipairs(reply.status == 401 and reply.headers["www-authenticate"] or {}) do
+  for _, challenge in ipairs(reply.status == 401 and reply:values("www-authenticate") or {}) do
     headers.challenge(state, challenge)
   end
   if reply.status == 401 or reply.status == 403 or config.refusalBytes then
@@ -125,7 +121,7 @@ function _M.check(state, config)
 end
 
 local pass_all = traces.each(function(header, state)
-  headers.to_backend(state, header.name, header.key, joined(state.auth_reply, header.key) or "")
+  headers.to_backend(state, header.name, header.key, state.auth_reply and state.auth_reply:joined(header.key) or "")
 end)
 
 --- Gives the backend the service's headers. The client's own of those names go even if the service was never asked.
@@ -160,13 +156,13 @@ function _M.refuse(state, config, status)
     return status
   end
   for _, name in ipairs({ "location", "retry-after" }) do
-    ngx.header[name] = reply.headers[name] and reply.headers[name][1]
+    ngx.header[name] = reply:first(name)
   end
   if not reply.body or #reply.body > config.refusalBytes then
     return status
   end
-  ngx.header["Content-Type"] = joined(reply, "content-type")
-  ngx.header["Content-Encoding"] = joined(reply, "content-encoding")
+  ngx.header["Content-Type"] = reply:joined("content-type")
+  ngx.header["Content-Encoding"] = reply:joined("content-encoding")
   return status, nil, reply.body
 end
 
