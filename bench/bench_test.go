@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	chosen = flag.String("parts", "", "the parts to run, if not all")
+	chosen = flag.String("parts", "", "the parts to run, if not all; PART/ROW is one row of a part")
 	quick  = flag.Bool("quick", false, "run small and short")
 	chart  = flag.String("chart", "", "where to write the chart")
 )
@@ -34,7 +34,7 @@ type sizes struct {
 }
 
 var (
-	fullRun  = sizes{fleets: [3]int{100, 1000, 10000}, paths: 1000, secretMB: 500, httpRoutes: 5000, logLines: 1_000_000, rounds: 5, starts: 3, changes: 21, peers: 7, round: 3 * time.Second}
+	fullRun  = sizes{fleets: [3]int{100, 1000, 10000}, paths: 1000, secretMB: 500, httpRoutes: 5000, logLines: 1_000_000, rounds: 5, starts: 3, changes: 21, peers: 7, round: 2 * time.Second}
 	quickRun = sizes{fleets: [3]int{10, 30, 100}, paths: 100, secretMB: 5, httpRoutes: 50, logLines: 2000, rounds: 1, starts: 1, changes: 3, peers: 1, round: time.Second}
 )
 
@@ -44,6 +44,17 @@ type run struct {
 	sizes
 	report
 	fleet *fleet
+	// rows are those chosen of the part that runs. None means all.
+	rows []string
+}
+
+// part is what PARTS can name.
+type part struct {
+	name string
+	run  func()
+	// fromFolder is set if it needs no API server.
+	fromFolder bool
+	rows       []string
 }
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -54,30 +65,60 @@ func TestBench(t *testing.T) {
 		r.sizes = quickRun
 	}
 	// The fleet only grows, so the order matters.
-	names := []string{"throughput", "scale", "many-hosts", "secrets", "two-processes", "routes", "replay"}
-	parts := []func(){r.throughput, r.scale, r.manyHosts, r.secrets, r.twoProcesses, r.routes, r.replay}
-	wanted := strings.Fields(strings.ReplaceAll(*chosen, ",", " "))
-	for _, name := range wanted {
-		if !slices.Contains(names, name) {
-			t.Fatalf("there is no part %q; choose among %s", name, strings.Join(names, ", "))
-		}
+	parts := []part{
+		{name: "filters", run: r.filters, fromFolder: true, rows: filterNames()},
+		{name: "throughput", run: r.throughput},
+		{name: "scale", run: r.scale},
+		{name: "many-hosts", run: r.manyHosts},
+		{name: "secrets", run: r.secrets},
+		{name: "two-processes", run: r.twoProcesses},
+		{name: "routes", run: r.routes},
+		{name: "replay", run: r.replay, fromFolder: true},
 	}
+	wanted := chooseParts(t, parts)
 
 	startBackend(t)
-	r.fleet = newFleet(t)
 	defer r.printTable(os.Stdout) // also what there is after a failure
-	for i, name := range names {
-		if len(wanted) == 0 || slices.Contains(wanted, name) {
-			began := time.Now()
-			parts[i]()
-			fmt.Printf("%s took %s\n", name, time.Since(began).Round(time.Second))
+	for _, p := range parts {
+		rows, isWanted := wanted[p.name]
+		if !isWanted && len(wanted) > 0 {
+			continue
 		}
+		if r.fleet == nil && !p.fromFolder {
+			r.fleet = newFleet(t)
+		}
+		began := time.Now()
+		r.rows = rows
+		p.run()
+		fmt.Printf("%s took %s\n", p.name, time.Since(began).Round(time.Second))
 	}
 	if *chart != "" {
 		harness.Check(t, os.WriteFile(*chart, r.svg(), 0o644))
 		fmt.Println("wrote", *chart)
 	}
 }
+
+// chooseParts returns the rows that PARTS names, by part.
+func chooseParts(t *testing.T, parts []part) map[string][]string {
+	var known []string
+	for _, p := range parts {
+		known = append(known, p.name)
+		for _, row := range p.rows {
+			known = append(known, p.name+"/"+row)
+		}
+	}
+	wanted := map[string][]string{}
+	for name := range strings.FieldsSeq(strings.ReplaceAll(*chosen, ",", " ")) {
+		if !slices.Contains(known, name) {
+			t.Fatalf("there is no part %q; choose among %s", name, strings.Join(known, ", "))
+		}
+		path := strings.Split(name, "/")
+		wanted[path[0]] = append(wanted[path[0]], path[1:]...)
+	}
+	return wanted
+}
+
+func (r *run) wants(row string) bool { return len(r.rows) == 0 || slices.Contains(r.rows, row) }
 
 func median(values []float64) float64 {
 	return slices.Sorted(slices.Values(values))[len(values)/2]

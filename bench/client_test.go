@@ -4,11 +4,14 @@ package bench
 
 import (
 	"bufio"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,47 +21,102 @@ import (
 )
 
 const (
-	podHeader = "X-Pod"
-	patience  = 3 * time.Minute
+	// A pod answers with its address, and with the X-User header and the path that it got.
+	podHeader, userHeader, pathHeader = "X-Pod", "X-Seen-User", "X-Seen-Path"
+
+	patience = 3 * time.Minute
 )
 
 // request is ready to send, so that the client costs less than what it measures.
 type request []byte
 
-func newRequest(host, path string) request {
-	return fmt.Appendf(nil, "GET %s HTTP/1.1\r\nHost: %s\r\nUser-Agent: bench\r\n\r\n", path, host)
+func newRequest(host, path string, headers ...string) request {
+	lines := append([]string{"GET " + path + " HTTP/1.1", "Host: " + host, "User-Agent: bench"}, headers...)
+	return request(strings.Join(lines, "\r\n") + "\r\n\r\n")
 }
 
 // caller keeps one connection, and makes another when that has ended.
 type caller struct {
-	port    int
+	port int
+	// from is its address, if that matters.
+	from string
+	// serverName makes it speak TLS.
+	serverName string
+
 	conn    net.Conn
 	answers *bufio.Reader
 }
 
-// call fails unless the whole answer comes from a pod, whose address it returns.
-func (c *caller) call(r request) (pod string, err error) {
+func (c *caller) connect() (err error) {
+	dialer := net.Dialer{}
+	if c.from != "" {
+		dialer.LocalAddr = &net.TCPAddr{IP: net.ParseIP(c.from)}
+	}
+	if c.conn, err = dialer.Dial("tcp", net.JoinHostPort(harness.ProxyIP, strconv.Itoa(c.port))); err != nil {
+		return err
+	}
+	if c.serverName != "" {
+		authorities := x509.NewCertPool()
+		authorities.AddCert(harness.CA.Cert)
+		c.conn = tls.Client(c.conn, &tls.Config{ServerName: c.serverName, RootCAs: authorities})
+	}
+	c.answers = bufio.NewReader(c.conn)
+	return c.conn.SetDeadline(time.Now().Add(2 * patience))
+}
+
+// send returns any answer, with the size of its body.
+func (c *caller) send(r request) (answer *http.Response, size int64, err error) {
 	if c.conn == nil {
-		if c.conn, err = net.Dial("tcp", net.JoinHostPort(harness.ProxyIP, strconv.Itoa(c.port))); err != nil {
-			return "", err
+		if err = c.connect(); err != nil {
+			return nil, 0, err
 		}
-		c.answers = bufio.NewReader(c.conn)
-		_ = c.conn.SetDeadline(time.Now().Add(2 * patience)) // it fails only once closed
 	}
 	_, _ = c.conn.Write(r) // the read tells
-	answer, err := http.ReadResponse(c.answers, nil)
-	if err != nil {
-		c.hangUp()
-		return "", err
+	if answer, err = http.ReadResponse(c.answers, nil); err == nil {
+		size, err = io.Copy(io.Discard, answer.Body)
 	}
-	size, err := io.Copy(io.Discard, answer.Body)
-	if answer.Close || err != nil {
+	if err != nil || answer.Close {
 		c.hangUp()
+	}
+	return answer, size, err
+}
+
+// fetch fails unless the whole answer comes from a pod.
+func (c *caller) fetch(r request) (http.Header, error) {
+	answer, size, err := c.send(r)
+	if err != nil {
+		return nil, err
 	}
 	if answer.StatusCode != http.StatusOK || size != answerSize {
-		return "", fmt.Errorf("%q got %s with %d bytes", r, answer.Status, size)
+		return nil, fmt.Errorf("%q got %s with %d bytes", r, answer.Status, size)
 	}
-	return answer.Header.Get(podHeader), nil
+	return answer.Header, nil
+}
+
+// call is fetch for the pod's address alone.
+func (c *caller) call(r request) (pod string, err error) {
+	header, err := c.fetch(r)
+	return header.Get(podHeader), err
+}
+
+// wantStatus fails unless one of some tries gets the status.
+func (c *caller) wantStatus(r request, status, tries int) error {
+	defer c.hangUp()
+	for range tries {
+		if answer, _, err := c.send(r); err != nil || answer.StatusCode == status {
+			return err
+		}
+	}
+	return fmt.Errorf("%q did not get the status %d", r, status)
+}
+
+func wantHeaders(got http.Header, want harness.Map) error {
+	for name, value := range want {
+		if got.Get(name) != value {
+			return fmt.Errorf("an answer has %s: %q, not %q", name, got.Get(name), value)
+		}
+	}
+	return nil
 }
 
 func (c *caller) hangUp() {

@@ -27,14 +27,16 @@ func newFleet(t *testing.T) *fleet {
 
 func hostOf(name string) string { return name + ".bench.test" }
 
-// service has one pod. All share an address, so that connections to it are kept alive as in plain NGINX.
-func service(name, address string) harness.Resource {
-	return harness.Edited(harness.Service{Name: name, Speaks: backendPort}, func(object client.Object) {
+// service has a pod at each address. Services share addresses, so that connections are kept alive as in plain NGINX.
+func service(name string, addresses ...string) harness.Resource {
+	return harness.Edited(harness.Service{Name: name, Pods: harness.Pods(name, len(addresses)), Speaks: backendPort}, func(object client.Object) {
 		switch o := object.(type) {
 		case *corev1.Service:
 			o.Spec.ClusterIP = corev1.ClusterIPNone // allocating addresses is most of the API server's work
 		case *discoveryv1.EndpointSlice:
-			o.Endpoints[0].Addresses = []string{address}
+			for i, address := range addresses {
+				o.Endpoints[i].Addresses = []string{address}
+			}
 		}
 	})
 }

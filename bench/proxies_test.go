@@ -3,38 +3,29 @@
 package bench
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
-const (
-	backendIP, otherBackendIP = "10.99.0.10", "10.99.0.11"
-	backendPort               = 9100
-	answerSize                = 1024
-)
-
 // proxy is a running program with all its processes.
 type proxy struct {
-	name   string
-	port   int
-	leader int // of its session
+	name          string
+	port, tlsPort int
+	leader        int // of its session
 	// watcher leads a second session, if Genkan runs as two processes.
 	watcher int
-	// log returns the access log.
-	log  func() string
-	stop func()
+	stop    func()
 }
 
 // pids lists the processes of a session, or with 0 all that the run has started.
@@ -48,13 +39,29 @@ func pids(session int) (found []int) {
 	return found
 }
 
-func (p *proxy) usage() harness.Usage {
+func (p *proxy) processes() []int {
 	all := pids(p.leader)
 	if p.watcher != 0 {
 		all = append(all, pids(p.watcher)...)
 	}
-	return harness.UsageOf(all...)
+	return all
 }
+
+func (p *proxy) usage() harness.Usage { return harness.UsageOf(p.processes()...) }
+
+// cpuSeconds reads each process's CPU clock, since /proc counts in steps of 10 ms.
+func (p *proxy) cpuSeconds() (total float64) {
+	for _, pid := range p.processes() {
+		var used unix.Timespec
+		if unix.ClockGettime(int32(^pid<<3|2), &used) == nil { // the ID that clock_getcpuclockid(3) gives
+			total += time.Duration(used.Nano()).Seconds()
+		}
+	}
+	return total
+}
+
+// accessLog is the path of its standard output.
+func (p *proxy) accessLog() string { return fmt.Sprintf("/proc/%d/fd/1", p.leader) }
 
 // awaitIdle waits until the proxy has nothing left to do, or until it is plain that it always will.
 func (p *proxy) awaitIdle() {
@@ -70,77 +77,18 @@ func (p *proxy) awaitIdle() {
 }
 
 func launch(t *testing.T, name string, port int, dir string, cmd *exec.Cmd) *proxy {
-	path := filepath.Join(dir, "stdout")
-	stdout, err := os.Create(path)
+	stdout, err := os.OpenFile(filepath.Join(dir, "stdout"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	harness.Check(t, err)
 	defer stdout.Close()
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = stdout, os.Stderr, &syscall.SysProcAttr{Setsid: true}
 	harness.Check(t, cmd.Start())
 	return &proxy{
 		name: name, port: port, leader: cmd.Process.Pid,
-		log: func() string {
-			text, err := os.ReadFile(path)
-			harness.Check(t, err)
-			return string(text)
-		},
 		stop: func() {
 			harness.Check(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
 			_ = cmd.Wait() // it was killed
 		},
 	}
-}
-
-func nginxBinary() string { return cmp.Or(os.Getenv("GENKAN_NGINX"), "nginx") }
-
-func launchNGINX(t *testing.T, name string, port int, http string) *proxy {
-	dir := harness.TempDir(t)
-	conf := "daemon off; pid nginx.pid; events { worker_connections 4096; multi_accept on; }\nhttp {\n"
-	for _, module := range []string{"client_body", "proxy", "fastcgi", "scgi", "uwsgi"} {
-		conf += fmt.Sprintf("%[1]s_temp_path %[1]s;\n", module)
-	}
-	harness.Check(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(conf+http+"}\n"), 0o644))
-	return launch(t, name, port, dir, exec.Command(nginxBinary(), "-p", dir, "-e", "stderr", "-c", "nginx.conf"))
-}
-
-// startBackend starts every pod: one NGINX, which says at which address it was reached.
-func startBackend(t *testing.T) {
-	backend := launchNGINX(t, "the backend", backendPort, fmt.Sprintf(`
-access_log off;
-keepalive_requests 1000000;
-server { listen %d; add_header %s $server_addr; return 200 %s; }
-`, backendPort, podHeader, strings.Repeat("x", answerSize)))
-	t.Cleanup(backend.stop)
-	backend.await(t, newRequest("any", "/"), harness.ProxyIP)
-}
-
-// launchPlain starts an NGINX with one fixed route and no Lua, which sends the headers and writes
-// the log that Genkan does.
-func launchPlain(t *testing.T) *proxy {
-	port := harness.FreePort()
-	return launchNGINX(t, "Plain NGINX", port, fmt.Sprintf(`
-log_format usual '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent" '
-    '$request_length $request_time [app] [] $upstream_addr $upstream_response_length $upstream_response_time $upstream_status $request_id';
-access_log /dev/stdout usual buffer=64k flush=1s;
-upstream app { server %s:%d; keepalive 320; keepalive_requests 10000; }
-server {
-    listen %d;
-    location / {
-        proxy_http_version 1.1;
-        proxy_buffering off;
-        proxy_set_header Connection "";
-        proxy_set_header Host $http_host;
-        proxy_set_header X-Request-ID $request_id;
-        proxy_set_header X-Real-IP $remote_addr;
-        proxy_set_header X-Forwarded-For $remote_addr;
-        proxy_set_header X-Forwarded-Host $http_host;
-        proxy_set_header X-Forwarded-Port $server_port;
-        proxy_set_header X-Forwarded-Proto $scheme;
-        proxy_set_header X-Forwarded-Scheme $scheme;
-        proxy_set_header X-Scheme $scheme;
-        proxy_pass http://app;
-    }
-}
-`, backendIP, backendPort, port))
 }
 
 // launchGenkan writes no status unless told to, as Traefik does not by default: it would keep the API server busy.
@@ -149,9 +97,12 @@ func (r *run) launchGenkan(workers int, flags ...string) *proxy {
 }
 
 func launchAs(g *harness.Genkan, workers int, flags ...string) *proxy {
-	g.Configure(harness.Map{"worker-processes": strconv.Itoa(workers)})
+	return launchConfigured(g.Configure(harness.Map{"worker-processes": strconv.Itoa(workers)}), flags...)
+}
+
+func launchConfigured(g *harness.Genkan, flags ...string) *proxy {
 	g.Launch(append([]string{"--update-status=false"}, flags...)...)
-	p := &proxy{name: "Genkan", port: g.HTTPPort, leader: g.PID(), log: g.Stdout, stop: g.Stop}
+	p := &proxy{name: "Genkan", port: g.HTTPPort, tlsPort: g.HTTPSPort, leader: g.PID(), stop: g.Stop}
 	if g.TwoProcesses {
 		p.watcher = g.WatcherParent()
 	}

@@ -25,6 +25,7 @@ type measure struct{ title, unit, hint string }
 
 var (
 	efficiency      = measure{"Requests per CPU-second", "×", "against plain NGINX; more is better"}
+	filterRates     = measure{"Requests per CPU-second, by filter", "×", ""}
 	newHost         = measure{"Time to serve a new host", " ms", "less is better"}
 	newEndpoint     = measure{"Time to reach a new endpoint", " ms", ""}
 	startUp         = measure{"Start-up", " s", "until every host is served; less is better"}
@@ -40,7 +41,7 @@ var (
 	replayMemory    = measure{"Memory to replay a log", " MiB", ""}
 	replayGrowth    = measure{"The same for ten times the lines, against that", "×", ""}
 
-	measures = []measure{efficiency, newHost, newEndpoint, startUp, memory, unnamedSecrets, splitNewHost, splitRatio, splitMemory, routeEfficiency, newRoute, routeStatus,
+	measures = []measure{efficiency, filterRates, newHost, newEndpoint, startUp, memory, unnamedSecrets, splitNewHost, splitRatio, splitMemory, routeEfficiency, newRoute, routeStatus,
 		replayTime, replayMemory, replayGrowth}
 )
 

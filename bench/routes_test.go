@@ -51,7 +51,7 @@ func (r *run) compareRouteRates() {
 	for round := range r.rounds {
 		switched = append(switched, r.ratios(r.launchGenkan(1), launchAs(r.fleet.Replica(), 1, gatewayFlag+"=false"), ingress)...)
 		sets, first := [][]request{ingress, route}, round%2 // neither is always the one that runs warmer
-		both := r.ratios(r.launchGenkan(1), launchPlain(r.T), sets[first], sets[1-first])
+		both := r.ratios(r.launchGenkan(1), launchPlain(r.T, bareRoute), sets[first], sets[1-first])
 		ingresses, routes = append(ingresses, both[first]), append(routes, both[1-first])
 	}
 	fmt.Printf("Of plain NGINX's requests per CPU-second: an Ingress %.2f, and an HTTPRoute %.2f\n", ingresses, routes)
@@ -78,9 +78,9 @@ func (r *run) ratios(subject, reference *proxy, sets ...[]request) (ratios []flo
 		}
 	}
 	defer r.shareOneCPU(pair)()
-	r.loadTogether(pair, slices.Concat(sets...)) // warms up
+	r.loadTogether(pair, repeating(slices.Concat(sets...)), warmUp)
 	for _, requests := range sets {
-		_, rates := r.loadTogether(pair, requests)
+		_, rates := r.loadTogether(pair, repeating(requests), r.round)
 		ratios = append(ratios, rates[0]/rates[1])
 	}
 	return ratios

@@ -1,0 +1,147 @@
+//go:build bench
+
+package bench
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/genkan-ingress/genkan/test/e2e/harness"
+)
+
+const (
+	leastFilterRatio = 0.80
+	filterHost       = "filters.bench.test"
+	filterPath       = "/api/items?page=2"
+)
+
+// filter is some work on a route, as Genkan and as plain NGINX are told to do it, with the signs that it is done.
+type filter struct {
+	name, label string
+
+	annotations, settings harness.Map
+	// resources come after the route's Ingress and its Service "app", and may replace them.
+	resources []harness.Resource
+	plain     directives
+
+	// want has headers of every answer.
+	want harness.Map
+	// judge gets the values of the header named by tallied, for each client of a round.
+	tallied string
+	judge   func(clients []tally) error
+	// probe sends requests that must be refused.
+	probe func(p *proxy) error
+}
+
+// tally counts answers by the value of a header.
+type tally map[string]int
+
+func sum(clients []tally) (all tally, answers int) {
+	all = tally{}
+	for _, client := range clients {
+		for value, count := range client {
+			all[value] += count
+			answers += count
+		}
+	}
+	return all, answers
+}
+
+func filterNames() (names []string) {
+	for _, f := range commonFilters {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+func (r *run) filters() {
+	for _, f := range commonFilters {
+		if !r.wants(f.name) {
+			continue
+		}
+		ratio := r.compareFilter(f)
+		r.add(filterRates, "Genkan", f.label, ratio)
+		if ratio < leastFilterRatio && !*quick {
+			r.Errorf("filters/%s has %.2f of plain NGINX's rate; at least %.2f is needed", f.name, ratio, leastFilterRatio)
+		}
+	}
+}
+
+func (r *run) compareFilter(f filter) float64 {
+	g := harness.New(r)
+	g.Put(service("app", backendIP), harness.Ingress{Hosts: []string{filterHost}, Annotations: f.annotations})
+	g.Put(f.resources...)
+	settings := harness.Map{"worker-processes": "1"}
+	maps.Copy(settings, f.settings)
+	subject := launchConfigured(g.Configure(settings))
+	defer subject.stop()
+	plain := launchPlain(r.T, f.plain)
+	defer plain.stop()
+
+	pair := []*proxy{subject, plain}
+	for _, p := range pair {
+		harness.Eventually(r, func() error {
+			c := caller{port: p.port}
+			defer c.hangUp()
+			_, err := c.call(newRequest(filterHost, filterPath, "Authorization: Bearer first"))
+			return err
+		})
+	}
+	ratio, _ := r.compare(f.label, subject, plain, f.load)
+	for _, p := range pair { // last, so that the JIT has compiled the usual request
+		if f.probe == nil {
+			break
+		}
+		if err := f.probe(p); err != nil {
+			r.Fatalf("%s, %s: %v", p.name, f.label, err)
+		}
+	}
+	return ratio
+}
+
+// load implements traffic.
+func (f filter) load(p *proxy, length time.Duration) (int, error) {
+	var group errgroup.Group
+	clients, end := make([]tally, loadConnections), time.Now().Add(length)
+	for i := range clients {
+		group.Go(func() (err error) {
+			clients[i], err = f.browse(p, i, end)
+			return err
+		})
+	}
+	err := group.Wait()
+	if err == nil && f.judge != nil {
+		err = f.judge(clients)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s, %s: %w", p.name, f.label, err)
+	}
+	_, answers := sum(clients)
+	return answers, nil
+}
+
+// browse is a client with an address and credentials of its own, which sends back a cookie that it is given.
+func (f filter) browse(p *proxy, client int, end time.Time) (tally, error) {
+	c := caller{port: p.port, from: fmt.Sprint("198.51.100.", 1+client)}
+	defer c.hangUp()
+	credentials := fmt.Sprint("Authorization: Bearer client-", client)
+	next, seen := newRequest(filterHost, filterPath, credentials), tally{}
+	for more := true; more; more = time.Now().Before(end) {
+		header, err := c.fetch(next)
+		if err == nil {
+			err = wantHeaders(header, f.want)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if cookie, _, _ := strings.Cut(header.Get("Set-Cookie"), ";"); cookie != "" {
+			next = newRequest(filterHost, filterPath, credentials, "Cookie: theme=dark; "+cookie)
+		}
+		seen[header.Get(f.tallied)]++
+	}
+	return seen, nil
+}
