@@ -1,6 +1,6 @@
 # The benchmarks and the soak. The Makefile includes this file.
 
-# Some of: filters throughput scale many-hosts secrets two-processes routes replay
+# Some of: filters throughput scale many-hosts secrets latency two-processes routes most-hosts folder replay
 # PART/ROW, such as filters/canary, is one row of a part. A name that is not known lists them all.
 PARTS ?=
 # If set, a run is small and short: it shows that the benchmarks work, and its figures mean little.
@@ -13,8 +13,8 @@ bench_chart = $(CURDIR)/$(if $(PARTS)$(QUICK),.tools,docs)/performance.svg
 
 .PHONY: bench soak
 
-bench: ## Measure beside plain NGINX and Traefik; PARTS and QUICK shorten it
-	@echo iproute2 | hack/install-packages.sh hack/packages.txt -
+bench: ## Measure beside plain NGINX, HAProxy and Traefik; PARTS and QUICK shorten it
+	@hack/install-packages.sh hack/packages.txt hack/packages-bench.txt
 	@hack/install-tools.sh kube traefik
 	$(kube_assets) go test -C bench -vet=off -tags bench -timeout 30m -parts '$(PARTS)' -quick=$(if $(QUICK),true,false) -chart $(bench_chart)
 

@@ -1,6 +1,6 @@
 //go:build bench
 
-// Package bench measures Genkan beside plain NGINX and Traefik. Run it with make bench.
+// Package bench measures Genkan beside plain NGINX, HAProxy and Traefik. Run it with make bench.
 //
 // It runs in the end-to-end harness's private namespaces, against a real API server.
 package bench
@@ -28,14 +28,20 @@ type sizes struct {
 	// fleets are numbers of Ingresses. Traefik is measured at the second.
 	fleets                         [3]int
 	paths, secretMB, httpRoutes    int
-	logLines                       int
+	logLines, hugeFleet, files     int
 	rounds, starts, changes, peers int
 	round                          time.Duration
 }
 
 var (
-	fullRun  = sizes{fleets: [3]int{100, 1000, 10000}, paths: 1000, secretMB: 500, httpRoutes: 5000, logLines: 1_000_000, rounds: 5, starts: 3, changes: 21, peers: 7, round: 2 * time.Second}
-	quickRun = sizes{fleets: [3]int{10, 30, 100}, paths: 100, secretMB: 5, httpRoutes: 50, logLines: 2000, rounds: 1, starts: 1, changes: 3, peers: 1, round: time.Second}
+	fullRun = sizes{
+		fleets: [3]int{100, 1000, 10000}, paths: 1000, secretMB: 500, httpRoutes: 5000, logLines: 1_000_000,
+		hugeFleet: 100_000, files: 20_000, rounds: 5, starts: 3, changes: 21, peers: 7, round: 2 * time.Second,
+	}
+	quickRun = sizes{
+		fleets: [3]int{10, 30, 100}, paths: 100, secretMB: 5, httpRoutes: 50, logLines: 2000,
+		hugeFleet: 1000, files: 500, rounds: 1, starts: 1, changes: 3, peers: 1, round: time.Second,
+	}
 )
 
 // run is what the parts share.
@@ -67,12 +73,15 @@ func TestBench(t *testing.T) {
 	// The fleet only grows, so the order matters.
 	parts := []part{
 		{name: "filters", run: r.filters, fromFolder: true, rows: filterNames()},
-		{name: "throughput", run: r.throughput},
+		{name: "throughput", run: r.throughput, rows: throughputRows()},
 		{name: "scale", run: r.scale},
 		{name: "many-hosts", run: r.manyHosts},
 		{name: "secrets", run: r.secrets},
+		{name: "latency", run: r.latency},
 		{name: "two-processes", run: r.twoProcesses},
 		{name: "routes", run: r.routes},
+		{name: "most-hosts", run: r.mostHosts, fromFolder: true},
+		{name: "folder", run: r.folder, fromFolder: true},
 		{name: "replay", run: r.replay, fromFolder: true},
 	}
 	wanted := chooseParts(t, parts)

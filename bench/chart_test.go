@@ -16,7 +16,7 @@ const (
 	headingHeight, rowHeight    = 50, 26
 )
 
-var colours = map[string]string{"Genkan": "#1f6feb", "Plain NGINX": "#8c959f", "Traefik": "#d4a72c"}
+var colours = map[string]string{"Genkan": "#1f6feb", "Plain NGINX": "#8c959f", "HAProxy": "#2da44e", "Traefik": "#d4a72c"}
 
 // svg has a background of its own, so that it reads on dark pages too.
 func (r *report) svg() []byte {
@@ -35,7 +35,7 @@ func (r *report) svg() []byte {
 	}
 	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" role="img"
  font-family="system-ui, Helvetica, Arial, sans-serif" font-size="13" fill="#1f2328">
-<title>Genkan beside plain NGINX and Traefik</title>
+<title>Genkan beside plain NGINX, HAProxy and Traefik</title>
 <rect width="100%%" height="100%%" rx="8" fill="#fff"/>
 %[3]s<text x="%[4]d" y="%[5]d" font-size="11" fill="#59636e">make bench on %[6]s</text>
 </svg>

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// A pod answers with its address, and with the X-User header and the path that it got.
+	// A pod answers with its address and the X-User header that it got, or under /seen with the path.
 	podHeader, userHeader, pathHeader = "X-Pod", "X-Seen-User", "X-Seen-Path"
 
 	patience = 3 * time.Minute

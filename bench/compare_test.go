@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -18,7 +19,13 @@ import (
 const (
 	loadConnections = 32
 	warmUp          = 500 * time.Millisecond
+	// peerRounds is enough for Traefik and HAProxy, on whose figures no limit depends.
+	peerRounds = 3
+	mostTries  = 5
 )
+
+// errSpoiled is traffic's error for a round that must be repeated.
+var errSpoiled = errors.New("the client did not end on time")
 
 // traffic loads a proxy for a time, and fails if an answer is wrong.
 type traffic func(p *proxy, length time.Duration) (answers int, err error)
@@ -40,8 +47,12 @@ func (r *run) compare(label string, subject, plain *proxy, load traffic) (ratio 
 	answers, _ := r.loadTogether(pair, load, warmUp)
 	total = answers[0]
 
+	rounds := r.rounds
+	if subject.name != "Genkan" {
+		rounds = min(rounds, peerRounds)
+	}
 	var ratios, plainRates []float64
-	for range r.rounds {
+	for range rounds {
 		answers, rates := r.loadTogether(pair, load, r.round)
 		ratios, plainRates, total = append(ratios, rates[0]/rates[1]), append(plainRates, rates[1]), total+answers[0]
 	}
@@ -61,16 +72,20 @@ func (r *run) compare(label string, subject, plain *proxy, load traffic) (ratio 
 }
 
 func (r *run) loadTogether(pair []*proxy, load traffic, length time.Duration) (answers [2]int, perCPUSecond [2]float64) {
-	var group errgroup.Group
-	for i, p := range pair {
-		group.Go(func() (err error) {
-			before := p.cpuSeconds()
-			answers[i], err = load(p, length)
-			perCPUSecond[i] = float64(answers[i]) / (p.cpuSeconds() - before)
-			return err
-		})
+	err := errSpoiled
+	for try := 0; try < mostTries && errors.Is(err, errSpoiled); try++ {
+		var group errgroup.Group
+		for i, p := range pair {
+			group.Go(func() (err error) {
+				before := p.cpuSeconds()
+				answers[i], err = load(p, length)
+				perCPUSecond[i] = float64(answers[i]) / (p.cpuSeconds() - before)
+				return err
+			})
+		}
+		err = group.Wait()
 	}
-	harness.Check(r, group.Wait())
+	harness.Check(r, err)
 	return answers, perCPUSecond
 }
 

@@ -50,7 +50,7 @@ func externalAuth() filter {
 			return nil
 		},
 		probe: func(p *proxy) error {
-			return (&caller{port: p.port}).wantStatus(newRequest(filterHost, filterPath), http.StatusUnauthorized, 1)
+			return (&caller{port: p.port}).wantStatus(newRequest(filterHost, usualPath), http.StatusUnauthorized, 1)
 		},
 	}
 }
@@ -148,9 +148,9 @@ limit_conn_log_level info;`, perSecond),
 					return err
 				}
 				defer held.hangUp()
-				_, _ = held.conn.Write(newRequest(filterHost, filterPath, "Content-Length: 1")) // the body never comes
+				_, _ = held.conn.Write(newRequest(filterHost, usualPath, "Content-Length: 1")) // the body never comes
 			}
-			return c.wantStatus(newRequest(filterHost, filterPath), http.StatusServiceUnavailable, tries)
+			return c.wantStatus(newRequest(filterHost, usualPath), http.StatusServiceUnavailable, tries)
 		},
 	}
 }
@@ -168,7 +168,7 @@ more_set_headers "X-Content-Type-Options: nosniff";
 		plain: directives{location: "add_header X-Frame-Options DENY always; add_header X-Content-Type-Options nosniff always;" + rest + toApp},
 		want:  harness.Map{"X-Frame-Options": "DENY", "X-Content-Type-Options": "nosniff", userHeader: "guest of " + filterHost},
 		probe: func(p *proxy) error {
-			bot := strings.Replace(string(newRequest(filterHost, filterPath)), "User-Agent: bench", "User-Agent: BadBot", 1)
+			bot := strings.Replace(string(newRequest(filterHost, usualPath)), "User-Agent: bench", "User-Agent: BadBot", 1)
 			return (&caller{port: p.port}).wantStatus(request(bot), http.StatusForbidden, 1)
 		},
 	}

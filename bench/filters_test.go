@@ -16,7 +16,6 @@ import (
 const (
 	leastFilterRatio = 0.80
 	filterHost       = "filters.bench.test"
-	filterPath       = "/api/items?page=2"
 )
 
 // filter is some work on a route, as Genkan and as plain NGINX are told to do it, with the signs that it is done.
@@ -87,7 +86,7 @@ func (r *run) compareFilter(f filter) float64 {
 		harness.Eventually(r, func() error {
 			c := caller{port: p.port}
 			defer c.hangUp()
-			_, err := c.call(newRequest(filterHost, filterPath, "Authorization: Bearer first"))
+			_, err := c.call(newRequest(filterHost, usualPath, "Authorization: Bearer first"))
 			return err
 		})
 	}
@@ -129,7 +128,7 @@ func (f filter) browse(p *proxy, client int, end time.Time) (tally, error) {
 	c := caller{port: p.port, from: fmt.Sprint("198.51.100.", 1+client)}
 	defer c.hangUp()
 	credentials := fmt.Sprint("Authorization: Bearer client-", client)
-	next, seen := newRequest(filterHost, filterPath, credentials), tally{}
+	next, seen := newRequest(filterHost, usualPath, credentials), tally{}
 	for more := true; more; more = time.Now().Before(end) {
 		header, err := c.fetch(next)
 		if err == nil {
@@ -139,7 +138,7 @@ func (f filter) browse(p *proxy, client int, end time.Time) (tally, error) {
 			return nil, err
 		}
 		if cookie, _, _ := strings.Cut(header.Get("Set-Cookie"), ";"); cookie != "" {
-			next = newRequest(filterHost, filterPath, credentials, "Cookie: theme=dark; "+cookie)
+			next = newRequest(filterHost, usualPath, credentials, "Cookie: theme=dark; "+cookie)
 		}
 		seen[header.Get(f.tallied)]++
 	}

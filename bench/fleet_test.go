@@ -76,3 +76,11 @@ func (r *run) replaceFleet(size int) {
 	r.fleet = newFleet(r.T)
 	r.fleet.growTo(size)
 }
+
+// fleetOf is replaceFleet, unless the fleet can grow to that size.
+func (r *run) fleetOf(size int) {
+	if len(r.fleet.hosts) > size {
+		r.replaceFleet(size)
+	}
+	r.fleet.growTo(size)
+}

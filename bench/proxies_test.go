@@ -108,15 +108,3 @@ func launchConfigured(g *harness.Genkan, flags ...string) *proxy {
 	}
 	return p
 }
-
-// launchTraefik switches off the two seconds that Traefik waits between changes, so that only its work is timed.
-func (r *run) launchTraefik() *proxy {
-	dir, port := harness.TempDir(r), harness.FreePort()
-	kubeconfig := filepath.Join(dir, "kubeconfig")
-	harness.Check(r, os.WriteFile(kubeconfig, r.fleet.server.Environment.KubeConfig, 0o600))
-	cmd := exec.Command("traefik", fmt.Sprint("--entrypoints.web.address=:", port),
-		"--providers.kubernetesingress.ingressclass="+r.fleet.Class, "--providers.providersthrottleduration=0",
-		"--accesslog.bufferingsize=100", "--global.checknewversion=false", "--global.sendanonymoususage=false")
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
-	return launch(r.T, "Traefik", port, dir, cmd)
-}

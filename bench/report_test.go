@@ -24,7 +24,17 @@ const mib = 1 << 20
 type measure struct{ title, unit, hint string }
 
 var (
-	efficiency      = measure{"Requests per CPU-second", "×", "against plain NGINX; more is better"}
+	efficiency      = measure{"Requests per CPU-second, bare route", "×", "HTTP/1.1, against plain NGINX; more is better"}
+	annotatedRates  = measure{"Requests per CPU-second, annotated route", "×", "rewrite, CORS, allow list; HTTP/2 over TLS; more is better"}
+	h2Rates         = measure{"Requests per CPU-second, HTTP/2 over TLS", "×", ""}
+	handshakeRates  = measure{"TLS handshakes per CPU-second", "×", ""}
+	downloadRates   = measure{"Downloads of 1 MiB per CPU-second", "×", ""}
+	tailLatency     = measure{"Latency, 99th percentile", " ms", "at a fixed rate; less is better"}
+	hugeStartUp     = measure{"Start-up from a folder", " s", ""}
+	hugeMemory      = measure{"Peak memory from a folder", " MiB", ""}
+	hugeNewHost     = measure{"Time to serve a new file's host", " ms", ""}
+	folderChange    = measure{"CPU time for one change in a folder", " ms", ""}
+	folderIdle      = measure{"Share of a CPU while a folder rests", "%", ""}
 	filterRates     = measure{"Requests per CPU-second, by filter", "×", ""}
 	newHost         = measure{"Time to serve a new host", " ms", "less is better"}
 	newEndpoint     = measure{"Time to reach a new endpoint", " ms", ""}
@@ -41,8 +51,11 @@ var (
 	replayMemory    = measure{"Memory to replay a log", " MiB", ""}
 	replayGrowth    = measure{"The same for ten times the lines, against that", "×", ""}
 
-	measures = []measure{efficiency, filterRates, newHost, newEndpoint, startUp, memory, unnamedSecrets, splitNewHost, splitRatio, splitMemory, routeEfficiency, newRoute, routeStatus,
-		replayTime, replayMemory, replayGrowth}
+	measures = []measure{
+		efficiency, annotatedRates, h2Rates, handshakeRates, downloadRates, filterRates, newHost, tailLatency, newEndpoint, startUp, memory,
+		hugeStartUp, hugeMemory, hugeNewHost, folderChange, folderIdle,
+		unnamedSecrets, splitNewHost, splitRatio, splitMemory, routeEfficiency, newRoute, routeStatus, replayTime, replayMemory, replayGrowth,
+	}
 )
 
 type figure struct {
@@ -52,7 +65,7 @@ type figure struct {
 
 type report struct{ figures map[measure][]figure }
 
-// add keeps Traefik's figures last.
+// add keeps each proxy's figures together.
 func (r *report) add(m measure, proxy, label string, value float64) {
 	if r.figures == nil {
 		r.figures = map[measure][]figure{}
@@ -61,7 +74,7 @@ func (r *report) add(m measure, proxy, label string, value float64) {
 	slices.SortStableFunc(r.figures[m], func(a, b figure) int { return slices.Index(proxyNames, a.proxy) - slices.Index(proxyNames, b.proxy) })
 }
 
-var proxyNames = []string{"Plain NGINX", "Genkan", "Traefik"}
+var proxyNames = []string{"Plain NGINX", "Genkan", "HAProxy", "Traefik"}
 
 var english = message.NewPrinter(language.English)
 
@@ -98,7 +111,8 @@ func setting() string {
 			cpu = cmp.Or(cpus[0].ModelName, cpu)
 		}
 	}
-	return fmt.Sprintf("%d CPUs (%s), NGINX %s, Traefik %s", runtime.NumCPU(), cpu, versionOf(nginxBinary(), "-v"), versionOf("traefik", "version"))
+	return fmt.Sprintf("%d CPUs (%s), NGINX %s, HAProxy %s, Traefik %s", runtime.NumCPU(), cpu,
+		versionOf(nginxBinary(), "-v"), versionOf("haproxy", "-v"), versionOf("traefik", "version"))
 }
 
 func versionOf(program, argument string) string {

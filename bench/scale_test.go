@@ -50,7 +50,10 @@ func (r *run) measureAtScale(launch func() *proxy, starts, changes int) {
 // start times a proxy up to its first answer for the newest host, and requires that every other
 // host is served by then. It returns the most memory that all this took.
 func (r *run) start(launch func() *proxy) (p *proxy, seconds, peak float64) {
-	requests := r.fleet.requests()
+	return r.startFor(r.fleet.requests(), launch)
+}
+
+func (r *run) startFor(requests []request, launch func() *proxy) (p *proxy, seconds, peak float64) {
 	p = launch()
 	began := time.Now()
 	stopSampling := p.sampleMemory()

@@ -12,14 +12,37 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
+func throughputRows() []string {
+	rows := []string{"http", "metrics", "paths"}
+	for _, load := range tlsLoads {
+		rows = append(rows, load.name)
+	}
+	return rows
+}
+
 func (r *run) throughput() {
 	r.fleet.growTo(1)
 	one := r.fleet.requests()
-	r.add(efficiency, "Plain NGINX", "", 1)
-	r.compareOn("one route", r.launchGenkan(1), one, nil)
-	r.compareOn("with metrics", r.launchGenkan(1, "--enable-metrics"), one, r.wantCounted)
-	r.compareOn("one route", r.launchTraefik(), one, nil)
+	if r.wants("http") {
+		r.add(efficiency, "Plain NGINX", "", 1)
+		r.compareOn("one route", r.launchGenkan(1), one, nil)
+		r.compareOn("one route", launchHAProxy(r.T, "", ""), one, nil)
+		r.compareOn("one route", r.launchTraefik(), one, nil)
+	}
+	if r.wants("metrics") {
+		r.compareOn("with metrics", r.launchGenkan(1, "--enable-metrics"), one, r.wantCounted)
+	}
+	if r.wants("paths") {
+		r.manyPaths()
+	}
+	for _, load := range tlsLoads {
+		if r.wants(load.name) {
+			r.compareOverTLS(load)
+		}
+	}
+}
 
+func (r *run) manyPaths() {
 	wide := r.fleet.ingress("wide", "site-0")
 	var paths []request
 	for i := range r.paths {
