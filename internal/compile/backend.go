@@ -190,6 +190,13 @@ func sortedEndpoints(endpoints []model.Endpoint) []model.Endpoint {
 
 // useBackends moves a user's hold from one list of backends to another.
 func (c *Compiler) useBackends(old, current []store.Key) {
+	// A host may have thousands, of which a change leaves those at both ends as they are.
+	for len(old) > 0 && len(current) > 0 && old[0] == current[0] {
+		old, current = old[1:], current[1:]
+	}
+	for len(old) > 0 && len(current) > 0 && old[len(old)-1] == current[len(current)-1] {
+		old, current = old[:len(old)-1], current[:len(current)-1]
+	}
 	for _, key := range current {
 		if c.backends[key]++; c.backends[key] == 1 {
 			c.dirty.add(key)

@@ -135,8 +135,13 @@ func (p *Pass) SetHost(name string, host *model.Host, record *HostRecord) {
 	c.useBackends(old.Backends, record.Backends)
 	c.useCertificate(old.Certificate, record.Certificate)
 	c.moveUses(old.CertificateUses, record.CertificateUses)
-	for _, diagnostics := range []map[store.Key][]diagnostic.Diagnostic{old.Diagnostics, record.Diagnostics} {
-		for key := range diagnostics {
+	for key := range old.Diagnostics {
+		if record.Diagnostics[key] == nil {
+			c.delta.Diagnosed[key] = struct{}{}
+		}
+	}
+	for key, findings := range record.Diagnostics {
+		if !slices.Equal(findings, old.Diagnostics[key]) {
 			c.delta.Diagnosed[key] = struct{}{}
 		}
 	}
