@@ -67,24 +67,41 @@ func (v *view) namesAffinityMode(ing *ingress) bool {
 	return ing.Annotations[v.Options().AnnotationsPrefix+"/"+policy.AffinityMode.Name] != ""
 }
 
+// affinity is the results of affinityOf.
+type affinity struct {
+	sticky *model.Sticky
+	owner  *ingress
+}
+
 func (b *hostBuilder) warnOfOtherCookie(e *entry) {
 	own := e.ingress.sticky()
 	if own == nil {
 		return
 	}
-	shared, owner := b.affinityOf(e.backend.Name)
-	if shared == nil {
+	found, known := b.affinities[e.backend.Name]
+	if !known {
+		if b.affinities == nil {
+			b.affinities = map[string]affinity{}
+		}
+		found.sticky, found.owner = b.affinityOf(e.backend.Name)
+		b.affinities[e.backend.Name] = found
+	}
+	if found.sticky == nil {
 		return
 	}
-	if own.Persistent != shared.Persistent && b.namesAffinityMode(e.ingress) {
+	if own.Persistent != found.sticky.Persistent && b.namesAffinityMode(e.ingress) {
 		b.report(e.ingress, policy.AffinityMode.Name, diagnostic.Warning, diagnostic.NoEffect,
 			"has no effect, as in ingress-nginx: Service %s has one mode, which an older Ingress has set. Give both the same.", e.service)
 	}
+	if found.owner == e.ingress {
+		return
+	}
+	shared := *found.sticky
 	shared.Persistent, shared.Drain = own.Persistent, own.Drain // which leaves the cookie's settings to compare
-	if !reflect.DeepEqual(own, shared) {
+	if *own != shared && !reflect.DeepEqual(*own, shared) {
 		b.report(e.ingress, policy.Affinity.Name, diagnostic.Warning, diagnostic.NoEffect,
 			"its cookie settings have no effect, as in ingress-nginx: Service %s has one cookie, %s, which the newer Ingress %s describes. Give both the same settings.",
-			e.service, shared.Name, owner.Path())
+			e.service, shared.Name, found.owner.Path())
 	}
 }
 

@@ -29,6 +29,7 @@ type frontEnd struct {
 	// streamSnippets holds the Ingresses that have one, oldest first.
 	streamSnippets []*ingress
 	wildcards      map[string]wildcard
+	crowds         map[string]*crowd
 	// outlines is nil in a controller, which has no use for them.
 	outlines map[string]*Outline
 }
@@ -37,7 +38,7 @@ type frontEnd struct {
 func New() compile.FrontEnd {
 	return &frontEnd{
 		ingresses: map[store.Key]*ingress{}, claims: map[string][]*ingress{},
-		affinity: map[string][]*ingress{}, wildcards: map[string]wildcard{},
+		affinity: map[string][]*ingress{}, wildcards: map[string]wildcard{}, crowds: map[string]*crowd{},
 	}
 }
 

@@ -37,15 +37,35 @@ type hostBuilder struct {
 	closedHere map[*ingress]int
 	policies   map[variant]int
 	nested     map[int][]model.Route
+	// affinities holds what affinityOf has said, by backend.
+	affinities map[string]affinity
+	// cause is the Ingress with the first regex path, if there is one.
+	cause *ingress
+	// The routes of paths are those from pathsFrom up to pathsTo.
+	pathsFrom, pathsTo int
+	// apart says that only the share of one Ingress in a crowded host is being built.
+	apart bool
 }
 
 // buildHost returns nil for a name that nothing serves, and no record if there is nothing to say of it either.
 func buildHost(v *view, name string) (*model.Host, *compile.HostRecord) {
 	claimants := v.claimants(name)
+	b := buildCrowded(v, name, claimants)
 	if len(claimants) == 0 && name != model.DefaultHost {
 		return nil, nil
 	}
 	v.beginOutline(name)
+	if b == nil {
+		b = buildWhole(v, name, claimants)
+	}
+	if rival := v.Rival(v.all, name, oldestOf(claimants)); rival != nil {
+		b = yieldHost(v, name, claimants, rival)
+	}
+	b.finishOutline()
+	return b.host, b.record
+}
+
+func buildWhole(v *view, name string, claimants []*ingress) *hostBuilder {
 	b := draftHost(v, name, claimants, nil)
 	if b.host != nil {
 		if over := b.measure(); over != nil {
@@ -53,11 +73,7 @@ func buildHost(v *view, name string) (*model.Host, *compile.HostRecord) {
 			b.measure()
 		}
 	}
-	if rival := v.Rival(v.all, name, oldestOf(claimants)); rival != nil {
-		b = yieldHost(v, name, claimants, rival)
-	}
-	b.finishOutline()
-	return b.host, b.record
+	return b
 }
 
 // yieldHost leaves a name to an older route. The draft before it has read the
@@ -125,6 +141,9 @@ func (b *hostBuilder) build() {
 	b.addAppRoot(entries)
 	b.addCanaries(entries)
 	b.addSnippetLocations()
+	if at := slices.IndexFunc(entries, (*entry).isRegex); at >= 0 {
+		b.cause = entries[at].ingress
+	}
 	b.addRoutes(entries)
 	b.addLocations()
 	b.warnOfDeepAlias()
@@ -157,9 +176,9 @@ func (b *hostBuilder) addClientAuth() {
 	}
 }
 
-func (b *hostBuilder) addAppRoot(longestFirst []*entry) {
-	owners := make([]*ingress, len(longestFirst))
-	for i, e := range longestFirst {
+func (b *hostBuilder) addAppRoot(entries []*entry) {
+	owners := make([]*ingress, len(entries))
+	for i, e := range entries {
 		owners[i] = e.ingress
 	}
 	b.wide().AddAppRoot(owners, func(ing *ingress) bool { return b.closedHere[ing] != 0 })
@@ -183,12 +202,17 @@ func (b *hostBuilder) label() string { return compile.HostLabel(b.ruleHost) }
 
 func (b *hostBuilder) report(ing *ingress, field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
 	d := annotation.Diagnostic(&ing.Metadata, b.Options().AnnotationsPrefix+"/", field, severity, reason, format, args...)
+	findings := append(b.diagnostics()[ing.Key], d)
+	b.record.Diagnostics[ing.Key] = findings
+	return &findings[len(findings)-1]
+}
+
+// diagnostics returns those of the record, for writing.
+func (b *hostBuilder) diagnostics() map[store.Key][]diagnostic.Diagnostic {
 	if b.record.Diagnostics == nil {
 		b.record.Diagnostics = map[store.Key][]diagnostic.Diagnostic{}
 	}
-	b.record.Diagnostics[ing.Key] = append(b.record.Diagnostics[ing.Key], d)
-	findings := b.record.Diagnostics[ing.Key]
-	return &findings[len(findings)-1]
+	return b.record.Diagnostics
 }
 
 // closeHere closes an Ingress on this host alone.

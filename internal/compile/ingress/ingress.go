@@ -60,6 +60,7 @@ func parseIngress(v *view, defaults *policy.Defaults, object *store.Ingress) (*i
 		}
 		shared.ReadCiphers()
 		shared.Finish()
+		readRegexes(in)
 	}
 	out.claimed, out.waiting = out.names(), v.Waiting()
 	return out, &compile.Result{Hosts: out.claimed, Loading: out.waiting, Diagnostics: slices.Clip(in.Diagnostics)}

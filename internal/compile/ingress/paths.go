@@ -13,7 +13,7 @@ import (
 
 // entry is a path that won its place on a host.
 type entry struct {
-	path
+	*path
 	ingress *ingress
 	// implied marks the root that no rule names; unmatched, one that has no default backend of the Ingress either.
 	implied, unmatched bool
@@ -46,29 +46,42 @@ func (b *hostBuilder) mergePaths() (entries []*entry) {
 	}
 	taken := map[pathID]*entry{}
 	for _, ing := range b.members {
-		for _, r := range ing.rules {
-			if r.host != b.ruleHost {
+		for _, e := range ing.pathsOn(b.ruleHost) {
+			if winner := taken[pathID{e.text, e.exact}]; winner != nil {
+				b.reportConflict(ing, e.path, winner)
 				continue
 			}
-			for _, p := range r.paths {
-				if winner := taken[pathID{p.text, p.exact}]; winner != nil {
-					b.reportConflict(ing, p, winner)
-					continue
-				}
-				entries = append(entries, &entry{path: p, ingress: ing})
-				taken[pathID{p.text, p.exact}] = entries[len(entries)-1]
-			}
+			entries, taken[pathID{e.text, e.exact}] = append(entries, e), e
 		}
 	}
 	entries = b.limitPaths(entries)
 	entries = append(entries, b.impliedRoot(taken[pathID{text: "/"}])...)
-	slices.SortStableFunc(entries, func(x, y *entry) int {
-		return cmp.Or(cmp.Compare(len(y.text), len(x.text)), cmp.Compare(y.text, x.text))
-	})
+	sortLongestFirst(entries)
 	return entries
 }
 
-func (b *hostBuilder) reportConflict(loser *ingress, p path, winner *entry) {
+// pathsOn lists an Ingress's paths on a host.
+func (ing *ingress) pathsOn(host string) (entries []*entry) {
+	for _, r := range ing.rules {
+		for i := 0; r.host == host && i < len(r.paths); i++ {
+			entries = append(entries, &entry{path: &r.paths[i], ingress: ing})
+		}
+	}
+	return entries
+}
+
+func longestFirst(x, y string) int {
+	if len(x) != len(y) {
+		return len(y) - len(x)
+	}
+	return strings.Compare(y, x)
+}
+
+func sortLongestFirst(entries []*entry) {
+	slices.SortStableFunc(entries, func(x, y *entry) int { return longestFirst(x.text, y.text) })
+}
+
+func (b *hostBuilder) reportConflict(loser *ingress, p *path, winner *entry) {
 	if winner.ingress == loser {
 		if p.backend != winner.backend {
 			b.report(loser, p.field(), diagnostic.Warning, diagnostic.NoEffect, "repeats the path %s; the first one serves.", value.Quote(p.text))
@@ -93,9 +106,9 @@ func (b *hostBuilder) impliedRoot(named *entry) []*entry {
 		switch {
 		case !ing.isCatchAll():
 		case named != nil:
-			b.reportConflict(ing, *ing.defaultBackend, named)
+			b.reportConflict(ing, ing.defaultBackend, named)
 		default:
-			owner, named = ing, &entry{path: *ing.defaultBackend, ingress: ing, implied: true}
+			owner, named = ing, &entry{path: ing.defaultBackend, ingress: ing, implied: true}
 		}
 	}
 	if named != nil && !named.implied {
@@ -104,9 +117,9 @@ func (b *hostBuilder) impliedRoot(named *entry) []*entry {
 		return []*entry{named}
 	}
 	if owner.defaultBackend != nil {
-		return []*entry{{path: *owner.defaultBackend, ingress: owner, implied: true}}
+		return []*entry{{path: owner.defaultBackend, ingress: owner, implied: true}}
 	}
-	root := &entry{path: path{text: "/", rule: -1}, ingress: owner, implied: true, unmatched: true}
+	root := &entry{path: &path{text: "/", rule: -1}, ingress: owner, implied: true, unmatched: true}
 	root.backend, _ = b.Options().DefaultBackend()
 	return []*entry{root}
 }
@@ -122,7 +135,9 @@ func (b *hostBuilder) routeFor(e *entry) model.Route {
 	}
 	backend := model.WeightedBackend{Service: e.service, Port: e.port}
 	if want.closed == 0 {
-		b.warnOfOtherCookie(e)
+		if !b.apart {
+			b.warnOfOtherCookie(e)
+		}
 		backend.Name, route.Canaries = b.use(e.backend), e.canaries
 		route.Nested = b.nestedRoutes(e.ingress, route.Policy)
 	}
@@ -133,40 +148,40 @@ func (b *hostBuilder) routeFor(e *entry) model.Route {
 }
 
 func (b *hostBuilder) addRoutes(entries []*entry) {
-	cause := slices.IndexFunc(entries, (*entry).isRegex)
+	b.pathsFrom, b.host.Routes = len(b.host.Routes), slices.Grow(b.host.Routes, len(entries))
 	switch {
-	case cause < 0:
+	case b.cause == nil:
 		b.addPlainRoutes(entries)
 	case b.Config().StrictPaths:
 		b.note("under strict-paths, plain paths keep their meaning beside the regexes, and the longest literal start is tried first")
 		b.addStrictRoutes(entries)
 	default:
-		b.addRegexRoutes(entries, entries[cause].ingress)
+		b.addRegexRoutes(entries, b.cause)
 	}
+	b.pathsTo = len(b.host.Routes)
 }
 
 // addPlainRoutes matches whole segments. The router takes the first route for each
 // exact path and prefix, so what is written comes before what is derived.
 func (b *hostBuilder) addPlainRoutes(entries []*entry) {
-	var slashes []model.Route
-	prefixes := make([]model.Route, 0, len(entries))
+	var exact, slashes []model.Route
 	for _, e := range entries {
 		route := b.routeFor(e)
 		if e.exact {
 			route.Exact = e.text
-			b.host.Routes = append(b.host.Routes, route)
+			exact = append(exact, route)
 		} else {
 			if route.Prefix = strings.TrimSuffix(e.text, "/") + "/"; e.text != "/" {
 				route.Exact = e.text
 			}
-			prefixes = append(prefixes, route)
+			b.host.Routes = append(b.host.Routes, route)
 		}
 		// NGINX redirects /docs to a proxied location /docs/.
 		if bare, found := strings.CutSuffix(e.text, "/"); found && bare != "" {
 			slashes = append(slashes, model.Route{Exact: bare, Path: e.text, Policy: route.Policy, Action: model.AddSlash})
 		}
 	}
-	b.host.Routes = slices.Concat(b.host.Routes, prefixes, slashes)
+	b.host.Routes = append(slices.Insert(b.host.Routes, b.pathsFrom, exact...), slashes...)
 }
 
 // addRegexRoutes keeps ingress-nginx's best-known quirk: one regex makes every path
@@ -187,8 +202,10 @@ func (b *hostBuilder) addRegexRoutes(entries []*entry, cause *ingress) {
 			b.report(e.ingress, e.field(), diagnostic.Warning, diagnostic.RegexSpread,
 				"%s also matches longer paths and in any case, because Ingress %s uses regex paths on %s. The ConfigMap's strict-paths prevents that.",
 				value.Quote(e.text), cause.Path(), b.label())
-			b.report(cause, "spec.rules", diagnostic.Warning, diagnostic.RegexSpread,
-				"its regex paths turn the other Ingresses' paths on %s into regexes too. The ConfigMap's strict-paths prevents that.", b.label())
+			if len(warned) == 1 && !b.apart {
+				b.report(cause, "spec.rules", diagnostic.Warning, diagnostic.RegexSpread,
+					"its regex paths turn the other Ingresses' paths on %s into regexes too. The ConfigMap's strict-paths prevents that.", b.label())
+			}
 		}
 	}
 }
@@ -196,18 +213,10 @@ func (b *hostBuilder) addRegexRoutes(entries []*entry, cause *ingress) {
 // addStrictRoutes keeps plain paths plain beside regexes. The path with the longest
 // literal start is tried first, so that /(.*) does not take /api.
 func (b *hostBuilder) addStrictRoutes(entries []*entry) {
-	literalLength := func(e *entry) int {
-		if !e.isRegex() {
-			return len(strings.TrimSuffix(e.text, "/"))
-		}
-		if value.HasAlternatives(e.text) {
-			return 0
-		}
-		literal, _ := value.LiteralPrefix(e.text)
-		return len(strings.TrimSuffix(literal, "/"))
-	}
 	entries = slices.Clone(entries)
-	slices.SortStableFunc(entries, func(x, y *entry) int { return cmp.Compare(literalLength(y), literalLength(x)) })
+	slices.SortStableFunc(entries, func(x, y *entry) int {
+		return cmp.Compare(literalLength(y.text, y.isRegex()), literalLength(x.text, x.isRegex()))
+	})
 	written := map[string]bool{}
 	for _, e := range entries {
 		written[e.text] = true
@@ -236,30 +245,18 @@ func (b *hostBuilder) addStrictRoutes(entries []*entry) {
 }
 
 func (b *hostBuilder) addRegexRoute(e *entry, pattern string) {
-	literal, whole := value.LiteralPrefix(pattern)
-	regex := &model.Regex{Literal: lowerASCII(literal)}
-	if !whole {
-		if err := b.CheckRegex("^" + pattern); err != nil {
-			b.report(e.ingress, e.field(), diagnostic.Error, diagnostic.BadValue,
-				"%s is not a regex: %v. Paths that start with %s answer 503.", value.Quote(e.text), err, value.Quote(literal)).Closes = true
-			b.host.Routes = append(b.host.Routes, model.Route{Regex: regex, Path: e.text, Policy: b.policyFor(variant{ingress: e.ingress, closed: 503})})
-			return
-		}
-		if regex.Pattern = "^" + pattern; value.HasAlternatives(pattern) {
-			regex.Literal = ""
-		}
+	regex := e.regex
+	if regex == nil || pattern != e.text {
+		regex = b.readRegex(pattern)
+	}
+	if regex.err != nil {
+		literal, _ := value.LiteralPrefix(pattern)
+		b.report(e.ingress, e.field(), diagnostic.Error, diagnostic.BadValue,
+			"%s is not a regex: %v. Paths that start with %s answer 503.", value.Quote(e.text), regex.err, value.Quote(literal)).Closes = true
+		b.host.Routes = append(b.host.Routes, model.Route{Regex: &regex.Regex, Path: e.text, Policy: b.policyFor(variant{ingress: e.ingress, closed: 503})})
+		return
 	}
 	route := b.routeFor(e)
-	route.Regex = regex
+	route.Regex = &regex.Regex
 	b.host.Routes = append(b.host.Routes, route)
-}
-
-// lowerASCII lowers what Lua's string.lower does, and no more.
-func lowerASCII(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'A' && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, strings.ToValidUTF8(text, ""))
 }

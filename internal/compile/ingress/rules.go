@@ -33,6 +33,8 @@ type path struct {
 	backend       store.Key
 	// rule and index are its place in the spec; rule is -1 for the default backend.
 	rule, index int
+	// regex is set if the Ingress itself makes the path one.
+	regex *pathRegex
 }
 
 func (p path) field() string {
