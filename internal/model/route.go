@@ -1,6 +1,9 @@
 package model
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Route is a match and what serves it. Routes are tried in NGINX's order: exact paths, then regexes, then prefixes
 // from the longest. Among regexes, and among routes of one path, they are tried in the order in which the host lists
@@ -37,6 +40,16 @@ type Route struct {
 	Canaries []Canary `json:"canaries,omitempty"`
 	// Shadows lists the younger objects that name the same path, for explanations.
 	Shadows []Source `json:"shadows,omitempty"`
+}
+
+// SurelyEquals is a quick test that two routes are equal but for the number in Policy. It says no for those with conditions, nested routes,
+// canaries or backends that have policies.
+func (r *Route) SurelyEquals(o *Route) bool {
+	simple := func(r *Route) bool { return r.When == nil && r.Nested == nil && r.Canaries == nil }
+	return simple(r) && simple(o) && r.Exact == o.Exact && r.Prefix == o.Prefix && r.Final == o.Final && r.Yields == o.Yields && r.Tier == o.Tier &&
+		r.Path == o.Path && r.RewriteFrom == o.RewriteFrom && r.Origin == o.Origin && r.Rule == o.Rule && r.Action == o.Action && r.Location == o.Location &&
+		(r.Regex == o.Regex || r.Regex != nil && o.Regex != nil && *r.Regex == *o.Regex) && slices.Equal(r.Shadows, o.Shadows) &&
+		slices.EqualFunc(r.Backends, o.Backends, func(x, y WeightedBackend) bool { return x == y && x.Policy == 0 })
 }
 
 // Origin names a field that gives a host a route for all paths. Users' scripts read these names.

@@ -22,6 +22,7 @@ const (
 	Backends     Kind = "backends"
 	Certificates Kind = "certificates"
 	Hosts        Kind = "hosts"
+	Parts        Kind = "parts"
 	Settings     Kind = "settings"
 	Values       Kind = "values"
 )

@@ -1,6 +1,7 @@
 package publish_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
+	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/settings"
 	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
@@ -31,6 +33,8 @@ type rig struct {
 	compiler *compile.Compiler
 	// reloads lists those that have worked, as "CAUSE OBJECT".
 	reloads []string
+	// compiled is the last version of the test's own host.
+	compiled *model.Host
 }
 
 func newRig(t *testing.T, reloadsPerSecond float64, config harness.Map, frontEnds ...compile.FrontEnd) *rig {
@@ -69,6 +73,7 @@ func (r *rig) step(resources ...harness.Resource) publish.Outcome {
 		r.store.Put(store.Convert(object))
 	}
 	delta := r.compiler.Update(r.store.TakeChanges())
+	r.compiled = cmp.Or(delta.Hosts[r.Host], r.compiled)
 	r.Absorb(&delta.Delta, delta.Config)
 	outcome, err := r.Apply(r.t.Context())
 	harness.Check(r.t, err)

@@ -30,17 +30,18 @@ func (p *Publisher) pushTables(ctx context.Context) error {
 		return p.has.takes(name, p.wanted[name]) && (p.attempt == nil || p.attempt.has.takes(name, p.wanted[name]))
 	}
 	mayGo := func(name string) bool { return !p.mustStay(name) }
-	unused := func(name string) bool { return !t.stillUses(name) }
+	unlisted := func(part string) bool { return !t.hosts.stillNames(part) }
+	unused := func(name string) bool { return !t.hosts.stillNames(name) && !t.parts.stillNames(name) }
 	steps := []struct {
 		table    *table
 		deleting bool
 		ready    func(name string) bool
 		sent     func(name string)
 	}{
-		{t.backends, puts, all, nil}, {t.certificates, puts, all, nil}, {t.values, puts, all, nil}, {t.settings, puts, all, nil},
+		{t.backends, puts, all, nil}, {t.certificates, puts, all, nil}, {t.values, puts, all, nil}, {t.parts, puts, all, nil}, {t.settings, puts, all, nil},
 		// The second turn is for the hosts that have waited for a rival.
 		{t.hosts, puts, servable, p.notePublished}, {t.hosts, puts, servable, p.notePublished}, {t.hosts, deletes, mayGo, p.notePublished},
-		{t.backends, deletes, unused, nil}, {t.certificates, deletes, unused, nil}, {t.values, deletes, unused, nil},
+		{t.parts, deletes, unlisted, nil}, {t.backends, deletes, unused, nil}, {t.certificates, deletes, unused, nil}, {t.values, deletes, unused, nil},
 	}
 	for _, step := range steps {
 		if step.table == t.settings && p.awaitsConfig() {

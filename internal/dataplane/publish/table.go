@@ -30,26 +30,32 @@ type table struct {
 }
 
 type tables struct {
-	settings, backends, certificates, values, hosts *table
+	settings, backends, certificates, values, parts, hosts *table
 	// named holds the values of each host that has any, and users counts the hosts of each value.
 	named map[string][]*model.Value
 	users map[string]int
+	// parted holds the hosts that are stored in parts, and lastID the last number that a part or a policy has got.
+	parted map[string]*partedHost
+	lastID int
 }
 
 func newTables() tables {
 	newTable := func(kind nginx.Kind) *table {
 		return &table{kind: kind, texts: map[string]string{}, dirty: map[string]string{}}
 	}
-	return tables{newTable(nginx.Settings), newTable(nginx.Backends), newTable(nginx.Certificates), newTable(nginx.Values), newTable(nginx.Hosts),
-		map[string][]*model.Value{}, map[string]int{}}
+	return tables{
+		settings: newTable(nginx.Settings), backends: newTable(nginx.Backends), certificates: newTable(nginx.Certificates),
+		values: newTable(nginx.Values), parts: newTable(nginx.Parts), hosts: newTable(nginx.Hosts),
+		named: map[string][]*model.Value{}, users: map[string]int{}, parted: map[string]*partedHost{},
+	}
 }
 
-func (t tables) all() []*table {
-	return []*table{t.settings, t.backends, t.certificates, t.values, t.hosts}
+func (t *tables) all() []*table {
+	return []*table{t.settings, t.backends, t.certificates, t.values, t.parts, t.hosts}
 }
 
 // absorb takes a delta's backends, certificates and hosts.
-func (t tables) absorb(delta *model.Delta) {
+func (t *tables) absorb(delta *model.Delta) {
 	for name, backend := range delta.Backends {
 		set(t.backends, name, backend)
 	}
@@ -57,12 +63,12 @@ func (t tables) absorb(delta *model.Delta) {
 		set(t.certificates, name, certificate)
 	}
 	for name, host := range delta.Hosts {
-		set(t.hosts, name, host)
+		t.setHost(name, host)
 		t.useValues(name, cmp.Or(host, &model.Host{}).Values)
 	}
 }
 
-func (t tables) useValues(host string, values []*model.Value) {
+func (t *tables) useValues(host string, values []*model.Value) {
 	for _, v := range values {
 		t.users[v.Name]++
 		if t.users[v.Name] == 1 {
@@ -82,10 +88,10 @@ func (t tables) useValues(host string, values []*model.Value) {
 	}
 }
 
-// stillUses reports whether a host that NGINX has in an older form names an entry.
-func (t tables) stillUses(name string) bool {
+// stillNames reports whether an entry that NGINX has in an older form, or has yet to delete, names another.
+func (t *table) stillNames(name string) bool {
 	quoted, _ := json.Marshal(name)
-	for _, confirmed := range t.hosts.dirty {
+	for _, confirmed := range t.dirty {
 		if strings.Contains(confirmed, string(quoted)) {
 			return true
 		}
@@ -94,7 +100,7 @@ func (t tables) stillUses(name string) bool {
 }
 
 // largest names the entry that takes most of the shared dict.
-func (t tables) largest() (entry string) {
+func (t *tables) largest() (entry string) {
 	most := 0
 	for _, table := range []*table{t.backends, t.certificates, t.hosts} {
 		for name, text := range table.texts {
@@ -102,6 +108,9 @@ func (t tables) largest() (entry string) {
 			if table == t.hosts {
 				for _, v := range t.named[name] {
 					size += len(v.JSON) / t.users[v.Name]
+				}
+				for _, part := range cmp.Or(t.parted[name], &partedHost{}).parts {
+					size += len(t.parts.texts[part])
 				}
 			}
 			if size > most {
@@ -114,7 +123,7 @@ func (t tables) largest() (entry string) {
 
 const settingsName = "settings"
 
-func (t tables) setSettings(settings model.Settings) {
+func (t *tables) setSettings(settings model.Settings) {
 	entry := struct {
 		Name string `json:"name"`
 		model.Settings
@@ -206,7 +215,7 @@ func (t *table) push(ctx context.Context, n *nginx.NGINX, deleting bool, ready f
 	return err
 }
 
-func (t tables) footprint() (total value.Size) {
+func (t *tables) footprint() (total value.Size) {
 	for _, table := range t.all() {
 		total += table.footprint
 	}
@@ -222,12 +231,12 @@ func WriteSnapshot(to io.Writer, compiled *model.Delta) error {
 }
 
 // writeSnapshot writes every entry, as lua/genkan/store/init.lua reads them.
-func (t tables) writeSnapshot(to io.Writer) error {
+func (t *tables) writeSnapshot(to io.Writer) error {
 	return t.write(to, func(table *table) map[string]string { return table.texts })
 }
 
 // writeConfirmed is writeSnapshot for the entries as NGINX last confirmed them.
-func (t tables) writeConfirmed(to io.Writer) error {
+func (t *tables) writeConfirmed(to io.Writer) error {
 	return t.write(to, func(table *table) map[string]string {
 		texts := maps.Clone(table.texts)
 		maps.Copy(texts, table.dirty)
@@ -235,7 +244,7 @@ func (t tables) writeConfirmed(to io.Writer) error {
 	})
 }
 
-func (t tables) write(to io.Writer, textsOf func(*table) map[string]string) error {
+func (t *tables) write(to io.Writer, textsOf func(*table) map[string]string) error {
 	out := bufio.NewWriterSize(to, 64<<10)
 	for _, table := range t.all() {
 		fmt.Fprintln(out, table.kind)

@@ -1,31 +1,69 @@
 -- Finds backends by name. What a balancer has learnt about one survives changes to its endpoints.
 local address = require("genkan.net.address")
+local compact = require("genkan.store.compact")
 local resolver = require("genkan.net.resolver")
 local store = require("genkan.store")
 
 local _M = {}
 
-local function prepare_endpoints(endpoints)
-  for _, endpoint in ipairs(endpoints) do
-    endpoint.host = address.bracket(endpoint.address)
-    endpoint.peer = endpoint.host .. ":" .. endpoint.port
+-- Few requests need more of an endpoint than where to connect, so the rest is worked out at its first use.
+local DERIVED = {
+  address = function(endpoint) return (endpoint.host:gsub("[][]", "")) end,
+  peer = function(endpoint) return endpoint.host .. ":" .. endpoint.port end,
+}
+
+local ENDPOINT = {
+  __index = function(endpoint, field)
+    local derive = DERIVED[field]
+    if derive then
+      endpoint[field] = derive(endpoint)
+      return endpoint[field]
+    end
+  end,
+}
+
+local function prepare_endpoints(written, endpoints)
+  for i, endpoint in ipairs(written) do
+    endpoints[i] = setmetatable({ host = address.bracket(endpoint.address), port = endpoint.port, pod = endpoint.pod }, ENDPOINT)
   end
   return endpoints
 end
 
-local function prepare(backend, previous)
-  backend.label, backend.namespace = backend.label or backend.name, backend.name:match("^[^/]*")
-  backend.endpoints = prepare_endpoints(backend.endpoints or {})
-  backend.draining = backend.draining and prepare_endpoints(backend.draining)
+local function prepare(written, previous)
+  local endpoints = written.endpoints or {}
+  written.label, written.namespace, written.endpoints = written.label or written.name, written.name:match("^[^/]*"), endpoints
+  written.draining = written.draining and prepare_endpoints(written.draining, {})
   -- Workers start at different endpoints, or the first would get every worker's first request.
-  backend.cursor = previous and previous.cursor or math.random(1024)
-  backend.scores = previous and previous.scores
+  written.cursor = previous and previous.cursor or math.random(1024)
+  written.scores = previous and previous.scores
+  -- The backend is its own list of endpoints, which spares each request a table.
+  local backend = compact(written, 1, #endpoints)
+  backend.endpoints = prepare_endpoints(endpoints, backend)
   return backend
 end
 
 --- Returns a backend by its name.
 ---@type fun(name: string): table?
 _M.get = store.reader("backends", prepare)
+
+--- Is get for the name of a backend that it has returned before, and needs no search while the model stands still.
+---@param backend table
+---@return table?
+function _M.again(backend)
+  return store.is_current(backend) and backend or _M.get(backend.name)
+end
+
+--- Returns the backend that a route names.
+---@param route table
+---@return table?
+function _M.of_route(route)
+  local backend = route.last_backend
+  if not (backend and store.is_current(backend)) then
+    backend = _M.get(route.backend)
+    route.last_backend = backend
+  end
+  return backend
+end
 
 --- Returns a backend if it has endpoints, with those of a DNS name looked up. It may yield.
 ---@param backend table?

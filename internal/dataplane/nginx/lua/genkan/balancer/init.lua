@@ -130,7 +130,7 @@ end
 -- Time may have passed since routing: an upload, an auth call, a failed attempt.
 local function newest(backend)
   store.sync()
-  local current = backends.get(backend.name)
+  local current = backends.again(backend)
   return current and current.endpoints[1] and current or backend
 end
 

@@ -4,10 +4,11 @@ local boot = require("genkan.boot")
 local cjson = require("cjson.safe")
 local excess = require("genkan.quotas.excess")
 local explain = require("genkan.phases.explain")
+local parts = require("genkan.store.parts")
 local store = require("genkan.store")
 local tls = require("genkan.tls")
 
-local KINDS = { backends = true, hosts = true, certificates = true, settings = true, values = true }
+local KINDS = { backends = true, hosts = true, certificates = true, settings = true, values = true, parts = true }
 
 local _M = {}
 
@@ -30,11 +31,19 @@ local function redact(value)
   return value
 end
 
+local function listed(kind, name)
+  if kind == "hosts" then
+    local host = parts.whole_host(name)
+    return host and encode(redact(host))
+  end
+  local text = store.text(kind, name)
+  return text and (kind == "backends" and text or encode(redact(cjson.decode(text))))
+end
+
 local function list(kind)
   local wanted, texts = ngx.req.get_uri_args().name, {}
   for _, name in ipairs(type(wanted) == "string" and { wanted } or store.names(kind)) do
-    local text = store.text(kind, name)
-    texts[#texts + 1] = text and (kind == "backends" and text or encode(redact(cjson.decode(text))))
+    texts[#texts + 1] = listed(kind, name)
   end
   return 200, "[" .. table.concat(texts, ",\n") .. "]"
 end

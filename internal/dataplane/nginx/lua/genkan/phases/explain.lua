@@ -6,6 +6,7 @@ local backends = require("genkan.balancer.backends")
 local cjson = require("cjson")
 local dry_run = require("genkan.phases.dry_run")
 local lookup = require("genkan.routing.lookup")
+local parts = require("genkan.store.parts")
 local pipeline = require("genkan.routing.pipeline")
 local ports = require("genkan.routing.ports")
 local request = require("genkan.request")
@@ -18,7 +19,7 @@ local weights = require("genkan.routing.weights")
 local var = ngx.var
 
 ---@class (partial) State
----@field written table<table, table<table, table>> by host, each prepared policy as the controller wrote it
+---@field written table<table, table> by host, the results of parts.whole_host
 
 local _M = {}
 
@@ -26,16 +27,17 @@ local function current_uri(state)
   return state.target or state.rewritten and ngx.escape_uri(var.uri, 0) .. var.is_args .. (var.args or "") or var.request_uri
 end
 
--- Preparing a policy turns much of it into functions. This finds each one as it was written.
-local function written_policies(host)
-  local written, found = cjson.decode(store.text("hosts", host.name) or "{}"), {}
-  for number, policy in ipairs(host.policies or {}) do
-    found[policy] = written.policies and written.policies[number]
+-- Preparing a policy turns much of it into functions. This finds the request's as it was written.
+local function written_policy(state)
+  state.written[state.host] = state.written[state.host] or { parts.whole_host(state.host.name) }
+  local host, numbers = unpack(state.written[state.host])
+  if not (host and state.policy) then
+    return nil
+  elseif state.policy == state.host.policy then
+    return host.policy
   end
-  if host.policy then
-    found[host.policy] = written.policy
-  end
-  return found
+  local id = state.policy.id
+  return host.policies and host.policies[numbers and numbers[id] or not numbers and id]
 end
 
 local function with_ranges(config)
@@ -50,8 +52,7 @@ local function with_ranges(config)
 end
 
 local function note(state, name, outcome)
-  state.written[state.host] = state.written[state.host] or written_policies(state.host)
-  local written = state.written[state.host][state.policy] or {}
+  local written = written_policy(state) or {}
   local step = { filter = name, outcome = outcome, policy = written[name] and { [name] = with_ranges(written[name]) } }
   table.insert(state.explanation, step)
   return step

@@ -82,7 +82,7 @@ function _M.after_server_snippet()
   if not chosen then -- NGINX would still redirect /docs to a location /docs/
     return take_back_if(host.has_locations, state)
   end
-  local winner = router.match(host.router, uri, state)
+  local winner = router.match(host, uri, state)
   local nested = winner and winner.action == "nested" and winner.location
   local redirects_root = uri == "/" and host.has_locations and host.policy and host.policy.script
   if winner ~= chosen.route and not nested or redirects_root then

@@ -1,6 +1,8 @@
 -- Hosts, decoded and ready to serve, and the search among those of Ingresses.
 local boot = require("genkan.boot")
+local compact = require("genkan.store.compact")
 local excess = require("genkan.quotas.excess")
+local parts = require("genkan.store.parts")
 local policy = require("genkan.routing.policy")
 local regex_cache = require("genkan.routing.regex_cache")
 local router = require("genkan.routing.router")
@@ -18,13 +20,18 @@ local _M = {
   FIRST_LABEL = "^[%w_-]+%.",
 }
 
+-- A route gets the backend that it last found, and its text for the error log.
+local LATER_ROUTE_FIELDS = 2
+
 local function link(routes, policies)
-  for _, route in ipairs(routes) do
-    if route.location and boot.locations[route.location] == false then -- the template has named locations only
-      route.location = nil
+  for i, written in ipairs(routes) do
+    if written.location and boot.locations[written.location] == false then -- the template has named locations only
+      written.location = nil
     end
+    weights.take_only_backend(written)
+    local route = compact(written, LATER_ROUTE_FIELDS)
     weights.prepare(route)
-    route.policy = policies[route.policy]
+    routes[i], route.policy = route, policies[route.policy]
     for _, variant in ipairs(route.split or {}) do
       variant.policy = policies[variant.policy]
     end
@@ -50,6 +57,35 @@ local function servable(host, previous)
   return true
 end
 
+local function prepare_whole(host)
+  local policies = host.policies or {}
+  for number, config in ipairs(policies) do
+    policies[number] = policy.for_route(config, number)
+  end
+  host.routes = host.routes or {}
+  link(host.routes, policies)
+end
+
+-- Only the parts that the last version of the host lacks are prepared, and of their policies only the new ones.
+local function prepare_parts(host, previous)
+  local known, by_id = previous and previous.policies_by_id or {}, {}
+  for _, name in ipairs(host.policyParts or {}) do
+    local part = host.parts[name]
+    for i, id in ipairs(part.ids) do
+      part.policies[i] = known[id] or policy.for_route(part.policies[i], id)
+      by_id[id] = part.policies[i]
+    end
+  end
+  for _, name in ipairs(host.routeParts) do
+    local part = host.parts[name]
+    if not part.linked then
+      link(part.routes, by_id)
+      part.linked = true
+    end
+  end
+  host.routes, host.policies_by_id = parts.join(host.parts, host.routeParts, "routes"), by_id
+end
+
 local get, prepare
 
 -- Returns what stands in for a host that this worker cannot serve.
@@ -61,32 +97,45 @@ end
 ---@type fun(name: string, status: integer): table
 _M.closed = closed
 
+-- A part or a value is gone if the host changed just now, and then the newer host names another.
+local function newer(host)
+  return store.sync() and get(host.name) or closed(host.name, 503, host.scope)
+end
+
 function prepare(host, previous)
+  if host.routeParts then
+    host.parts = parts.load(host, previous and previous.parts or {})
+    if not host.parts then
+      return newer(host)
+    end
+    host.routes = host.server and parts.join(host.parts, host.routeParts, "routes")
+    host.policies = parts.join(host.parts, host.policyParts, "policies")
+  end
   -- A worker from before a reload lacks the new profiles, and keeps the routes that it had.
   if not servable(host, previous) then
     return previous or closed(host.name, 503, host.scope)
   end
-  -- A value is gone if the host changed just now, and then the newer host names another.
   if not values.load(host.values) then
-    return store.sync() and get(host.name) or closed(host.name, 503, host.scope)
+    return newer(host)
   end
   for _, pattern in ipairs(host.patterns or {}) do
     pattern.pattern, pattern.options = pattern.regex, "jo"
     regex_cache.hold(pattern)
   end
-  for _, config in ipairs(host.policies or {}) do
-    policy.prepare_for_route(config)
+  if host.parts then
+    prepare_parts(host, previous)
+  else
+    prepare_whole(host)
   end
   if host.scope then -- its stored name starts with its listener's
     host.hostname = host.name:match(" (.*)")
   end
-  host.routes = host.routes or {}
-  link(host.routes, host.policies)
-  host.router = router.new(host.routes)
   if host.policy then
     policy.prepare_for_host(host.policy)
   end
-  return host
+  host.policies, host.values, host.policyParts, host.routeParts = nil, nil, nil, nil
+  -- The host is its own router, which spares each request a table.
+  return compact(router.new(host.routes, host), 1)
 end
 
 get = store.reader("hosts", prepare)

@@ -134,7 +134,7 @@ local function fall_through(state, uri)
   if host.guarded or host.policy and host.policy.closed then
     return nil
   end
-  local route, err = router.match(host.router, uri, state)
+  local route, err = router.match(host, uri, state)
   if route then
     return route, err
   end
@@ -164,14 +164,14 @@ end
 function _M.find_route(state)
   local uri = vars.get("uri")
   state.host = state.first_host or state.host
-  local route, err = router.match(state.host.router, uri, state)
+  local route, err = router.match(state.host, uri, state)
   if not route then
     route, err = fall_through(state, uri)
   end
   if route and route.split and not err then
     route = weights.choose(route, state.explanation and (state.roll or 0) or weights.roll(route))
   end
-  local backend = route and route.backend and backends.get(route.backend)
+  local backend = route and route.backend and backends.of_route(route)
   -- The backend is gone if the host changed just now, and then the newer host names another.
   if route and route.backend and not backend and store.sync() then
     return find_route_anew(state)

@@ -1,5 +1,6 @@
--- Turns a policy into the filters that it uses, once for each version of its host, and runs them.
+-- Turns a policy into the filters that it uses, and runs them.
 local boot = require("genkan.boot")
+local cjson = require("cjson")
 local pools = require("genkan.balancer.pools")
 local stages = require("genkan.filters")
 local template = require("genkan.request.template")
@@ -63,13 +64,15 @@ local NO_SOURCE, NO_UPSTREAM = {}, {}
 -- The id keeps the counts of objects apart. That of an Ingress has no kind, as it is in
 -- the keys in Redis, which replicas of different releases share.
 local function prepare_source(source)
+  if not source then
+    return NO_SOURCE
+  end
   source.id = source.namespace .. "/" .. source.name .. (source.kind == "Ingress" and "" or "/" .. source.kind)
   return source
 end
 
 local function prepare(policy, candidates)
   local prepared = {}
-  policy.source = policy.source and prepare_source(policy.source) or NO_SOURCE
   if policy.fromIngress then
     policy.account = policy.source.namespace .. "/" .. policy.fromIngress -- the id of that Ingress, whose counts it takes over
   end
@@ -78,11 +81,7 @@ local function prepare(policy, candidates)
   policy.response_filters = select_filters(policy, stages.response, "response", prepared)
 end
 
-local _M = {}
-
---- Prepares a route's policy in place.
----@param policy table
-function _M.prepare_for_route(policy)
+local function prepare_for_route(policy)
   prepare(policy, ROUTE_FILTERS)
   if policy.backendTLS then
     pools.prepare(policy.backendTLS, policy, policy.upstream.scheme == "grpc")
@@ -94,10 +93,48 @@ function _M.prepare_for_route(policy)
   policy.location, policy.wafName = "@" .. policy.profile, template.line(policy.wafName)
 end
 
+-- Most policies differ only in their source. By the JSON of the rest, this holds a metatable that leads to one prepared copy.
+local shared = setmetatable({}, { __mode = "v" })
+
+-- Returns whether a filter has asked for the source, as one does that keeps counts or connections for its object.
+local function prepare_watching(policy, source)
+  local asked = false
+  setmetatable(policy, { __index = function(_, field)
+    asked = asked or field == "source"
+    return field == "source" and source or nil
+  end })
+  prepare_for_route(policy)
+  setmetatable(policy, nil)
+  return asked
+end
+
+local _M = {}
+
+--- Returns a route's policy, ready for use. It takes the decoded one apart.
+---@param policy table
+---@param id integer what its host's routes name it by
+---@return table
+function _M.for_route(policy, id)
+  local source = prepare_source(policy.source)
+  policy.source = nil
+  local text = cjson.encode(policy)
+  local rest = shared[text]
+  if not rest then
+    if prepare_watching(policy, source) then
+      policy.source, policy.id = source, id
+      return policy
+    end
+    rest = { __index = policy }
+    shared[text] = rest
+  end
+  return setmetatable({ source = source, id = id }, rest)
+end
+
 --- Prepares a host's policy in place, and returns it. It runs before a route is chosen.
 ---@param policy table
 ---@return table
 function _M.prepare_for_host(policy)
+  policy.source = prepare_source(policy.source)
   prepare(policy, stages.host)
   return policy
 end

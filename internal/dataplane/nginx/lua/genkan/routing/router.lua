@@ -11,10 +11,11 @@ local SLASH = byte("/")
 
 local _M = {}
 
--- The routes for one path are chained by the field `link`. They are added from the last to the first.
-local function prepend(others, route, link)
-  route[link] = route.when and others -- without conditions, none after it is ever tried
-  return route
+-- A router writes nothing of its own into a route, which the next version of a host may share with this one.
+
+-- The routes for one path are added from the last to the first. After one without conditions, none is ever tried.
+local function prepend(others, route)
+  return route.when and { when = route.when, route = route, others = others } or route
 end
 
 local function add_length(lengths, length)
@@ -27,24 +28,31 @@ local function add_length(lengths, length)
   end
 end
 
+-- The list of a literal start holds each of its routes, followed by that route's rank.
 local function add_regex(router, route, rank)
   local regex = route.regex
   local literal = regex.literal or ""
-  regex.options, regex.rank = regex.caseSensitive and "jo" or "joi", rank
-  if regex.pattern then
-    regex_cache.hold(regex)
+  if not regex.options then
+    regex.options = regex.caseSensitive and "jo" or "joi"
+    if regex.pattern then
+      regex_cache.hold(regex)
+    end
   end
   router.regexes, router.literal_lengths = router.regexes or {}, router.literal_lengths or {}
-  router.regexes[literal] = router.regexes[literal] or {}
-  table.insert(router.regexes[literal], route)
-  add_length(router.literal_lengths, #literal)
+  local list = router.regexes[literal]
+  if list then
+    list[#list + 1], list[#list + 2] = route, rank
+  else
+    router.regexes[literal] = { route, rank }
+    add_length(router.literal_lengths, #literal)
+  end
 end
 
 -- `deeper` marks the segments that lead on to a longer prefix.
 local function add_prefix(router, route)
   local prefix = route.prefix
   router.prefixes = router.prefixes or {}
-  router.prefixes[prefix] = prepend(router.prefixes[prefix], route, "next_by_prefix")
+  router.prefixes[prefix] = prepend(router.prefixes[prefix], route)
   if byte(prefix) ~= SLASH or byte(prefix, -1) ~= SLASH then -- only a snippet's location ends within a segment
     router.odd_lengths = router.odd_lengths or {}
     return add_length(router.odd_lengths, #prefix)
@@ -57,16 +65,15 @@ local function add_prefix(router, route)
   end
 end
 
-local function new_tier(routes)
-  local router = {}
+local function new_tier(routes, router)
   for rank = #routes, 1, -1 do
     local route = routes[rank]
     if route.exact then
       router.exact = router.exact or {}
-      router.exact[route.exact] = prepend(router.exact[route.exact], route, "next_by_exact")
+      router.exact[route.exact] = prepend(router.exact[route.exact], route)
     end
     if route.prefix == "/" then
-      router.root = prepend(router.root, route, "next_by_prefix")
+      router.root = prepend(router.root, route)
     elseif route.prefix then
       add_prefix(router, route)
     end
@@ -75,8 +82,10 @@ local function new_tier(routes)
     if route.regex then
       add_regex(router, route, rank)
     end
-    router.conditional = router.conditional or route.when and true
-    if route.nested then
+    if route.when then
+      router.conditional = true
+    end
+    if route.nested and not route.inner then
       route.inner = _M.new(route.nested)
     end
   end
@@ -86,32 +95,33 @@ end
 --- Builds a router. Of the routes for one path, the first whose conditions hold counts.
 --- Each further tier has a router of its own, for the requests that the one above has no route for.
 ---@param routes table[]
+---@param into table? gets the router's fields, and is returned
 ---@return table
-function _M.new(routes)
+function _M.new(routes, into)
   local count = #routes
   for last = 1, count - 1 do
     if routes[last].tier ~= routes[last + 1].tier then
-      local router = new_tier(table.move(routes, 1, last, 1, {}))
+      local router = new_tier(table.move(routes, 1, last, 1, {}), into or {})
       router.below = _M.new(table.move(routes, last + 1, count, 1, {}))
       return router
     end
   end
-  return new_tier(routes)
+  return new_tier(routes, into or {})
 end
 
 -- Each of these returns a route, and an error if one of its regexes failed, as by running too long.
 -- That counts as a match: the request must not fall through to a route that is guarded less.
 -- Those that most requests need call themselves, as a loop would end the JIT's trace of the whole request.
 
-local function first_that_holds(route, link, account, parsed)
-  if not route or not route.when then
-    return route
+local function first_that_holds(first, account, parsed)
+  if not first or not first.when then
+    return first
   end
-  local holds, err = conditions.hold(route.when, parsed, account)
+  local holds, err = conditions.hold(first.when, parsed, account)
   if holds or err then
-    return route, err
+    return first.route, err
   end
-  return first_that_holds(route[link], link, account, parsed)
+  return first_that_holds(first.others, account, parsed)
 end
 
 local function by_segments(router, path, from, account, parsed, best, failure)
@@ -120,7 +130,7 @@ local function by_segments(router, path, from, account, parsed, best, failure)
     return best, failure
   end
   local prefix = sub(path, 1, slash)
-  local route, err = first_that_holds(router.prefixes[prefix], "next_by_prefix", account, parsed)
+  local route, err = first_that_holds(router.prefixes[prefix], account, parsed)
   if route then
     best, failure = route, err
   end
@@ -131,14 +141,14 @@ local function by_segments(router, path, from, account, parsed, best, failure)
 end
 
 local function longest_prefix(router, path, account, parsed)
-  local best, failure = first_that_holds(router.root, "next_by_prefix", account, parsed)
+  local best, failure = first_that_holds(router.root, account, parsed)
   if router.prefixes then
     best, failure = by_segments(router, path, 2, account, parsed, best, failure)
   end
   if router.odd_lengths then
     for _, length in ipairs(router.odd_lengths) do
       if #path >= length and not (best and #best.prefix > length) then
-        local route, err = first_that_holds(router.prefixes[sub(path, 1, length)], "next_by_prefix", account, parsed)
+        local route, err = first_that_holds(router.prefixes[sub(path, 1, length)], account, parsed)
         if route then
           return route, err
         end
@@ -149,10 +159,10 @@ local function longest_prefix(router, path, account, parsed)
 end
 
 -- Tries the routes of one literal start, from the one at `at`, for as long as they rank before `best`.
-local function first_of_literal(routes, at, path, account, parsed, best, failure)
+local function first_of_literal(routes, at, path, account, parsed, best, failure, rank)
   local route = routes[at]
-  if not route or best and best.regex.rank < route.regex.rank then
-    return best, failure
+  if not route or best and rank < routes[at + 1] then
+    return best, failure, rank
   end
   local regex, matches, err = route.regex, true, nil
   if regex.pattern then
@@ -162,21 +172,21 @@ local function first_of_literal(routes, at, path, account, parsed, best, failure
     matches, err = conditions.hold(route.when, parsed, account)
   end
   if matches or err then
-    return route, err
+    return route, err, routes[at + 1]
   end
-  return first_of_literal(routes, at + 1, path, account, parsed, best, failure)
+  return first_of_literal(routes, at + 2, path, account, parsed, best, failure, rank)
 end
 
-local function first_regex(router, at, path, folded, account, parsed, best, failure)
+local function first_regex(router, at, path, folded, account, parsed, best, failure, rank)
   local length = router.literal_lengths[at]
   if not length then
     return best, failure
   end
   local routes = length <= #path and router.regexes[sub(folded, 1, length)]
   if routes then
-    best, failure = first_of_literal(routes, 1, path, account, parsed, best, failure)
+    best, failure, rank = first_of_literal(routes, 1, path, account, parsed, best, failure, rank)
   end
-  return first_regex(router, at + 1, path, folded, account, parsed, best, failure)
+  return first_regex(router, at + 1, path, folded, account, parsed, best, failure, rank)
 end
 
 --- Returns the route for the current request, at a path.
@@ -186,7 +196,7 @@ end
 ---@return table? route, string? err
 function _M.match(router, path, account)
   local parsed = router.conditional and {}
-  local route, err = first_that_holds(router.exact and router.exact[path], "next_by_exact", account, parsed)
+  local route, err = first_that_holds(router.exact and router.exact[path], account, parsed)
   if not route or route.yields and not err then
     if not route then
       route, err = longest_prefix(router, path, account, parsed)

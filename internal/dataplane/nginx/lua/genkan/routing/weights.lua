@@ -20,17 +20,24 @@ local function lead_to(route, backend)
   return route
 end
 
---- Puts a route's only backend into the route itself, and makes `split` of several.
+--- Puts a route's only backend into the route itself.
+---@param route table
+function _M.take_only_backend(route)
+  local list = route.backends
+  if list and #list == 1 then
+    route.backends = nil
+    lead_to(route, list[1])
+  end
+end
+
+--- Makes `split` of a route's several backends.
 ---@param route table
 function _M.prepare(route)
   local list = route.backends
-  route.backends = nil
   if not list then
     return
-  elseif #list == 1 then
-    lead_to(route, list[1])
-    return
   end
+  route.backends = nil
   local split, sum = {}, 0
   for i, backend in ipairs(list) do
     sum = sum + (backend.weight or 0)

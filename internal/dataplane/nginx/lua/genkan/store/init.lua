@@ -37,24 +37,23 @@ end
 
 --- Returns a function that finds the entries of a kind by name.
 ---@param kind string
----@param prepare fun(decoded: table, previous: table?): table makes a decoded entry ready for use
+---@param prepare fun(decoded: table, previous: table?): table makes a decoded entry ready for use, which then gets one more field
 ---@return fun(name: string): table?
 function _M.reader(kind, prepare)
-  local prefix, entries = kind .. ":", {}
-  caches[prefix] = entries
+  local prefix, entries, stamps = kind .. ":", {}, {}
+  caches[prefix] = { entries = entries, stamps = stamps }
 
   local function refresh(name, entry)
     local text, stamp = dict:get(prefix .. name)
     if not text then
       if entry then
-        entries[name] = nil
+        entries[name], stamps[name] = nil, nil
       end
       return nil
     end
-    if not entry or entry._stamp ~= stamp then
+    if not entry or stamps[name] ~= stamp then
       entry = prepare(decode(text), entry)
-      entry._stamp = stamp
-      entries[name] = entry
+      entries[name], stamps[name] = entry, stamp
     end
     entry._checked = version
     return entry
@@ -67,6 +66,13 @@ function _M.reader(kind, prepare)
     end
     return refresh(name, entry)
   end
+end
+
+--- Reports whether an entry that a reader has returned is what it would return again.
+---@param entry table
+---@return boolean
+function _M.is_current(entry)
+  return entry._checked == version
 end
 
 local function put(key, text, stamp)
@@ -135,7 +141,8 @@ local function load_snapshot(path)
   local kind
   for line in io.lines(path) do
     if line:sub(1, 1) == "{" then
-      assert(dict:safe_set(kind .. ":" .. decode(line).name, line, 0, 1))
+      local name = line:match('^{"name":"([^"\\]*)"') or decode(line).name
+      assert(dict:safe_set(kind .. ":" .. name, line, 0, 1))
     else
       kind = line
     end
@@ -165,10 +172,10 @@ local function sweep(exiting)
     return
   end
   swept = version
-  for prefix, entries in pairs(caches) do
-    for name, entry in pairs(entries) do
+  for prefix, cache in pairs(caches) do
+    for name, entry in pairs(cache.entries) do
       if entry._checked ~= version and not dict:ttl(prefix .. name) then
-        entries[name] = nil
+        cache.entries[name], cache.stamps[name] = nil, nil
       end
     end
   end
