@@ -80,6 +80,7 @@ func TestBench(t *testing.T) {
 		{name: "latency", run: r.latency},
 		{name: "two-processes", run: r.twoProcesses},
 		{name: "routes", run: r.routes},
+		{name: "one-host", run: r.oneHost},
 		{name: "most-hosts", run: r.mostHosts, fromFolder: true},
 		{name: "folder", run: r.folder, fromFolder: true},
 		{name: "replay", run: r.replay, fromFolder: true},

@@ -53,7 +53,7 @@ var (
 
 	measures = []measure{
 		efficiency, annotatedRates, h2Rates, handshakeRates, downloadRates, filterRates, newHost, tailLatency, newEndpoint, startUp, memory,
-		hugeStartUp, hugeMemory, hugeNewHost, folderChange, folderIdle,
+		hugeStartUp, hugeMemory, hugeNewHost, folderChange, folderIdle, oneHostChange,
 		unnamedSecrets, splitNewHost, splitRatio, splitMemory, routeEfficiency, newRoute, routeStatus, replayTime, replayMemory, replayGrowth,
 	}
 )
