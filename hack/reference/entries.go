@@ -112,7 +112,7 @@ func keys() (entries []entry) {
 }
 
 func settingEntry(prefix string, d settings.Declaration) entry {
-	e := entry{Name: code(prefix + d.Name), Default: code(d.Default), Help: d.Help, State: d.State, Section: d.Group}
+	e := entry{Name: code(prefix + d.Name), Default: code(d.Unset()), Help: d.Help, State: d.State, Section: d.Group}
 	if d.Own {
 		e.Name += " (new)"
 	}

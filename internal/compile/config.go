@@ -92,10 +92,8 @@ func (c *Compiler) configure(config *settings.Config) {
 	c.config, c.common, c.global.Profiles = config, map[string]*model.Profile{}, nil
 	for _, frontEnd := range c.frontEnds {
 		for _, profile := range frontEnd.Configure(&Pass{c}) {
-			if c.common[profile.ID] == nil {
-				c.common[profile.ID] = profile
-				c.global.Profiles = append(c.global.Profiles, profile)
-			}
+			c.addCommon(profile)
+			c.addCommon(profile.ForUpgrades()) // nginx.conf has it anyway
 		}
 	}
 	for key := range c.backends {
@@ -104,6 +102,13 @@ func (c *Compiler) configure(config *settings.Config) {
 	c.dirty.add(balancerUnit)
 	c.dirty.add(settingsUnit)
 	c.dirty.add(streamsUnit)
+}
+
+func (c *Compiler) addCommon(profile *model.Profile) {
+	if profile != nil && c.common[profile.ID] == nil {
+		c.common[profile.ID] = profile
+		c.global.Profiles = append(c.global.Profiles, profile)
+	}
 }
 
 func (c *Compiler) replaceFindings(kept *[]diagnostic.Diagnostic, findings []diagnostic.Diagnostic) {

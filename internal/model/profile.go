@@ -28,6 +28,8 @@ type Profile struct {
 	StreamBody bool  `json:",omitempty"`
 	BodyBuffer int64 `json:",omitempty"`
 	Buffer     int64 `json:",omitempty"`
+	// LargeBuffer says that nobody has chosen Buffer, so LargeBufferSize takes its place, except for upgrades.
+	LargeBuffer bool `json:",omitempty"`
 	// Buffers is 0 unless responses are buffered.
 	Buffers     int   `json:",omitempty"`
 	BusyBuffers int64 `json:",omitempty"`
@@ -52,6 +54,20 @@ type Profile struct {
 	Snippet string `json:",omitempty"`
 	// BeforeSnippet holds fixed directives that run before Snippet, even when a filter answers and Snippet is skipped.
 	BeforeSnippet string `json:",omitempty"`
+}
+
+// LargeBufferSize lets a download pass in few system calls. A response takes memory only for the part that it fills.
+const LargeBufferSize = 128 << 10
+
+// ForUpgrades returns the profile that takes this one's WebSockets, or nil if it takes them itself. An upgraded
+// connection has a buffer for each direction, and keeps for life the pages that its largest messages have filled.
+func (p *Profile) ForUpgrades() *Profile {
+	if !p.LargeBuffer {
+		return nil
+	}
+	small := *p
+	small.LargeBuffer = false
+	return small.WithID()
 }
 
 // ProfileTLS is the part of a backend's TLS that NGINX fixes when it loads.

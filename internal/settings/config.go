@@ -11,6 +11,7 @@ import (
 // Config is the ConfigMap. Each key is a field with these tags:
 //
 //	key, default, help  the name, the default as a user would write it, and the line in the reference
+//	raised              what applies in place of the default, which is ingress-nginx's
 //	is                  a syntax from syntax.go, or a range of numbers such as 1..9
 //	guards              the key turns requests away, so a bad value must not fall back to the default
 //	secret              the value never appears in a message

@@ -32,6 +32,9 @@ type Declaration struct {
 	tag   reflect.StructTag
 }
 
+// Unset returns the value that applies where none is given.
+func (d Declaration) Unset() string { return cmp.Or(d.tag.Get("raised"), d.Default) }
+
 // Keys lists every ConfigMap key, in the order of declaration.
 var Keys = sync.OnceValue(func() []Declaration {
 	return declare(reflect.TypeFor[Config](), "key", slices.Concat(inertKeys, inertTracingKeys))
@@ -78,7 +81,7 @@ func Defaults() *Config {
 	config := &Config{Data: map[string]string{}}
 	for _, key := range Keys() {
 		if key.Default != "" {
-			if err := key.set(config, key.Default); err != nil {
+			if err := key.set(config, key.Unset()); err != nil {
 				panic(fmt.Sprintf("the default of %s %v", key.Name, err))
 			}
 		}
@@ -116,7 +119,7 @@ func Parse(configMap *store.Data, last *Config, rejected map[string]string) (*Co
 				report(name, diagnostic.Note, diagnostic.Differs, "%s", change)
 			}
 		case key.blankIsZero():
-			report(name, diagnostic.Note, diagnostic.Differs, "ingress-nginx reads an empty value as %v. Genkan uses the default, %s.", reflect.Zero(key.kind()), key.Default)
+			report(name, diagnostic.Note, diagnostic.Differs, "ingress-nginx reads an empty value as %v. Genkan uses the default, %s.", reflect.Zero(key.kind()), key.Unset())
 		}
 	}
 	// One key may need another, as a log format needs the snippet that declares its variable.
@@ -168,7 +171,7 @@ func (d Declaration) apply(config, last *Config, text, rejection string) (proble
 	if d.Default == "" {
 		return fmt.Sprintf("%s. It stays unset.", fault)
 	}
-	return fmt.Sprintf("%s. The default, %s, applies.", fault, value.Quote(d.Default))
+	return fmt.Sprintf("%s. The default, %s, applies.", fault, value.Quote(d.Unset()))
 }
 
 // guards reports whether this value of the key was meant to turn requests away.

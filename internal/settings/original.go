@@ -99,7 +99,9 @@ func (d Declaration) difference(config *Config, written string) string {
 	if r.otherwise != "" {
 		theirs = fmt.Sprintf(r.otherwise, value.Quote(written))
 	} else if d.Default != "" {
-		theirs += " and " + effect(Defaults(), d.Default)
+		original := Defaults()
+		_ = d.set(original, d.Default) // Genkan's own may be raised
+		theirs += " and " + effect(original, d.Default)
 	}
 	return fmt.Sprintf("ingress-nginx %s. Genkan %s.", theirs, effect(config, config.Data[d.Name]))
 }

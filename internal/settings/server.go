@@ -57,7 +57,7 @@ type TLS struct {
 	SSLSessionTimeout   value.Duration `key:"ssl-session-timeout" default:"10m" help:"How long a TLS session can be resumed."`
 	SSLSessionTickets   bool           `key:"ssl-session-tickets" default:"false" help:"Let clients resume TLS sessions with session tickets."`
 	SSLSessionTicketKey string         `key:"ssl-session-ticket-key" is:"ticket-key" secret:"true" help:"The key for TLS session tickets, so that replicas accept each other's: 48 or 80 bytes in base64."`
-	SSLBufferSize       value.Size     `key:"ssl-buffer-size" default:"4k" help:"The size of the buffer for sending TLS records to a client."`
+	SSLBufferSize       value.Size     `key:"ssl-buffer-size" default:"4k" raised:"13k" help:"The size of the buffer for sending TLS records to a client. Larger records take less CPU time; up to 13k, one fits into TCP's first window."`
 	SSLEarlyData        bool           `key:"ssl-early-data" default:"false" help:"Accept TLS 1.3 early data, which can be replayed."`
 }
 

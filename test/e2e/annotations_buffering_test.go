@@ -18,7 +18,9 @@ var bufferingEffects = []annotationEffect{
 		check: func(_ *testing.T, n *harness.Tenant, _ *harness.Genkan) {
 			n.Handle("app", harness.Reply{Headers: []string{"X-Big: " + strings.Repeat("x", 15000)}}.ServeHTTP)
 			n.Get("/").Want(200)
-			n.Get(plainURL).Want(502)
+			n.Handle("app", harness.Reply{Headers: []string{"X-Big: " + strings.Repeat("x", 30000)}}.ServeHTTP)
+			n.Get("/").Want(502)
+			n.Get(plainURL).Want(200)
 		},
 	},
 	{

@@ -111,7 +111,7 @@ func TestOAuth2ProxyRecipe(t *testing.T) {
 	r := readRecipe(t, "oauth2-proxy")
 	g := harness.New(t).Configure(r.settings())
 	user, proxy := serveOAuth2Proxy(g, r)
-	smallBuffer, _ := serveOAuth2Proxy(g, r.without("proxy-buffer-size"))
+	defaultBuffer, _ := serveOAuth2Proxy(g, r.without("proxy-buffer-size"))
 	forgetful, itsProxy := serveOAuth2Proxy(g, r.without("auth-always-set-cookie"))
 	g.Start()
 
@@ -136,8 +136,7 @@ func TestOAuth2ProxyRecipe(t *testing.T) {
 		}
 	}
 
-	smallBuffer.visit("/").Want(502)
-	g.AwaitStderr("upstream sent too big header", "/oauth2/callback")
+	defaultBuffer.visit("/").Want(200)
 
 	forgetful.visit("/").Want(200)
 	itsProxy.refreshDue.Store(true)

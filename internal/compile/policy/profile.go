@@ -37,7 +37,7 @@ func tier[T ~int64](tiers []T, size T) int64 {
 var BareProfile = baseProfile().WithID()
 
 func baseProfile() model.Profile {
-	return model.Profile{Protocol: model.HTTP, Buffer: int64(bufferTiers[0]), BodyBuffer: int64(bodyBufferTiers[0]), RetryOn: defaultRetryOn}
+	return model.Profile{Protocol: model.HTTP, Buffer: int64(bufferTiers[0]), LargeBuffer: true, BodyBuffer: int64(bodyBufferTiers[0]), RetryOn: defaultRetryOn}
 }
 
 // CommonProfiles lists the combinations that most routes come to, given the profile of one with no annotations.
@@ -54,11 +54,16 @@ func CommonProfiles(standard *model.Profile) []*model.Profile {
 		}
 	}
 	add(func(p *model.Profile) { *p = baseProfile() })
-	for _, buffer := range bufferTiers {
-		for _, bodyBuffer := range bodyBufferTiers {
-			add(func(p *model.Profile) { p.Buffer, p.BodyBuffer = int64(buffer), int64(bodyBuffer) })
+	for _, bodyBuffer := range bodyBufferTiers {
+		add(func(p *model.Profile) { p.BodyBuffer = int64(bodyBuffer) })
+		for _, buffer := range bufferTiers {
+			sized := func(p *model.Profile) {
+				p.Buffer, p.LargeBuffer, p.BodyBuffer = int64(buffer), false, int64(bodyBuffer)
+			}
+			add(sized)
 			add(func(p *model.Profile) {
-				p.Buffer, p.BodyBuffer, p.Buffers, p.MaxTempFile = int64(buffer), int64(bodyBuffer), defaultBuffers, defaultMaxTempFile
+				sized(p)
+				p.Buffers, p.MaxTempFile = defaultBuffers, defaultMaxTempFile
 			})
 		}
 	}
@@ -67,7 +72,9 @@ func CommonProfiles(standard *model.Profile) []*model.Profile {
 			continue
 		}
 		for _, buffer := range bufferTiers[1:3] {
-			add(func(p *model.Profile) { p.StreamBody, p.MaxBody, p.Buffer = true, limit, int64(buffer) })
+			add(func(p *model.Profile) {
+				p.StreamBody, p.MaxBody, p.Buffer, p.LargeBuffer = true, limit, int64(buffer), false
+			})
 		}
 		add(func(p *model.Profile) {
 			*p = model.Profile{Protocol: model.GRPC, MaxBody: limit, Catch: base.Catch}
@@ -94,6 +101,7 @@ func finishProfile(in *Reader) {
 	}
 	if in.profile.Snippet != "" {
 		field = ConfigurationSnippet.Name
+		in.profile.LargeBuffer = false // its directives may rest on ingress-nginx's size, and its own location takes upgrades too
 		in.profile.BeforeSnippet, in.profile.Snippet = corsBeforeSnippet(in), withAnnotations(in)
 		in.policy.Upstream.Streamed = in.policy.Upstream.Streamed || strings.Contains(in.profile.Snippet+in.Config.LocationSnippet, "_request_buffering")
 		// A snippet's location is entered once, so it must hold the exact limit itself.

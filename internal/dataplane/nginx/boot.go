@@ -19,6 +19,8 @@ type boot struct {
 	// Profiles holds the named locations, and Servers those of each host with a server block of its own.
 	Profiles map[string]bool            `json:"profiles"`
 	Servers  map[string]map[string]bool `json:"servers"`
+	// Upgrades holds, by profile, the profile that takes its WebSockets.
+	Upgrades map[string]string `json:"upgrades"`
 	// Claimed holds the names that the default server takes from a wildcard's own.
 	Claimed map[string]bool `json:"claimed"`
 	// Pools holds the ports of Gateways that can have HTTP or HTTPS, or is nil.
@@ -70,6 +72,18 @@ func idsOf(profiles []*model.Profile) map[string]bool {
 	return ids
 }
 
+func upgradesOf(servers []Server) map[string]string {
+	upgrades := map[string]string{}
+	for _, server := range servers {
+		for _, location := range server.Locations {
+			if location.forUpgrades != "" {
+				upgrades[location.ID] = location.forUpgrades
+			}
+		}
+	}
+	return upgrades
+}
+
 // costlyVariables, like routeVariables, are set by Lua only if nginx.conf reads them.
 var costlyVariables = strings.Fields(`request_id server_name escaped_request_uri auth_cookie subdomain balancer_ewma_score
 	genkan_challenge_2 genkan_in_phases genkan_route_kind`)
@@ -88,6 +102,7 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 		BodyTiers: model.BodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay, Replays: plan.Replays,
 	}
+	b.Upgrades = upgradesOf(data.Servers)
 	b.Filters, b.RawMirror = filterFiles(), data.snippets.names["mirror"]
 	b.Connections, b.OddHeaders = data.Connections, oddHeaders.MatchString(text)
 	if idle := plan.Config.UpstreamKeepaliveTimeout; strings.Contains(text, fmt.Sprintf("keepalive_timeout %s; }", idle)) || plan.Config.UpstreamKeepaliveConnections == 0 {

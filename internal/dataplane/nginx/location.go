@@ -24,6 +24,8 @@ type Location struct {
 	own, outer []nginxconf.Directive
 	// catches500 says that Lua may lead to the error page for 500, although Catch lacks it.
 	catches500 bool
+	// forUpgrades is the profile that takes the WebSockets, if not this one.
+	forUpgrades string
 }
 
 // directives parses text that is Genkan's own, or that the compiler has parsed before.
@@ -34,6 +36,7 @@ func directives(text string) []nginxconf.Directive {
 
 func (s *Server) entryLocation(profile *model.Profile) Location {
 	l := Location{Profile: new(*profile), Root: s.Root, BesideSnippet: s.HasSnippet(), outer: s.outer}
+	l.enlargeBuffer()
 	l.Snippet = s.resets(l, "proxy_redirect") // which the template sets there
 	// Only HSTS needs the header filter here. Of two `if` blocks the last one counts, so this one also overrules the first release's.
 	l.Snippet += "if ($https) { header_filter_by_lua_block { genkan.header_filter() } }\n"
@@ -41,7 +44,11 @@ func (s *Server) entryLocation(profile *model.Profile) Location {
 }
 
 func (s *Server) namedLocation(profile *model.Profile) Location {
-	return s.location(profile, directives(profile.Snippet), "")
+	l := s.location(profile, directives(profile.Snippet), "")
+	if small := profile.ForUpgrades(); small != nil {
+		l.forUpgrades = small.ID
+	}
+	return l
 }
 
 func (s *Server) routeLocation(route *model.Location, match []string) Location {
@@ -78,6 +85,7 @@ func confirmNested(list []nginxconf.Directive, outer string) []nginxconf.Directi
 func (s *Server) location(profile *model.Profile, own []nginxconf.Directive, first string) Location {
 	l := Location{Profile: new(*profile), Root: s.Root, own: slices.Concat(own, s.Root.snippets.location), outer: s.outer}
 	l.BesideSnippet = s.HasSnippet() || l.own != nil
+	l.enlargeBuffer()
 	if s.Root.snippets.outerReadsProxyHost || nginxconf.Mentions(slices.Concat(l.own, s.outer), proxyHost) {
 		first += "set $proxy_host $proxy_upstream_name;\n"
 	}
@@ -100,6 +108,13 @@ func (s *Server) location(profile *model.Profile, own []nginxconf.Directive, fir
 	}
 	l.Snippet = first + s.resets(l, "") + keepChallenges(l.own) + nginxconf.Format(own)
 	return l
+}
+
+// enlargeBuffer leaves the size alone beside raw directives that NGINX refuses if they are smaller than the buffer.
+func (l Location) enlargeBuffer() {
+	if l.LargeBuffer && l.Free("proxy_busy_buffers_size") && l.Free("proxy_temp_file_write_size") && l.Free("proxy_max_temp_file_size") {
+		l.Buffer = model.LargeBufferSize
+	}
 }
 
 // backoffDirectives lead NGINX's own 500 back to the location. lua/genkan/balancer/attempts.lua says why.

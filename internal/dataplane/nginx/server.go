@@ -52,7 +52,7 @@ func (n *NGINX) server(d *Data, plan *Plan, own OwnServer, routes []*model.Locat
 			s.Routes = append(s.Routes, s.routeLocation(route, match))
 		}
 	}
-	for _, profile := range own.Profiles {
+	for _, profile := range withUpgrades(own.Profiles) {
 		if profile.Protocol != model.Relay {
 			s.Locations = append(s.Locations, s.namedLocation(profile))
 		}
@@ -61,6 +61,17 @@ func (n *NGINX) server(d *Data, plan *Plan, own OwnServer, routes []*model.Locat
 		s.Entry = new(s.entryLocation(d.entry))
 	}
 	return s
+}
+
+// withUpgrades adds the profiles that take the WebSockets of these.
+func withUpgrades(profiles []*model.Profile) []*model.Profile {
+	all, known := slices.Clone(profiles), idsOf(profiles)
+	for _, profile := range profiles {
+		if small := profile.ForUpgrades(); small != nil && !known[small.ID] {
+			all, known[small.ID] = append(all, small), true
+		}
+	}
+	return all
 }
 
 // secure returns the parameters of `listen` for HTTPS.
