@@ -88,7 +88,8 @@ local function exec_route_location(state)
     return jump_to_own_location(state)
   end
   _M.prepare_location(state)
-  return request.exec(state, state.policy.location)
+  local small = boot.upgrades[state.policy.profile]
+  return request.exec(state, small and var.http_upgrade and "@" .. small or state.policy.location)
 end
 
 local any_balancing = traces.each(function(canary)
@@ -97,7 +98,7 @@ end)
 
 function driver.enter_route(state)
   if not state.policy.inline or state.redirected or state.reroutes
-    or state.host.server or state.settings.responseHeaders or any_balancing(state.route.canaries) then
+    or state.host.server or state.settings.responseHeaders or any_balancing(state.route.canaries) or var.http_upgrade then
     return exec_route_location(state)
   end
   return pipeline.run_route(state, driver)
@@ -191,6 +192,12 @@ local function run_in_two_phases(state)
   state.pending_access = true
 end
 
+-- The variable may be left over from a location that the request has passed through.
+local function checks_in_phases(profile)
+  local named = var.genkan_in_phases
+  return named == profile or named ~= nil and named == boot.upgrades[profile]
+end
+
 local function catches(policy, status)
   for _, code in ipairs(policy.errors and policy.errors.codes or {}) do
     if code == status then
@@ -230,7 +237,7 @@ function _M.resume()
   end
   if state.parent then
     return pipeline.after_filters(state, driver, run_for_subrequest(state))
-  elseif boot.reads.genkan_in_phases and var.genkan_in_phases == state.policy.profile then
+  elseif boot.reads.genkan_in_phases and checks_in_phases(state.policy.profile) then
     return run_in_two_phases(state)
   end
   return pipeline.run_route(state, driver)
