@@ -56,7 +56,7 @@ func choseBufferSize(in *Reader) bool {
 // below 1 MiB is meant to be tight, so it is kept to the KiB.
 func bindStreamedBody(in *Reader, limit value.Size) {
 	in.policy.Upstream.Bounded, in.policy.Upstream.Streamed = true, true
-	in.profile.MaxBody = tier(model.BodyTiers, int64(limit))
+	in.profile.MaxBody = tier(streamedTiers, int64(limit))
 	if limit < value.MiB {
 		in.profile.MaxBody = int64((limit + value.KiB - 1) / value.KiB * value.KiB)
 	}

@@ -13,6 +13,8 @@ import (
 var (
 	bufferTiers     = []value.Size{4 * value.KiB, 16 * value.KiB, 128 * value.KiB, value.MiB}
 	bodyBufferTiers = []value.Size{8 * value.KiB, 128 * value.KiB, value.MiB}
+	// streamedTiers hold a body of unknown length that is passed on as it arrives. The last is the largest size that can be written.
+	streamedTiers = []int64{1 << 20, 4 << 20, 16 << 20, 64 << 20, 256 << 20, 1 << 30, 4 << 30, 16 << 30, 64 << 30, 256 << 30, 64 << 40}
 )
 
 const (
@@ -67,10 +69,7 @@ func CommonProfiles(standard *model.Profile) []*model.Profile {
 			})
 		}
 	}
-	for _, limit := range append([]int64{0}, model.BodyTiers...) {
-		if limit != 0 && (limit < int64(value.MiB) || limit > int64(16*value.GiB)) { // too rare to keep ready
-			continue
-		}
+	for _, limit := range append([]int64{0}, streamedTiers...) {
 		for _, buffer := range bufferTiers[1:3] {
 			add(func(p *model.Profile) {
 				p.StreamBody, p.MaxBody, p.Buffer, p.LargeBuffer = true, limit, int64(buffer), false

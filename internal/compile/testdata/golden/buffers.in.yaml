@@ -4,3 +4,8 @@ ingresses:
 - {name: streamed, annotations: {proxy-request-buffering: "off", proxy-body-size: 10m}}
 - {name: greedy, annotations: {proxy-buffering: "on", proxy-buffer-size: 1g, proxy-buffers-number: "1000"}}
 - {name: bad, annotations: {proxy-body-size: ten, proxy-buffering: maybe, proxy-buffers-number: "8"}}
+- {name: own-4k, annotations: {proxy-buffer-size: 4k}}
+- {name: streamed-50g, annotations: {proxy-request-buffering: "off", proxy-body-size: 50g}}
+- {name: streamed-1t, annotations: {proxy-request-buffering: "off", proxy-body-size: 1024g, proxy-buffer-size: 64k}}
+- {name: streamed-vast, annotations: {proxy-request-buffering: "off", proxy-body-size: 9999g}}
+- {name: grpc-100g, annotations: {backend-protocol: GRPC, proxy-body-size: 100g}}
