@@ -98,6 +98,12 @@ func (v *View) CheckBackend(r BackendRef) *BackendProblem {
 	return nil
 }
 
+// NeedsLookup reports whether a request may have to wait for DNS to find a backend's endpoints.
+func (v *View) NeedsLookup(r BackendRef) bool {
+	service := Read[*store.Service](v, r.ServiceKey())
+	return service != nil && service.ExternalName != ""
+}
+
 // LocalAdvice ends the message that refuses a local address.
 const LocalAdvice = "a loopback or link-local address; use another, or have the administrator set allow-local-addresses."
 

@@ -24,6 +24,8 @@ type Options struct {
 	NoClasses bool
 	// Disk is what is known of the files that ModSecurity uses, or nil.
 	Disk *waf.Disk
+	// OwnTemplate says that nginx.conf comes from the administrator's template, which may have error pages of its own.
+	OwnTemplate bool
 	// GuessRegexes judges regexes in Go, for when there is no NGINX to ask.
 	GuessRegexes bool
 }

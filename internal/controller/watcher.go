@@ -68,7 +68,7 @@ func (w *watcher) start(ctx, stop context.Context, registry prometheus.Registere
 		return err
 	}
 	options := compile.Options{
-		Scope: o.Scope, HealthPath: o.HealthCheckPath, Folder: w.cluster == nil, Disk: waf.Local(),
+		Scope: o.Scope, HealthPath: o.HealthCheckPath, Folder: w.cluster == nil, Disk: waf.Local(), OwnTemplate: o.Template != "",
 		ReservedPorts: []int{o.HTTPPort, o.HTTPSPort, o.HealthzPort}, PublishService: o.PublishService, HTTPPort: o.HTTPPort,
 	}
 	if o.Role == settings.RoleWatcher { // no warning about files until the proxy has described its own

@@ -295,6 +295,10 @@ type Replacement struct {
 type Errors struct {
 	Codes   []int  `json:"codes"`
 	Backend string `json:"backend,omitempty"`
+	// InLua says that the profile catches none of the codes, so that a new list needs no new profile.
+	InLua bool `json:"inLua,omitempty"`
+	// Intercepted lists, under InLua, the statuses for which the backend's own response is replaced.
+	Intercepted []int `json:"intercepted,omitempty"`
 }
 
 // Balancing chooses among a backend's endpoints; without it, round robin does.

@@ -70,6 +70,12 @@ func (p *Profile) ForUpgrades() *Profile {
 	return small.WithID()
 }
 
+// LeavesErrorsToLua reports whether Lua can catch any list of statuses in the profile's location. It
+// cannot catch those that a raw snippet or the WAF makes, and a backoff has its own use for error_page.
+func (p *Profile) LeavesErrorsToLua() bool {
+	return p.Catch == nil && p.Snippet == "" && p.WAF == nil && !p.Backoff
+}
+
 // ProfileTLS is the part of a backend's TLS that NGINX fixes when it loads.
 type ProfileTLS struct {
 	// CA is re-encoded PEM, written to a file that is named by its digest. Without it, nothing is verified.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"
@@ -61,6 +62,7 @@ const (
 // retryOn takes the codes in order.
 func retryOn(profile *model.Profile, codes []int) {
 	profile.RetryOn, profile.RetryFor, profile.Backoff = "error timeout non_idempotent", 0, true
+	profile.LargeBuffer = false // each of these many profiles would need a second one for WebSockets
 	for _, code := range codes {
 		profile.RetryOn += fmt.Sprint(" http_", code)
 	}
@@ -97,6 +99,7 @@ func (in *ruleReader) applyRetry(d *draft) {
 		}
 	}
 	d.Retry = retry
+	policy.CatchInProfile(&d.Policy, &d.profile)
 	retryOn(&d.profile, codes)
 }
 

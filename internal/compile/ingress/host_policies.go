@@ -53,6 +53,7 @@ func (b *hostBuilder) buildPolicy(want variant) (*model.Policy, *model.Profile) 
 		b.use(helper)
 	}
 	policy.InheritServer(&p, b.serverBlock(), ing.Satisfy)
+	profile = b.catchUnderRawServer(ing, &p, profile)
 	profile = b.inheritBackendTLS(ing, &p, profile)
 	if want.rewrites {
 		ing.rewrite.ApplyTo(&p)

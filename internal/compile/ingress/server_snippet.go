@@ -47,6 +47,24 @@ func (b *hostBuilder) tryServerSnippet(ing *ingress) bool {
 	return true
 }
 
+// catchUnderRawServer leaves a route's error pages to NGINX, as the raw directives that its location inherits may make errors too.
+func (b *hostBuilder) catchUnderRawServer(ing *ingress, p *model.Policy, profile *model.Profile) *model.Profile {
+	if b.rawServer == nil {
+		return profile
+	}
+	catching := *profile
+	if !policy.CatchInProfile(p, &catching) {
+		return profile
+	}
+	named, err := b.Profile(catching, &ing.Annotated)
+	if err != nil {
+		b.report(ing, "custom-http-errors", diagnostic.Error, diagnostic.BadValue, "%v. The Ingress is closed on %s.", err, b.label()).Closes = true
+		p.Closed = 503
+		return policy.BareProfile
+	}
+	return named
+}
+
 // written returns the text of an annotation.
 func (b *hostBuilder) written(ing *ingress, name string) string {
 	return ing.Annotations[b.Options().AnnotationsPrefix+"/"+name]

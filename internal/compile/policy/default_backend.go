@@ -9,7 +9,8 @@ import (
 func ForDefaultBackend(engine Engine, owner *store.Annotated, p *model.Policy, profile *model.Profile) *model.Profile {
 	p.Upstream.Scheme, p.BackendTLS, p.FastCGI, p.Balancing, p.Fallback = "", nil, nil, nil, ""
 	if p.Errors != nil {
-		p.Errors = &model.Errors{Codes: p.Errors.Codes}
+		p.Errors = new(*p.Errors)
+		p.Errors.Backend = ""
 	}
 	if _, exists := engine.Options().DefaultBackend(); !exists || profile.Protocol == model.HTTP {
 		return profile

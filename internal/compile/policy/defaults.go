@@ -21,6 +21,8 @@ type Defaults struct {
 	allowlist, denylist model.Ranges
 	// wafProblems are those of the ConfigMap's own rule set.
 	wafProblems []string
+	// shapesErrors says that the administrator's snippets may make or handle errors in every route's location.
+	shapesErrors bool
 }
 
 // NewDefaults reads the ConfigMap's snippets and lists. disk may be nil.
@@ -30,6 +32,8 @@ func NewDefaults(config *settings.Config, disk *waf.Disk) *Defaults {
 		config: config, Locations: nativeRoutes(server), wafProblems: waf.ConfigProblems(config, disk),
 		allowlist: model.Share([]string(config.WhitelistSourceRange)), denylist: model.Share([]string(config.DenylistSourceRange)),
 	}
+	http, _ := nginxconf.Parse(config.HTTPSnippet)
+	d.shapesErrors = config.LocationSnippet != "" || nginxconf.ShapesErrors(server) || nginxconf.ShapesErrors(http)
 	declaring := config.HTTPSnippet + "\n" + config.ServerSnippet
 	if location, _ := nginxconf.Parse(config.LocationSnippet); nginxconf.NeedsPath(location) {
 		d.locationSnippet = location

@@ -18,6 +18,7 @@ type Engine interface {
 	Data(kind store.Kind, ref value.Ref) (data *store.Data, loading bool)
 	Cache(secret *store.Data) compile.SecretCache
 	CheckBackend(ref compile.BackendRef) *compile.BackendProblem
+	NeedsLookup(ref compile.BackendRef) bool
 	CheckRegex(pattern string) error
 	Refusal(kind model.SubjectKind, text string) error
 	Profile(profile model.Profile, owner *store.Annotated) (*model.Profile, error)

@@ -106,6 +106,7 @@ func finishProfile(in *Reader) {
 		// A snippet's location is entered once, so it must hold the exact limit itself.
 		in.profile.MaxBody, in.policy.Upstream.Bounded, in.policy.Raw = in.policy.MaxBody, true, true
 	}
+	catchInLua(in)
 	var err error
 	if in.out.Profile, err = in.engine.Profile(*in.profile, in.object); err != nil && in.profile.Snippet != "" {
 		in.Close(field, diagnostic.BadValue, "%s", Refused(err, in.Written(field), "location-snippet", in.Config.LocationSnippet))

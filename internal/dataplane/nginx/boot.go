@@ -33,6 +33,9 @@ type boot struct {
 	RawMirror bool `json:"rawMirror"`
 	// ErrorPages holds the statuses of the ConfigMap's custom-http-errors.
 	ErrorPages map[int]bool `json:"errorPages"`
+	// CatchesInLua says that there are the locations for a route's own list, and Interceptors those for the usual lists.
+	CatchesInLua bool          `json:"catchesInLua"`
+	Interceptors []interceptor `json:"interceptors,omitempty"`
 	// Reads holds the variables that cost something to provide and that nginx.conf does read.
 	Reads map[string]bool `json:"reads"`
 	// Presets holds the maps that Lua fills in, and FailedProbes the reaches into NGINX that it must do without.
@@ -102,7 +105,7 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 		BodyTiers: model.BodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay, Replays: plan.Replays,
 	}
-	b.Upgrades = upgradesOf(data.Servers)
+	b.Upgrades, b.CatchesInLua, b.Interceptors = upgradesOf(data.Servers), data.CatchesInLua(), data.interceptors
 	b.Filters, b.RawMirror = filterFiles(), data.snippets.names["mirror"]
 	b.Connections, b.OddHeaders = data.Connections, oddHeaders.MatchString(text)
 	if idle := plan.Config.UpstreamKeepaliveTimeout; strings.Contains(text, fmt.Sprintf("keepalive_timeout %s; }", idle)) || plan.Config.UpstreamKeepaliveConnections == 0 {

@@ -90,6 +90,7 @@ type Data struct {
 	templateIsBuiltin      bool
 	templateText           string
 	presets                []preset
+	interceptors           []interceptor
 	addsHeaders            bool
 	stdoutBuffer           value.Size
 	params                 int
@@ -248,7 +249,7 @@ func (d *Data) BlankVariables() []string {
 	names := slices.Concat(routeVariables, d.snippets.authHeaders, strings.Fields(`proxy_alternative_upstream_name escaped_request_uri auth_cookie subdomain
 		opentelemetry_trace_id opentelemetry_span_id opentelemetry_context_traceparent opentelemetry_context_tracestate
 		genkan_state genkan_scratch genkan_nothing genkan_unbroken genkan_repeated_headers genkan_added_type
-		genkan_ssl_name genkan_ssl_certificate genkan_ssl_key genkan_error_length genkan_script_name
+		genkan_ssl_name genkan_ssl_certificate genkan_ssl_key genkan_error_length genkan_error_code genkan_script_name
 		genkan_mirror_url genkan_mirror_name genkan_mirror_host genkan_mirror_length genkan_mirror_headers
 		genkan_skip_snippet genkan_challenge_2 genkan_challenge_3 genkan_route_kind`))
 	for i := range d.params {

@@ -101,6 +101,9 @@ func (s *Server) location(profile *model.Profile, own []nginxconf.Directive, fir
 		first += "if ($genkan_skip_snippet) { break; }\n"
 	}
 	l.Catch = l.catches()
+	if l.leavesErrorsToLua() {
+		l.Catch = ownErrors(l.Profile)
+	}
 	if l.Backoff {
 		first += l.backoffDirectives()
 		l.catches500 = slices.Contains(profile.Catch, 500)

@@ -57,6 +57,9 @@ func (n *NGINX) server(d *Data, plan *Plan, own OwnServer, routes []*model.Locat
 			s.Locations = append(s.Locations, s.namedLocation(profile))
 		}
 	}
+	if isDefault {
+		s.addInterceptors()
+	}
 	if d.entry != nil {
 		s.Entry = new(s.entryLocation(d.entry))
 	}

@@ -70,6 +70,7 @@ const (
 	Never      Reload = ""
 	NewProfile Reload = "for a new profile"
 	IfStreamed Reload = "for a new profile, if the body is streamed"
+	IfNative   Reload = "[rarely](../reloads.md#error-pages)"
 	IfRaw      Reload = "if raw"
 )
 

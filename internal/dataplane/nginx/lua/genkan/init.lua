@@ -31,6 +31,7 @@ function _M.init(dir)
   _M.header_filter, _M.log = response.header_filter, response.log
   _M.balance = require("genkan.balancer").balance
   _M.error_page = require("genkan.phases.error_page").fetch
+  _M.any_error_page = require("genkan.phases.error_page").fetch_any
   _M.mirror = require("genkan.phases.mirror").address
   _M.relay = require("genkan.phases.relay").enter
   _M.client_hello = require("genkan.tls").client_hello

@@ -1,6 +1,8 @@
 -- Has a backend write an error page, or sends the client to sign in.
 local answer = require("genkan.request.answer")
 local backends = require("genkan.balancer.backends")
+local boot = require("genkan.boot")
+local errors = require("genkan.request.errors")
 local headers = require("genkan.request.headers")
 local request = require("genkan.request")
 
@@ -8,16 +10,9 @@ local var = ngx.var
 
 local _M = {}
 
---- The rewrite phase of the location that error_page leads to.
----@param status integer? a template of an earlier release gives none
-function _M.fetch(status)
-  local state = request.current()
-  local policy = state and state.policy
-  if not policy then
-    return ngx.exit(ngx.HTTP_NOT_FOUND)
-  end
-  state.next_location = nil
-  status = status or tonumber((var.upstream_status or ""):match("%d+$")) or not policy.errors and 401
+local function fetch(state, status)
+  local policy = state.policy
+  state.next_location, state.failed_with = nil, status or nil
   local sign_in = status == 401 and answer.sign_in(state)
   if sign_in then
     return answer.send(state, 302, sign_in)
@@ -43,6 +38,40 @@ function _M.fetch(status)
   var.service_name, var.service_port = route.service or "", route.port or ""
   var.proxy_upstream_name, state.label = backend.label, backend.label
   ngx.req.set_uri("/")
+end
+
+local function has_page(policy, status)
+  return status == 401 -- for auth-signin
+    or policy.errors and policy.errors.listed[status] or policy.globalErrors and boot.errorPages[tostring(status)]
+end
+
+--- The rewrite phase of the location that error_page leads to for one status.
+---@param status integer? a template of an earlier release gives none
+function _M.fetch(status)
+  local state = request.current()
+  local policy = state and state.policy
+  if not policy then
+    return ngx.exit(status or ngx.HTTP_NOT_FOUND)
+  elseif state.intercepted then
+    return errors.raise(state, state.failed_with)
+  elseif status and not has_page(policy, status) then
+    return ngx.exit(status)
+  end
+  return fetch(state, status or tonumber((var.upstream_status or ""):match("%d+$")) or not policy.errors and 401)
+end
+
+--- The rewrite phase of the locations for any status.
+function _M.fetch_any()
+  local state = request.after_exec()
+  if not state then
+    return ngx.exit(ngx.HTTP_NOT_FOUND)
+  end
+  local challenges = state.intercepted and state.intercepted.challenges or {}
+  for _, challenge in ipairs(type(challenges) == "table" and challenges or { challenges }) do
+    headers.challenge(state, challenge)
+  end
+  state.intercepted, var.genkan_error_code = nil, state.failed_with
+  return fetch(state, state.failed_with)
 end
 
 return _M

@@ -1,5 +1,6 @@
 -- Answers a request from Lua, as NGINX's `return` would.
 local boot = require("genkan.boot")
+local errors = require("genkan.request.errors")
 local request = require("genkan.request")
 local structs = require("genkan.ffi.structs")
 local template = require("genkan.request.template")
@@ -49,11 +50,13 @@ end
 function _M.send(state, status, location, body)
   if template.overflowed(state) then
     return ngx.exit(ngx.HTTP_INTERNAL_SERVER_ERROR)
-  elseif location then
-    ngx.header["Location"] = _M.absolute(state, location)
-    return ngx.exit(status)
-  elseif not body and status >= 400 then
-    if state.policy.globalErrors and boot.errorPages[tostring(status)] then -- this location catches nothing itself
+  elseif location or not body and status >= 400 then
+    if location then
+      ngx.header["Location"] = _M.absolute(state, location)
+    end
+    if errors.catches(state, status) then
+      return errors.raise(state, status)
+    elseif not location and state.policy.globalErrors and boot.errorPages[tostring(status)] then -- this location catches nothing itself
       return request.exec(state, "@genkan_error_" .. status)
     end
     return ngx.exit(status)
