@@ -3,6 +3,7 @@
 local answer = require("genkan.request.answer")
 local attempts = require("genkan.balancer.attempts")
 local boot = require("genkan.boot")
+local errors = require("genkan.request.errors")
 local headers = require("genkan.request.headers")
 local lookup = require("genkan.routing.lookup")
 local pipeline = require("genkan.routing.pipeline")
@@ -88,8 +89,10 @@ local function exec_route_location(state)
     return jump_to_own_location(state)
   end
   _M.prepare_location(state)
-  local small = boot.upgrades[state.policy.profile]
-  return request.exec(state, small and var.http_upgrade and "@" .. small or state.policy.location)
+  local policy = state.policy
+  local small = boot.upgrades[policy.profile]
+  local location = small and var.http_upgrade and "@" .. small or policy.location
+  return request.exec(state, policy.errors and errors.location(state, location) or location)
 end
 
 local any_balancing = traces.each(function(canary)
@@ -198,14 +201,6 @@ local function checks_in_phases(profile)
   return named == profile or named ~= nil and named == boot.upgrades[profile]
 end
 
-local function catches(policy, status)
-  for _, code in ipairs(policy.errors and policy.errors.codes or {}) do
-    if code == status then
-      return true
-    end
-  end
-end
-
 -- A profile that backs off leads its 500s back to itself. Else a backend has named the location in X-Accel-Redirect.
 local function resume_unasked()
   local state = request.current()
@@ -213,7 +208,7 @@ local function resume_unasked()
     return ngx.exit(ngx.HTTP_NOT_FOUND)
   end
   local status = attempts.after_error(state)
-  if status == 500 and catches(state.policy, status) then
+  if status == 500 and state.policy.errors and state.policy.errors.listed[status] then
     return request.exec(state, "@genkan_error_500")
   elseif status == 500 then
     return driver.answer_early(state, status)

@@ -64,6 +64,8 @@ local vars = require("genkan.ffi.vars")
 --- The response:
 ---@field answered boolean? set when Lua writes the answer itself
 ---@field signing_in boolean? set when the answer is the redirect of auth-signin
+---@field failed_with integer? the status that has led to an error page; a request gets only one
+---@field intercepted { challenges: string|string[]|false|nil }? what is kept of a response that the header filter has dropped
 ---@field response table? the header changes of a snippet's `if` block, which replace the policy's
 ---@field challenges string[]? the values of WWW-Authenticate so far
 ---@field cookie string? the Set-Cookie of a sticky session
