@@ -28,6 +28,7 @@ type boot struct {
 	// Locations holds the routes' own locations, and whether the template has written each.
 	Locations         map[string]bool `json:"locations"`
 	HasServerSnippets bool            `json:"hasServerSnippets"`
+	RoutesFirst       bool            `json:"routesFirst"`
 	Replays           bool            `json:"replays,omitempty"`
 	// RawMirror says that some snippet has the directive mirror.
 	RawMirror bool `json:"rawMirror"`
@@ -106,7 +107,7 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay, Replays: plan.Replays,
 	}
 	b.Upgrades, b.CatchesInLua, b.Interceptors = upgradesOf(data.Servers), data.CatchesInLua(), data.interceptors
-	b.Filters, b.RawMirror = filterFiles(), data.snippets.names["mirror"]
+	b.Filters, b.RawMirror, b.RoutesFirst = filterFiles(), data.snippets.names["mirror"], data.RoutesFirst()
 	b.Connections, b.OddHeaders = data.Connections, oddHeaders.MatchString(text)
 	if idle := plan.Config.UpstreamKeepaliveTimeout; strings.Contains(text, fmt.Sprintf("keepalive_timeout %s; }", idle)) || plan.Config.UpstreamKeepaliveConnections == 0 {
 		b.PoolIdleSeconds = idle.Seconds()

@@ -38,8 +38,13 @@ func (s *Server) entryLocation(profile *model.Profile) Location {
 	l := Location{Profile: new(*profile), Root: s.Root, BesideSnippet: s.HasSnippet(), outer: s.outer}
 	l.enlargeBuffer()
 	l.Snippet = s.resets(l, "proxy_redirect") // which the template sets there
-	// Only HSTS needs the header filter here. Of two `if` blocks the last one counts, so this one also overrules the first release's.
-	l.Snippet += "if ($https) { header_filter_by_lua_block { genkan.header_filter() } }\n"
+	// Of two `if` blocks the last one counts. Until a route is known, only HSTS needs the header filter.
+	filtered := "$https"
+	if s.Root.RoutesFirst() {
+		filtered = "$genkan_filters_response"
+		l.Snippet += `if ($genkan_only_hsts) { more_set_headers "Strict-Transport-Security: $genkan_only_hsts"; }` + "\n"
+	}
+	l.Snippet += "if (" + filtered + ") { header_filter_by_lua_block { genkan.header_filter() } }\n"
 	return l
 }
 

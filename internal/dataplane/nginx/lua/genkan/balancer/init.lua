@@ -51,6 +51,14 @@ function _M.prepare(balancing)
   return balancing
 end
 
+--- Reports whether a way of choosing must hear how attempts end, which takes the log phase.
+---@param balancing table?
+---@return boolean
+function _M.hears_outcome(balancing)
+  local picker = balancing and PICKERS[balancing.algorithm]
+  return (balancing and balancing.eject or picker and picker.done) and true or false
+end
+
 local NO_BALANCING, ROUND_ROBIN = {}, _M.prepare({})
 
 --- Takes a request off the short way through the balancer, so that its deadline, retries and mirrors apply.

@@ -1,7 +1,7 @@
 -- The headers that any response may get: HSTS, the administrator's, and the cookies of sessions and auth services.
 local headers = require("genkan.request.headers")
+local request = require("genkan.request")
 local traces = require("genkan.traces")
-local vars = require("genkan.ffi.vars")
 
 ---@type Filter
 local _M = { name = "commonHeaders", order = { response = 30 }, always = true, on_sign_in = true }
@@ -12,7 +12,7 @@ end)
 
 function _M.response(state)
   local settings = state.settings
-  if settings.hsts and vars.get("https") == "on" then
+  if settings.hsts and request.is_tls() then
     ngx.header["Strict-Transport-Security"] = settings.hsts
   end
   headers.set_all(settings.responseHeaders, state)
@@ -27,7 +27,7 @@ function _M.response(state)
 end
 
 function _M.explain(state)
-  local names = { state.settings.hsts and vars.get("https") == "on" and "hsts" or nil }
+  local names = { state.settings.hsts and request.is_tls() and "hsts" or nil }
   names[#names + 1] = state.settings.responseHeaders and _M.name
   return names
 end

@@ -4,6 +4,10 @@ local balancer = require("genkan.balancer")
 ---@type Filter
 local _M = { name = "deadline", order = { access = 46, response = 5 }, main_only = true }
 
+function _M.needs_location()
+  return true -- for the log phase
+end
+
 function _M.request(state)
   balancer.supervise(state)
 end

@@ -4,6 +4,10 @@ local errors = require("genkan.request.errors")
 ---@type Filter
 local _M = { name = "errors", order = { response = 1 }, prepare = errors.prepare }
 
+function _M.needs_location()
+  return true -- for its error_page
+end
+
 function _M.explain()
   return {} -- phases/explain.lua lists the pages, whoever catches the errors
 end

@@ -95,18 +95,6 @@ local function exec_route_location(state)
   return request.exec(state, policy.errors and errors.location(state, location) or location)
 end
 
-local any_balancing = traces.each(function(canary)
-  return canary.balancing
-end)
-
-function driver.enter_route(state)
-  if not state.policy.inline or state.redirected or state.reroutes
-    or state.host.server or state.settings.responseHeaders or any_balancing(state.route.canaries) or var.http_upgrade then
-    return exec_route_location(state)
-  end
-  return pipeline.run_route(state, driver)
-end
-
 -- A body of unknown length is read in a location whose own limit is the next tier up, and then measured.
 local function body_location(limit)
   for _, tier in ipairs(boot.bodyTiers) do
@@ -143,6 +131,41 @@ function driver.finish(state, status, location, body)
   elseif not state.policy.raw_location and not state.host.server then -- else raw directives may yet change the request
     apply_presets()
   end
+end
+
+local any_balancing = traces.each(function(canary)
+  return canary.balancing
+end)
+
+local function filters_response(state)
+  return state.policy.filters_response or state.settings.responseHeaders
+end
+
+-- The driver for a route that is served in the entry location, whose `if` blocks are yet to run.
+local before_if = setmetatable({}, { __index = driver })
+
+function before_if.finish(state, status, location, body)
+  local filtered, hsts = filters_response(state), request.is_tls() and state.settings.hsts
+  if status == "@genkan_status" or not filtered and not hsts then
+    return driver.finish(state, status, location, body)
+  elseif status or template.overflowed(state) then -- an answer from here would never reach those blocks
+    state.pending_answer = { status or 500, location, body }
+    return exec_route_location(state)
+  elseif filtered then
+    request.save(state)
+    vars.set_nocopy("genkan_filters_response", "1", 1, 1)
+  else
+    vars.set_nocopy("genkan_only_hsts", hsts, 1, #hsts)
+  end
+  return driver.finish(state)
+end
+
+function driver.enter_route(state)
+  if not state.policy.inline or state.redirected or state.reroutes or state.host.server or any_balancing(state.route.canaries)
+    or not boot.routesFirst and filters_response(state) or var.http_upgrade then
+    return exec_route_location(state)
+  end
+  return pipeline.run_route(state, boot.routesFirst and before_if or driver)
 end
 
 --- The entry location's rewrite phase.

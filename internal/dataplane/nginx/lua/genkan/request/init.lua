@@ -159,6 +159,13 @@ function _M.current()
   return state
 end
 
+--- Reports whether the client's connection has TLS.
+---@return boolean
+function _M.is_tls()
+  local _, length = vars.bytes("https")
+  return length > 0
+end
+
 --- Lets later locations find the state, also after X-Accel-Redirect.
 ---@param state State
 function _M.save(state)

@@ -1,4 +1,5 @@
 -- Turns a policy into the filters that it uses, and runs them.
+local balancer = require("genkan.balancer")
 local boot = require("genkan.boot")
 local cjson = require("cjson")
 local pools = require("genkan.balancer.pools")
@@ -45,12 +46,15 @@ local function select_filters(policy, candidates, phase, prepared)
   return lists[id]
 end
 
-local function needs_location(policy)
-  for _, filter in ipairs(policy.request_filters) do
+local function needs_location(policy, filters)
+  for _, filter in ipairs(filters) do
     if filter.needs_location and filter.needs_location(policy[filter.name]) then
       return true
     end
   end
+end
+
+local function filters_response(policy)
   for _, filter in ipairs(policy.response_filters) do
     if policy[filter.name] then
       return true
@@ -87,7 +91,9 @@ local function prepare_for_route(policy)
     pools.prepare(policy.backendTLS, policy, policy.upstream.scheme == "grpc")
   end
   -- The entry location serves the usual route by itself, with no ngx.exec.
-  policy.inline = policy.profile == boot.entry and not policy.upstream.scheme and not needs_location(policy)
+  policy.inline = policy.profile == boot.entry and not policy.upstream.scheme and not balancer.hears_outcome(policy.balancing)
+    and not needs_location(policy, policy.request_filters) and not needs_location(policy, policy.response_filters)
+  policy.filters_response = filters_response(policy)
   -- Without an entry location, the ConfigMap's location-snippet is in every one.
   policy.raw_location = policy.raw or not boot.entry or nil
   policy.location, policy.wafName = "@" .. policy.profile, template.line(policy.wafName)
