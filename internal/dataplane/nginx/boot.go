@@ -21,15 +21,18 @@ type boot struct {
 	Servers  map[string]map[string]bool `json:"servers"`
 	// Upgrades holds, by profile, the profile that takes its WebSockets.
 	Upgrades map[string]string `json:"upgrades"`
+	// Lean holds, by profile, the name of its lean location.
+	Lean map[string]string `json:"lean"`
 	// Claimed holds the names that the default server takes from a wildcard's own.
 	Claimed map[string]bool `json:"claimed"`
 	// Pools holds the ports of Gateways that can have HTTP or HTTPS, or is nil.
 	Pools *model.Pools `json:"pools,omitempty"`
 	// Locations holds the routes' own locations, and whether the template has written each.
-	Locations         map[string]bool `json:"locations"`
-	HasServerSnippets bool            `json:"hasServerSnippets"`
-	RoutesFirst       bool            `json:"routesFirst"`
-	Replays           bool            `json:"replays,omitempty"`
+	Locations          map[string]bool `json:"locations"`
+	HasServerSnippets  bool            `json:"hasServerSnippets"`
+	RoutesFirst        bool            `json:"routesFirst"`
+	ClientsChooseSuite bool            `json:"clientsChooseSuite"`
+	Replays            bool            `json:"replays,omitempty"`
 	// RawMirror says that some snippet has the directive mirror.
 	RawMirror bool `json:"rawMirror"`
 	// ErrorPages holds the statuses of the ConfigMap's custom-http-errors.
@@ -108,6 +111,10 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 	}
 	b.Upgrades, b.CatchesInLua, b.Interceptors = upgradesOf(data.Servers), data.CatchesInLua(), data.interceptors
 	b.Filters, b.RawMirror, b.RoutesFirst = filterFiles(), data.snippets.names["mirror"], data.RoutesFirst()
+	b.Lean, b.ClientsChooseSuite = map[string]string{}, data.ClientsChooseSuite()
+	for _, location := range data.Servers[0].Lean {
+		b.Lean[location.ID] = location.LeanName()
+	}
 	b.Connections, b.OddHeaders = data.Connections, oddHeaders.MatchString(text)
 	if idle := plan.Config.UpstreamKeepaliveTimeout; strings.Contains(text, fmt.Sprintf("keepalive_timeout %s; }", idle)) || plan.Config.UpstreamKeepaliveConnections == 0 {
 		b.PoolIdleSeconds = idle.Seconds()

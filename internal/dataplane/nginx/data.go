@@ -92,6 +92,7 @@ type Data struct {
 	presets                []preset
 	interceptors           []interceptor
 	addsHeaders            bool
+	routesFirst            bool
 	stdoutBuffer           value.Size
 	params                 int
 	wafs                   []*model.WAF
@@ -134,6 +135,7 @@ func (n *NGINX) data(plan *Plan) *Data {
 	d.snippets, d.templateHasAccessPhase = readSnippets(plan, config), plan.Template.hasAccessPhase
 	d.templateIsBuiltin, d.templateText, d.presets = plan.Template.Name == "", plan.Template.text, []preset{}
 	config.ServerSnippet = withHeadersRestored(config.ServerSnippet)
+	d.routesFirst = d.templateIsBuiltin && !d.HasSnippets() && config.ServerSnippet == "" && len(plan.Servers) == 0
 	// Directives that every route runs must not run before the route is known.
 	if config.LocationSnippet == "" && !d.snippets.outerReadsProxyHost {
 		d.entry = plan.Entry

@@ -34,20 +34,6 @@ func directives(text string) []nginxconf.Directive {
 	return list
 }
 
-func (s *Server) entryLocation(profile *model.Profile) Location {
-	l := Location{Profile: new(*profile), Root: s.Root, BesideSnippet: s.HasSnippet(), outer: s.outer}
-	l.enlargeBuffer()
-	l.Snippet = s.resets(l, "proxy_redirect") // which the template sets there
-	// Of two `if` blocks the last one counts. Until a route is known, only HSTS needs the header filter.
-	filtered := "$https"
-	if s.Root.RoutesFirst() {
-		filtered = "$genkan_filters_response"
-		l.Snippet += `if ($genkan_only_hsts) { more_set_headers "Strict-Transport-Security: $genkan_only_hsts"; }` + "\n"
-	}
-	l.Snippet += "if (" + filtered + ") { header_filter_by_lua_block { genkan.header_filter() } }\n"
-	return l
-}
-
 func (s *Server) namedLocation(profile *model.Profile) Location {
 	l := s.location(profile, directives(profile.Snippet), "")
 	if small := profile.ForUpgrades(); small != nil {

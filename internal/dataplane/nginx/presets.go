@@ -37,7 +37,3 @@ func (d *Data) declare(p preset) {
 // HasOnlyOwnPorts reports whether TLS alone tells which port a request came to. A template or
 // a snippet may add one. The ports of Gateways do not count, as Lua sets the variables for them.
 func (d *Data) HasOnlyOwnPorts() bool { return d.templateIsBuiltin && !d.HasSnippets() }
-
-// RoutesFirst reports whether Lua may run before NGINX's own `if`, and so switch the header filter on for only the
-// requests that need it. The directives of a template or a snippet must run before Lua, as in ingress-nginx.
-func (d *Data) RoutesFirst() bool { return d.templateIsBuiltin && !d.HasSnippets() }

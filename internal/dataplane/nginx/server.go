@@ -22,6 +22,8 @@ type Server struct {
 	Entry     *Location
 	// Locations are the profiles' named locations, and Routes the locations that single routes have to themselves.
 	Locations, Routes []Location
+	// Lean are second locations for some profiles, which take the requests that need no more Lua before their backend.
+	Lean []Location
 
 	// outer holds the raw directives that the locations inherit: the server's, and then those of http.
 	outer      []nginxconf.Directive
@@ -62,6 +64,9 @@ func (n *NGINX) server(d *Data, plan *Plan, own OwnServer, routes []*model.Locat
 	}
 	if d.entry != nil {
 		s.Entry = new(s.entryLocation(d.entry))
+		if d.RoutesFirst() {
+			s.Lean = s.leanLocations(d.entry, own.Profiles)
+		}
 	}
 	return s
 }

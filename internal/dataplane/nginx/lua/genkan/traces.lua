@@ -36,16 +36,19 @@ end
 ---@type fun()
 _M.split = gcinfo
 
--- Each wrapper needs code of its own, as LuaJIT counts and compiles by code.
-local function wrap(call, parameters)
+--- Wraps a function that ends in a tail call into C, and keeps its first result. LuaJIT cannot compile such a function on
+--- its own, and after some tries refuses it within every other trace too. The wrapper is compiled first, so no try is made.
+---@param call function
+---@param parameters string as in the source, since each wrapper needs code of its own
+---@return function
+function _M.wrap(call, parameters)
   local source = ("local call = ... return function(%s) return (call(%s)) end"):format(parameters, parameters)
   return assert(loadstring(source, "=wrapper"))(call)
 end
 
---- Wraps the functions of the Lua module that end in a tail call into C. LuaJIT cannot compile such a function on
---- its own, and after some tries refuses it within every other trace too. A wrapper is compiled first, so no try is made.
---- It must run before other modules keep these functions.
+--- Wraps those of the Lua module's functions that many files call. It must run before they are loaded.
 function _M.wrap_api()
+  local wrap = _M.wrap
   -- luacheck: push ignore 122
   ngx.now, ngx.time, ngx.req.start_time = wrap(ngx.now, ""), wrap(ngx.time, ""), wrap(ngx.req.start_time, "")
   ngx.md5, ngx.md5_bin, ngx.sha1_bin = wrap(ngx.md5, "text"), wrap(ngx.md5_bin, "text"), wrap(ngx.sha1_bin, "text")

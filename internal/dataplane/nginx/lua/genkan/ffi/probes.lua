@@ -170,6 +170,7 @@ function probes.variables()
       vars.set_nocopy("genkan_c", "a part of it", 3, 4)
       apply_presets()
       expect("$host", vars.get("host"), var.host)
+      expect("whether $http_host is set and $http_x_absent is not", vars.is_set("http_host") and not vars.is_set("http_x_absent"), true)
       return want and expect("$genkan_all", var.genkan_all, want)
     end })
   end

@@ -87,6 +87,14 @@ function _M.bytes(name)
   return value.data, band(value.bits, LENGTH)
 end
 
+--- Reports whether a variable has a value that is not empty. Its name must be in lower case.
+---@param name string
+---@return boolean
+function _M.is_set(name)
+  local bits = by_name(name).bits
+  return band(bits, KNOWN) == VALID and band(bits, LENGTH) > 0
+end
+
 --- Has NGINX work a variable out, and so keep its value if nginx.conf mentions it.
 ---@param name string
 ---@return ffi.cdata* bytes
@@ -194,6 +202,10 @@ if boot.failedProbes.variables then
   function _M.bytes(name)
     local text = assert(var[name])
     return text, #text
+  end
+
+  function _M.is_set(name)
+    return (var[name] or "") ~= ""
   end
 
   function _M.set_nocopy(name, text, from, length)

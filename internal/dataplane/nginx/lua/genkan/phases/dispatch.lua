@@ -91,7 +91,7 @@ local function exec_route_location(state)
   _M.prepare_location(state)
   local policy = state.policy
   local small = boot.upgrades[policy.profile]
-  local location = small and var.http_upgrade and "@" .. small or policy.location
+  local location = small and vars.is_set("http_upgrade") and "@" .. small or policy.location
   return request.exec(state, policy.errors and errors.location(state, location) or location)
 end
 
@@ -141,20 +141,24 @@ local function filters_response(state)
   return state.policy.filters_response or state.settings.responseHeaders
 end
 
--- The driver for a route that is served in the entry location, whose `if` blocks are yet to run.
+-- The driver for a route whose filters run in the entry location, whose `if` blocks are yet to run.
 local before_if = setmetatable({}, { __index = driver })
 
 function before_if.finish(state, status, location, body)
-  local filtered, hsts = filters_response(state), request.is_tls() and state.settings.hsts
-  if status == "@genkan_status" or not filtered and not hsts then
+  local lean, filtered, hsts = state.policy.lean, filters_response(state), request.is_tls() and state.settings.hsts
+  if status == "@genkan_status" or not (lean or filtered or hsts) then
     return driver.finish(state, status, location, body)
   elseif status or template.overflowed(state) then -- an answer from here would never reach those blocks
     state.pending_answer = { status or 500, location, body }
     return exec_route_location(state)
+  elseif lean and not state.body_unmeasured then
+    apply_presets()
+    request.save(state)
+    return ngx.exec(lean)
   elseif filtered then
     request.save(state)
     vars.set_nocopy("genkan_filters_response", "1", 1, 1)
-  else
+  elseif hsts then
     vars.set_nocopy("genkan_only_hsts", hsts, 1, #hsts)
   end
   return driver.finish(state)
@@ -162,7 +166,7 @@ end
 
 function driver.enter_route(state)
   if not state.policy.inline or state.redirected or state.reroutes or state.host.server or any_balancing(state.route.canaries)
-    or not boot.routesFirst and filters_response(state) or var.http_upgrade then
+    or not boot.routesFirst and filters_response(state) or vars.is_set("http_upgrade") then
     return exec_route_location(state)
   end
   return pipeline.run_route(state, boot.routesFirst and before_if or driver)

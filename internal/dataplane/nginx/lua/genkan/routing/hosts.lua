@@ -13,7 +13,7 @@ local weights = require("genkan.routing.weights")
 
 local byte, find, sub = string.byte, string.find, string.sub
 
-local STAR, TILDE = byte("*"), byte("~")
+local DOT, STAR, TILDE = byte("."), byte("*"), byte("~")
 
 local _M = {
   --- What the wildcard of an Ingress stands for, with its dot.
@@ -185,7 +185,7 @@ end
 ---@return string?
 function _M.from_sni(sni)
   -- NGINX refuses a space in Host, but not here, where it would name the host of another listener.
-  return sni and not find(sni, " ", 1, true) and sni:lower():gsub("%.$", "") or nil
+  return sni and not find(sni, " ", 1, true) and sub(sni, 1, byte(sni, -1) == DOT and -2 or -1):lower() or nil
 end
 
 --- Returns the host of an Ingress that has this very name, if any.

@@ -90,10 +90,11 @@ local function prepare_for_route(policy)
   if policy.backendTLS then
     pools.prepare(policy.backendTLS, policy, policy.upstream.scheme == "grpc")
   end
-  -- The entry location serves the usual route by itself, with no ngx.exec.
-  policy.inline = policy.profile == boot.entry and not policy.upstream.scheme and not balancer.hears_outcome(policy.balancing)
+  -- The usual route's filters run in the entry location, which then serves it too, unless it has a lean location.
+  policy.lean, policy.filters_response = boot.lean[policy.profile] or false, filters_response(policy)
+  policy.inline = (policy.profile == boot.entry or policy.lean) and not policy.upstream.scheme
+    and not balancer.hears_outcome(policy.balancing)
     and not needs_location(policy, policy.request_filters) and not needs_location(policy, policy.response_filters)
-  policy.filters_response = filters_response(policy)
   -- Without an entry location, the ConfigMap's location-snippet is in every one.
   policy.raw_location = policy.raw or not boot.entry or nil
   policy.location, policy.wafName = "@" .. policy.profile, template.line(policy.wafName)

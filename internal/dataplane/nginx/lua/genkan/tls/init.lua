@@ -1,4 +1,5 @@
 -- The handshake: which certificate to show, and which to ask for.
+local boot = require("genkan.boot")
 local certificates = require("genkan.tls.certificates")
 local clienthello = require("ngx.ssl.clienthello")
 local hosts = require("genkan.routing.hosts")
@@ -8,6 +9,11 @@ local ports = require("genkan.routing.ports")
 local settings = require("genkan.store.settings")
 local ssl = require("ngx.ssl")
 local store = require("genkan.store")
+local traces = require("genkan.traces")
+
+local name_in_hello, server_name = traces.wrap(clienthello.get_client_hello_server_name, ""), traces.wrap(ssl.server_name, "")
+
+local SERVER_ORDER = { preferServer = true }
 
 local _M = { knows_ciphers = openssl.knows_ciphers }
 
@@ -60,10 +66,13 @@ end
 --- other replica has, and so no replica would take another's tickets.
 function _M.client_hello()
   store.sync()
-  local name = clienthello.get_client_hello_server_name()
+  local name = name_in_hello()
   local host, _, refused = host_for(name)
   if refused then
     return ngx.exit(ngx.ERROR)
+  end
+  if boot.clientsChooseSuite and host.ciphers then -- TLS 1.3 has chosen by the next phase
+    openssl.set_ciphers(SERVER_ORDER)
   end
   local config = client_auth_of(host)
   openssl.set_session_context(config and config.id or ngx.md5_bin(name or ""))
@@ -82,10 +91,13 @@ end
 
 --- Runs for a full handshake.
 function _M.certificate()
-  local host, certificate = find((ssl.server_name()))
+  local host, certificate = find(server_name())
   local config = client_auth_of(host)
   if config and not (openssl.session_context() == config.id and openssl.ask_for_certificate(config)) then
     return ngx.exit(ngx.ERROR)
+  end
+  if boot.clientsChooseSuite then -- TLS 1.2 has yet to choose
+    openssl.set_ciphers(SERVER_ORDER)
   end
   if host.ciphers and not openssl.set_ciphers(host.ciphers) then
     return ngx.exit(ngx.ERROR)

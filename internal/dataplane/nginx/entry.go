@@ -1,0 +1,48 @@
+package nginx
+
+import "github.com/genkan-ingress/genkan/internal/model"
+
+// The locations that serve a request with one entry into Lua. See lua/genkan/phases/dispatch.lua.
+
+// RoutesFirst reports whether Lua may run before NGINX's own `if`, and so switch the header filter on for only the
+// requests that need it. The directives of a template or a snippet must run before Lua, as in ingress-nginx.
+func (d *Data) RoutesFirst() bool { return d.routesFirst }
+
+// ClientsChooseSuite reports whether TLS 1.3 follows the client's order of cipher suites. All of them are strong,
+// and OpenSSL's own first choice is the slowest. Lua puts the server's order back for TLS 1.2.
+func (d *Data) ClientsChooseSuite() bool { return d.routesFirst && d.Config.Data["ssl-ciphers"] == "" }
+
+func (s *Server) plainLocation(profile *model.Profile) Location {
+	l := Location{Profile: new(*profile), Root: s.Root, BesideSnippet: s.HasSnippet(), outer: s.outer}
+	l.enlargeBuffer()
+	l.Snippet = s.resets(l, "proxy_redirect") // which the template sets there
+	return l
+}
+
+func (s *Server) entryLocation(profile *model.Profile) Location {
+	l := s.plainLocation(profile)
+	// Of two `if` blocks the last one counts. Until a route is known, only HSTS needs the header filter.
+	filtered := "$https"
+	if s.Root.RoutesFirst() {
+		filtered = "$genkan_filters_response"
+		l.Snippet += `if ($genkan_only_hsts) { more_set_headers "Strict-Transport-Security: $genkan_only_hsts"; }` + "\n"
+	}
+	l.Snippet += "if (" + filtered + ") { header_filter_by_lua_block { genkan.header_filter() } }\n"
+	return l
+}
+
+// leanLocations returns a location for each profile that differs from the entry's only in the size of its buffer.
+// Lua has run the route's filters before it sends a request there.
+func (s *Server) leanLocations(entry *model.Profile, profiles []*model.Profile) (locations []Location) {
+	for _, profile := range profiles {
+		resized := *profile
+		resized.Buffer, resized.LargeBuffer = entry.Buffer, entry.LargeBuffer
+		if profile.ID != entry.ID && resized.WithID().ID == entry.ID {
+			locations = append(locations, s.plainLocation(profile))
+		}
+	}
+	return locations
+}
+
+// LeanName returns the name of a lean location. NGINX tries names one by one, and the dot sorts these first.
+func (l Location) LeanName() string { return "@.lean_" + l.ID }
