@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"testing"
@@ -121,6 +122,19 @@ func TestLimitsHoldAcrossWorkers(t *testing.T) {
 		load.AwaitMore(200)
 		if got := load.Stop().Pods["app-1"]; got < 21 || got > 21+int(time.Since(start).Minutes()) {
 			t.Errorf("%d requests got through, want 21", got)
+		}
+	})
+	t.Run("idle time earns nothing", func(t *testing.T) {
+		const perSecond = 20
+		n := g.NewTenant(t)
+		n.Apply(harness.Ingress{Annotations: harness.Map{"limit-rps": fmt.Sprint(perSecond), "limit-burst-multiplier": "1"}})
+		n.Handle("app", harness.Reply{Delay: 600 * time.Millisecond}.ServeHTTP)
+		n.Get("/").Want(200)
+		n.Handle("app", harness.Reply{}.ServeHTTP)
+		start := time.Now()
+		admitted := podsAnswering(n, 3*perSecond, harness.Request{})["app-1"]
+		if most := perSecond + 2 + int(time.Since(start).Seconds()*perSecond); admitted <= perSecond || admitted > most {
+			t.Errorf("%d requests got through, want %d to %d", admitted, perSecond+1, most)
 		}
 	})
 	t.Run("connections", func(t *testing.T) {

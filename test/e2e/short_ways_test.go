@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"crypto/tls"
+	"fmt"
+	"maps"
+	"net/http"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/genkan-ingress/genkan/test/e2e/harness"
+)
+
+// A request is served in the entry location, in a lean one or in that of its profile, and a raw
+// snippet anywhere rules the first two out for some. Its answer must not depend on which.
+func TestEveryWayThroughNGINXGivesTheSameHeaders(t *testing.T) {
+	t.Parallel()
+	const hsts = "max-age=31536000; includeSubDomains"
+	many := harness.Map{} // more than a trace has room for
+	for i := range 12 {
+		many[fmt.Sprint("X-Added-", i)] = fmt.Sprint("value-", i)
+	}
+	var allowed, ranges []string
+	for name := range many {
+		allowed, ranges = append(allowed, name), append(ranges, fmt.Sprintf("203.0.0.0/%d", 12+len(ranges)))
+	}
+	ways := map[string]harness.Map{"entry": {}, "lean": {"proxy-buffer-size": "16k"}, "profile": {"proxy-buffering": "on"}}
+	for name, snippet := range map[string]string{"no snippet": "", "a raw snippet": "map $host $unused { default 1; }"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			g := harness.New(t).Configure(harness.Map{"http-snippet": snippet, "global-allowed-response-headers": strings.Join(allowed, ",")})
+			g.Put(harness.ConfigMap{Name: "many", Data: many})
+			for way, annotations := range ways {
+				for kind, more := range map[string]harness.Map{"bare": {}, "added": {"custom-headers": "{ns}/many"}} {
+					in := variantIngress(way+"-"+kind, harness.Map{
+						"ssl-redirect": "false", "proxy-body-size": "1k", "whitelist-source-range": strings.Join(ranges, ",") + "," + harness.ClientIP,
+					})
+					maps.Copy(in.Annotations, annotations)
+					maps.Copy(in.Annotations, more)
+					in.TLS = in.Name
+					g.Put(in)
+				}
+			}
+			g.Start()
+			g.Handle("app", harness.Reply{Headers: []string{"X-Added-11: the backend's", "Strict-Transport-Security: the backend's"}}.ServeHTTP)
+
+			check := func(scheme, host string, status int, r harness.Request) {
+				t.Helper()
+				r.URL = scheme + "://" + host + ".{host}/"
+				want := harness.Map{"Strict-Transport-Security": "", "X-Added-0": "", "X-Added-11": ""}
+				if status == 200 {
+					want["Strict-Transport-Security"], want["X-Added-11"] = "the backend's", "the backend's"
+				}
+				if scheme == "https" {
+					want["Strict-Transport-Security"] = hsts
+				}
+				if strings.HasSuffix(host, "added") {
+					maps.Copy(want, many)
+				}
+				answer := g.Do(r).Want(status)
+				for name, value := range want {
+					answer.WantHeader(name, value)
+				}
+			}
+			for way := range ways {
+				for _, host := range []string{way + "-bare", way + "-added"} {
+					for _, scheme := range []string{"http", "https"} {
+						check(scheme, host, 200, harness.Request{})
+						check(scheme, host, 403, harness.Request{From: "198.51.100.77"})
+						check(scheme, host, 200, harness.Request{Method: "POST", Stream: strings.NewReader("short")})
+						check(scheme, host, 413, harness.Request{Method: "POST", Stream: strings.NewReader(strings.Repeat("x", 2000))})
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestBackendCannotRedirectToALeanLocation(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t)
+	g.Put(harness.Ingress{Annotations: harness.Map{"proxy-buffer-size": "16k"}})
+	g.Start()
+	name := regexp.MustCompile(`@\.lean_\w+`).FindString(g.Conf())
+	if name == "" {
+		t.Fatal("there is no lean location to try")
+	}
+	g.Handle("app", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("X-Accel-Redirect", name) })
+	if answer := g.Get("/").Want(404); len(answer.Hits) != 1 {
+		t.Errorf("the backend was called %d times", len(answer.Hits))
+	}
+}
+
+func TestClientChoosesAmongTLS13SuitesUnlessCiphersAreSet(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t)
+	g.Put(harness.Ingress{TLS: "site"}, harness.Ingress{
+		Name: "own", Hosts: []string{"own.{host}"}, TLS: "own", Annotations: harness.Map{"ssl-ciphers": aes256First},
+	})
+	g.Start()
+	want := func(r harness.Request, is bool, suite uint16) {
+		t.Helper()
+		if got := g.Do(r).TLS.CipherSuite; (got == suite) != is {
+			t.Errorf("%s chose %s", r.URL, tls.CipherSuiteName(got))
+		}
+	}
+	// Go's client never puts this one first, and OpenSSL does.
+	const servers = tls.TLS_AES_256_GCM_SHA384
+	want(harness.Request{URL: "https://{host}/"}, false, servers)
+	want(harness.Request{URL: "https://own.{host}/"}, true, servers)
+
+	// Go's client has the same order as Genkan for TLS 1.2, and takes no other.
+	address := fmt.Sprint("127.0.0.1:", g.HTTPSPort)
+	out, _ := exec.CommandContext(t.Context(), "openssl", "s_client", "-tls1_2", "-cipher", aes256First, "-servername", g.Host, "-connect", address).CombinedOutput()
+	if !strings.Contains(string(out), "Cipher is ECDHE-ECDSA-AES128-GCM-SHA256") {
+		t.Errorf("TLS 1.2 did not follow the server's order:\n%s", out)
+	}
+
+	workers := g.Workers()
+	g.Configure(harness.Map{"ssl-ciphers": aes256First}).AwaitReload(workers)
+	want(harness.Request{URL: "https://{host}/"}, true, servers)
+}
