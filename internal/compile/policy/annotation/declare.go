@@ -70,7 +70,7 @@ const (
 	Never      Reload = ""
 	NewProfile Reload = "for a new profile"
 	IfStreamed Reload = "for a new profile, if the body is streamed"
-	IfNative   Reload = "[rarely](../reloads.md#error-pages)"
+	IfNative   Reload = "for a new profile, which an annotation [seldom needs](../reloads.md#error-pages)"
 	IfRaw      Reload = "if raw"
 )
 
