@@ -57,7 +57,7 @@ type Profile struct {
 }
 
 // LargeBufferSize lets a download pass in few system calls. A response takes memory only for the part that it fills.
-const LargeBufferSize = 128 << 10
+const LargeBufferSize = 256 << 10
 
 // ForUpgrades returns the profile that takes this one's WebSockets, or nil if it takes them itself. An upgraded
 // connection has a buffer for each direction, and keeps for life the pages that its largest messages have filled.

@@ -12,7 +12,7 @@ var (
 	bodySize         = annotation.Size("proxy-body-size", annotation.Medium, "The largest request body; 0 means no limit.").Inherits().Reloads(annotation.IfStreamed)
 	requestBuffering = annotation.OnOff("proxy-request-buffering", annotation.Low, "Read a request's whole body before calling the backend.").Inherits().Reloads(annotation.NewProfile)
 	bodyBufferSize   = annotation.Size("client-body-buffer-size", annotation.Low, "How much of a request's body is buffered in memory. The rest goes to a temporary file.").Inherits().Reloads(annotation.NewProfile)
-	bufferSize       = annotation.Size("proxy-buffer-size", annotation.Low, "The size of the buffer for a response's headers, and of each buffer for the response's body. If it is set nowhere, most responses get 128k.").Inherits().Reloads(annotation.NewProfile)
+	bufferSize       = annotation.Size("proxy-buffer-size", annotation.Low, "The size of the buffer for a response's headers, and of each buffer for the response's body. If it is set nowhere, most responses get 256k.").Inherits().Reloads(annotation.NewProfile)
 	buffering        = annotation.OnOff("proxy-buffering", annotation.Low, "Buffer the backend's response, so that a slow client does not hold the backend up.").Inherits().Reloads(annotation.NewProfile)
 	buffersNumber    = annotation.Int("proxy-buffers-number", annotation.Low, 1, 65536, "With proxy-buffering, the number of buffers for a response's body.").Inherits().Reloads(annotation.NewProfile)
 	busyBuffersSize  = annotation.Size("proxy-busy-buffers-size", annotation.Low, "With proxy-buffering, the total size of the buffers that may be busy sending to the client.").Inherits().Reloads(annotation.NewProfile)
