@@ -53,6 +53,9 @@ function _M.again(backend)
   return store.is_current(backend) and backend or _M.get(backend.name)
 end
 
+-- An idle route keeps its backend even after that has changed, so it keeps only a small one.
+local MOST_KEPT_ENDPOINTS = 8
+
 --- Returns the backend that a route names.
 ---@param route table
 ---@return table?
@@ -60,7 +63,7 @@ function _M.of_route(route)
   local backend = route.last_backend
   if not (backend and store.is_current(backend)) then
     backend = _M.get(route.backend)
-    route.last_backend = backend
+    route.last_backend = backend and #backend.endpoints <= MOST_KEPT_ENDPOINTS and not backend.draining and backend or nil
   end
   return backend
 end

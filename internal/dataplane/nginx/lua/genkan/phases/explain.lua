@@ -36,8 +36,11 @@ local function written_policy(state)
   elseif state.policy == state.host.policy then
     return host.policy
   end
-  local id = state.policy.id
-  return host.policies and host.policies[numbers and numbers[id] or not numbers and id]
+  local number = state.policy.id
+  if numbers then
+    number = numbers[number]
+  end
+  return host.policies and host.policies[number]
 end
 
 local function with_ranges(config)

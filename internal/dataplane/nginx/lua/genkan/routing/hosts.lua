@@ -39,18 +39,28 @@ local function link(routes, policies)
   end
 end
 
-local function servable(host, previous)
-  if host.server and not boot.servers[host.name] then -- its raw snippet may be what guards it
-    return false
-  end
-  for _, route in ipairs(previous and host.server and host.routes or {}) do
+-- Takes a host, or one of its parts.
+local function has_locations(host, part, previous)
+  for _, route in ipairs(previous and host.server and part.routes or {}) do
     if route.location and boot.locations[route.location] == nil then
       return false
     end
   end
   local known = boot.servers[host.name] or boot.profiles
-  for _, config in ipairs(host.policies or {}) do
+  for _, config in ipairs(part.policies or {}) do
     if not known[config.profile] then
+      return false
+    end
+  end
+  return true
+end
+
+local function servable(host, previous)
+  if host.server and not boot.servers[host.name] then -- its raw snippet may be what guards it
+    return false
+  end
+  for _, part in pairs(host.parts or { host }) do
+    if (host.server or not part.prepared) and not has_locations(host, part, previous) then
       return false
     end
   end
@@ -75,12 +85,13 @@ local function prepare_parts(host, previous)
       part.policies[i] = known[id] or policy.for_route(part.policies[i], id)
       by_id[id] = part.policies[i]
     end
+    part.prepared = true
   end
   for _, name in ipairs(host.routeParts) do
     local part = host.parts[name]
-    if not part.linked then
+    if not part.prepared then
       link(part.routes, by_id)
-      part.linked = true
+      part.prepared = true
     end
   end
   host.routes, host.policies_by_id = parts.join(host.parts, host.routeParts, "routes"), by_id
@@ -108,8 +119,6 @@ function prepare(host, previous)
     if not host.parts then
       return newer(host)
     end
-    host.routes = host.server and parts.join(host.parts, host.routeParts, "routes")
-    host.policies = parts.join(host.parts, host.policyParts, "policies")
   end
   -- A worker from before a reload lacks the new profiles, and keeps the routes that it had.
   if not servable(host, previous) then
