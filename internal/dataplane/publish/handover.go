@@ -50,7 +50,7 @@ func (p *Publisher) awaitsRival(host string) bool {
 // host's own server block. The workers of the next configuration lack that block, and so turn to the rival.
 func (p *Publisher) awaitsReload(host string) bool {
 	_, hasBlock := p.has.servers[host]
-	return hasBlock && p.published[host].server != nil && slices.ContainsFunc(rivals(host), p.serves)
+	return hasBlock && p.published.of(host).server != nil && slices.ContainsFunc(rivals(host), p.serves)
 }
 
 // mustStay reports whether a host that is deleted, or has become vacant, cannot be given up yet.
@@ -117,7 +117,7 @@ func (c contents) needsClaim(host string, n needs) bool {
 func (p *Publisher) claims(c contents) (hosts []string) {
 	for _, listener := range []string{model.SharedHTTP, model.SharedHTTPS} {
 		for host := range p.streams.hostsOf[listener] {
-			if c.needsClaim(host, p.wanted[host]) {
+			if c.needsClaim(host, p.wanted.of(host)) {
 				hosts = append(hosts, host)
 			}
 		}

@@ -190,7 +190,7 @@ func (p *Publisher) wantedReloads() (wanted []Reload) {
 	}
 	var byHosts []Reload
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(p.tables.hosts.dirty)), maps.Keys(p.leaving)) {
-		if cause, source := p.has.lacks(name, p.wanted[name]); cause != "" {
+		if cause, source := p.has.lacks(name, p.wanted.of(name)); cause != "" {
 			byHosts = append(byHosts, p.reloadFor(cause, source))
 		} else {
 			delete(p.leaving, name)

@@ -23,6 +23,34 @@ type needs struct {
 	takesRequests, vacant bool
 }
 
+// needsByHost holds needs that must not be changed, as many hosts share them.
+type needsByHost map[string]*needs
+
+// of returns no needs for a host that is not there.
+func (all needsByHost) of(host string) needs { return *cmp.Or(all[host], &needs{}) }
+
+// usualNeeds names the needs of a host that has one or two common profiles, and nothing of its own in nginx.conf.
+type usualNeeds struct {
+	profiles              string
+	takesRequests, vacant bool
+}
+
+// share returns one copy of the needs that most hosts have.
+func (p *Publisher) share(n needs) *needs {
+	isRare := func(profile *model.Profile) bool { return !p.common[profile.ID] }
+	if n.server != nil || n.locations != nil || len(n.profiles) > 2 || slices.ContainsFunc(n.profiles, isRare) {
+		return &n
+	}
+	key := usualNeeds{takesRequests: n.takesRequests, vacant: n.vacant}
+	for _, profile := range n.profiles {
+		key.profiles += profile.ID
+	}
+	if p.usual[key] == nil {
+		p.usual[key] = &n
+	}
+	return p.usual[key]
+}
+
 func (p *Publisher) needsOf(host *model.Host) needs {
 	n := needs{profiles: host.Profiles, server: host.Server, locations: host.Locations, vacant: host.Vacant}
 	n.takesRequests = !host.Vacant && host.Stream == nil
@@ -186,7 +214,7 @@ func (p *Publisher) plan() *nginx.Plan {
 		if !p.nginx.Running() {
 			return nil
 		}
-		return slices.DeleteFunc(slices.Clone(p.published[name].profiles), func(old *model.Profile) bool { return p.refused[old.ID] })
+		return slices.DeleteFunc(slices.Clone(p.published.of(name).profiles), func(old *model.Profile) bool { return p.refused[old.ID] })
 	}
 	for name := range p.tables.hosts.dirty {
 		add(profiles, lingering(name))

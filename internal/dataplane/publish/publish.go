@@ -71,7 +71,8 @@ type Publisher struct {
 	// shared says that the workers are to look at the hosts of the shared listeners.
 	shared bool
 	// wanted and published hold what each host needs of nginx.conf, as compiled and as NGINX has it.
-	wanted, published map[string]needs
+	wanted, published needsByHost
+	usual             map[usualNeeds]*needs
 	// leaving holds the hosts that have been pushed without the server block that nginx.conf still has.
 	leaving map[string]struct{}
 	// handedOver holds the hosts that only old workers still need.
@@ -109,8 +110,9 @@ func New(n *nginx.NGINX, targets *agent.Targets, template *nginx.Template, optio
 	return &Publisher{
 		nginx: n, options: options, template: template, pace: pace{reloads: rate.NewLimiter(rate.Limit(options.ReloadsPerSecond), reloadBurst)},
 		tables: newTables(), streams: newStreams(targets, n.Paths().Targets),
-		wanted: map[string]needs{}, published: map[string]needs{}, leaving: map[string]struct{}{}, refused: map[string]bool{},
+		wanted: needsByHost{}, published: needsByHost{}, leaving: map[string]struct{}{}, refused: map[string]bool{},
 		unsure: map[model.Subject]struct{}{}, sound: map[model.Subject]struct{}{}, handedOver: map[string]overlap{},
+		usual: map[usualNeeds]*needs{},
 	}
 }
 
@@ -125,12 +127,13 @@ func (p *Publisher) Absorb(delta *model.Delta, config *settings.Config) {
 	p.tables.absorb(delta)
 	if delta.Global != nil {
 		p.common = contentsOf(&nginx.Plan{Profiles: delta.Global.Profiles}).profiles
+		clear(p.usual)
 	}
 	p.streams.absorb(delta)
 	for name, host := range delta.Hosts {
 		delete(p.wanted, name)
 		if host != nil {
-			p.wanted[name] = p.needsOf(host)
+			p.wanted[name] = p.share(p.needsOf(host))
 		}
 		p.streams.setHost(name, host)
 	}

@@ -27,7 +27,7 @@ func (p *Publisher) pushTables(ctx context.Context) error {
 		if _, served := p.published[name]; holdsNew && !served || p.mustStay(name) {
 			return false
 		}
-		return p.has.takes(name, p.wanted[name]) && (p.attempt == nil || p.attempt.has.takes(name, p.wanted[name]))
+		return p.has.takes(name, p.wanted.of(name)) && (p.attempt == nil || p.attempt.has.takes(name, p.wanted.of(name)))
 	}
 	mayGo := func(name string) bool { return !p.mustStay(name) }
 	unlisted := func(part string) bool { return !t.hosts.stillNames(part) }
@@ -58,11 +58,11 @@ func (p *Publisher) pushTables(ctx context.Context) error {
 }
 
 func (p *Publisher) notePublished(name string) {
-	wanted, exists := p.wanted[name]
 	delete(p.published, name)
-	if exists {
-		p.published[name] = wanted
+	if p.wanted[name] != nil {
+		p.published[name] = p.wanted[name]
 	}
+	wanted := p.wanted.of(name)
 	_, hasBlock := p.has.servers[name]
 	if p.attempt != nil && !hasBlock {
 		_, hasBlock = p.attempt.has.servers[name]
