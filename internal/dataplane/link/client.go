@@ -1,7 +1,6 @@
 package link
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -95,7 +94,7 @@ func (c *Client) connect(ctx context.Context, number uint64) error {
 	defer end()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 
-	in := &decoder{Reader: bufio.NewReaderSize(conn, 64<<10)}
+	in := newDecoder(conn)
 	first := c.plane.Report()
 	if err := writeLine(conn, hello{Version: Version(), Setup: first.Setup, Disk: c.disk}); err != nil {
 		return err

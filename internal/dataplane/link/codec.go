@@ -24,6 +24,7 @@ type encoder struct {
 	*bufio.Writer
 	// sent holds the shared parts that the current message has had.
 	sent map[partName]bool
+	last lastPolicies
 }
 
 // decoder reads whole messages.
@@ -31,6 +32,7 @@ type decoder struct {
 	*bufio.Reader
 	// received holds the shared parts that the current message has had.
 	received map[partName]reflect.Value
+	last     lastPolicies
 }
 
 type partName struct {
@@ -38,7 +40,13 @@ type partName struct {
 	name string
 }
 
-func newEncoder(to io.Writer) *encoder { return &encoder{Writer: bufio.NewWriterSize(to, 64<<10)} }
+func newEncoder(to io.Writer) *encoder {
+	return &encoder{Writer: bufio.NewWriterSize(to, 64<<10), last: lastPolicies{}}
+}
+
+func newDecoder(from io.Reader) *decoder {
+	return &decoder{Reader: bufio.NewReaderSize(from, 64<<10), last: lastPolicies{}}
+}
 
 func (e *encoder) write(message *toProxy) error {
 	registerParts()
@@ -46,7 +54,7 @@ func (e *encoder) write(message *toProxy) error {
 	out := msgpack.NewEncoder(e)
 	out.UseArrayEncodedStructs(true) // both sides have the same types
 	out.UseCompactInts(true)
-	if err := out.Encode(message); err != nil {
+	if err := out.Encode(e.last.pack(message)); err != nil {
 		return err
 	}
 	return e.Flush()
@@ -56,8 +64,11 @@ func (d *decoder) read() (*toProxy, error) {
 	registerParts()
 	d.received = map[partName]reflect.Value{}
 	defer func() { d.received = nil }()
-	message := &toProxy{}
-	return message, msgpack.NewDecoder(d).Decode(message)
+	packed := &frame{}
+	if err := msgpack.NewDecoder(d).Decode(packed); err != nil {
+		return nil, err
+	}
+	return d.last.unpack(packed)
 }
 
 var registerParts = sync.OnceFunc(func() {

@@ -1,11 +1,11 @@
 package link
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -110,7 +110,7 @@ func roundTrip(t *testing.T, message *toProxy) (received *toProxy, size int) {
 		t.Fatal(err)
 	}
 	size = wire.Len()
-	received, err := (&decoder{Reader: bufio.NewReader(&wire)}).read()
+	received, err := newDecoder(&wire).read()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -162,4 +162,36 @@ func TestWhatHostsShareIsSentOnceAndHeldOnce(t *testing.T) {
 	if got, _ := json.Marshal(a); string(got) != string(want) || strings.Count(string(got), ranges.Value.Name) != 2 {
 		t.Errorf("NGINX would get %.300s, want %.300s", got, want)
 	}
+}
+
+func TestThePoliciesThatALargeHostKeepsAreSentOnce(t *testing.T) {
+	var wire bytes.Buffer
+	out, in := newEncoder(&wire), newDecoder(&wire)
+	send := func(host *model.Host) (size int) {
+		t.Helper()
+		if err := out.write(&toProxy{Update: &dataplane.Update{Delta: model.Delta{Hosts: map[string]*model.Host{"shop": host}}}}); err != nil {
+			t.Fatal(err)
+		}
+		size = wire.Len()
+		received, err := in.read()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(host, received.Update.Delta.Hosts["shop"]); diff != "" {
+			t.Fatalf("(-sent +received):\n%s", diff)
+		}
+		return size
+	}
+	policies := make([]*model.Policy, 2*leastKept)
+	for i := range policies {
+		policies[i] = &model.Policy{Source: model.Source{Name: fmt.Sprint(i)}}
+	}
+	whole := send(&model.Host{Policies: policies})
+	for _, changed := range [][]*model.Policy{slices.Concat([]*model.Policy{{Closed: 503}}, policies), policies[7:]} {
+		if size := send(&model.Host{Policies: changed}); size > whole/5 {
+			t.Errorf("a change has %d bytes, and the whole host %d", size, whole)
+		}
+	}
+	send(nil)
+	send(&model.Host{Policies: policies})
 }

@@ -24,7 +24,7 @@ import (
 // Version is what both sides must have. Builds from source may share a version number, so it also names the messages' types.
 var Version = sync.OnceValue(func() string {
 	var shapes []string
-	for _, message := range []reflect.Type{reflect.TypeFor[toProxy](), reflect.TypeFor[toWatcher]()} {
+	for _, message := range []reflect.Type{reflect.TypeFor[frame](), reflect.TypeFor[toWatcher]()} {
 		eachStruct(message, map[reflect.Type]bool{}, func(t reflect.Type) {
 			for field := range t.Fields() {
 				shapes = append(shapes, t.Name(), field.Name, field.Type.String())

@@ -1,7 +1,6 @@
 package link
 
 import (
-	"bufio"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -27,7 +26,7 @@ func connectFrozen(t *testing.T, timeout time.Duration) (s *Server, path string,
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { conn.Close() })
-	in = &decoder{Reader: bufio.NewReader(conn)}
+	in = newDecoder(conn)
 	_ = writeLine(conn, hello{Version: Version()})
 	if _, err := readLine(in.Reader, &welcome{}); err != nil {
 		t.Fatal(err)
