@@ -82,6 +82,31 @@ func TestAChangeOnACrowdedHostBuildsOnlyItsOwnRoutes(t *testing.T) {
 	}
 }
 
+func TestACrowdedHostIsHeldToItsSize(t *testing.T) {
+	c := crowds[0].cluster(20)
+	for i := 10; i < 15; i++ {
+		large := crowds[0].member(i, nil)
+		large.Spec.Rules[0].HTTP.Paths[0].Backend.Service.Name = strings.Repeat("a", int(compile.MaxHostSize)/10) // a route has it twice
+		c.Put(large)
+	}
+	closed := func() (names []string) {
+		c.sync()
+		for _, p := range c.Hosts["shop.test"].Policies {
+			if p.Closed != 0 {
+				names = append(names, p.Source.Name)
+			}
+		}
+		return names
+	}
+	if got := closed(); !slices.Equal(got, []string{"t14"}) {
+		t.Errorf("%v are closed, want the newest of the large ones", got)
+	}
+	c.Delete(keyOf(store.KindIngress, "t10"))
+	if got := closed(); got != nil {
+		t.Errorf("%v are closed, though the host fits", got)
+	}
+}
+
 // drawMember draws an Ingress of a crowded host. Most keep to themselves, and a few are like any of the other tests'.
 func drawMember(t *rapid.T, host string, usual pairs, number int) *store.Ingress {
 	in := spec{Name: drawPath(t, fmt.Sprint("m", number)), Hosts: []string{host}, Annotations: usual}

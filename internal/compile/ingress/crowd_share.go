@@ -3,7 +3,6 @@ package ingress
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -67,7 +66,7 @@ func (b *hostBuilder) buildApart(ing *ingress) *share {
 }
 
 func (b *hostBuilder) share() *share {
-	s := &share{policies: b.host.Policies, profiles: b.host.Profiles, size: model.Meter{Limit: math.MaxInt}}
+	s := &share{policies: b.host.Policies, profiles: b.host.Profiles, size: model.Meter{Limit: int(compile.MaxHostSize)}}
 	model.Measure(&s.size, &model.Host{Routes: b.host.Routes, Policies: b.host.Policies, Policy: b.host.Policy})
 	for i := b.pathsFrom; i < b.pathsTo; i++ {
 		route := &b.host.Routes[i]
