@@ -143,8 +143,10 @@ function prepare(host, previous)
     policy.prepare_for_host(host.policy)
   end
   host.policies, host.values, host.policyParts, host.routeParts = nil, nil, nil, nil
-  -- The host is its own router, which spares each request a table.
-  return compact(router.new(host.routes, host), 1)
+  -- The host is its own router and its own list of routes, which spares two tables.
+  local ready = compact(router.new(host.routes, host), 1, #host.routes)
+  ready.routes = table.move(host.routes, 1, #host.routes, 1, ready)
+  return ready
 end
 
 get = store.reader("hosts", prepare)
