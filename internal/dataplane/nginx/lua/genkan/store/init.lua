@@ -10,6 +10,9 @@ local dict = ngx.shared.genkan
 local decode = cjson.decode
 
 local SWEEP_SECONDS = 30
+-- Decoding leaves more garbage than it keeps. At the collector's own pace, a worker that meets thousands
+-- of hosts would grow far beyond them, so each entry has it work as if this much had been allocated.
+local COLLECT_KIB = 8
 
 local _M = {}
 
@@ -54,6 +57,7 @@ function _M.reader(kind, prepare)
     if not entry or stamps[name] ~= stamp then
       entry = prepare(decode(text), entry)
       entries[name], stamps[name] = entry, stamp
+      collectgarbage("step", COLLECT_KIB)
     end
     entry._checked = version
     return entry
