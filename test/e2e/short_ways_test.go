@@ -7,36 +7,39 @@ import (
 	"net/http"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
+var waysThroughNGINX = map[string]harness.Map{"entry": {}, "lean": {"proxy-buffer-size": "16k"}, "profile": {"proxy-buffering": "on"}}
+
+// longLists returns more headers and more lengths of ranges than Lua goes through without a loop.
+func longLists() (headers harness.Map, ranges string) {
+	headers = harness.Map{}
+	for i := range 12 {
+		headers[fmt.Sprint("X-Added-", i)] = fmt.Sprint("value-", i)
+		ranges += fmt.Sprintf("203.0.0.0/%d,", 12+i)
+	}
+	return headers, ranges + harness.ClientIP
+}
+
 // A request is served in the entry location, in a lean one or in that of its profile, and a raw
-// snippet anywhere rules the first two out for some. Its answer must not depend on which.
+// snippet anywhere changes which. Its answer must not depend on that.
 func TestEveryWayThroughNGINXGivesTheSameHeaders(t *testing.T) {
 	t.Parallel()
-	const hsts = "max-age=31536000; includeSubDomains"
-	many := harness.Map{} // more than a trace has room for
-	for i := range 12 {
-		many[fmt.Sprint("X-Added-", i)] = fmt.Sprint("value-", i)
-	}
-	var allowed, ranges []string
-	for name := range many {
-		allowed, ranges = append(allowed, name), append(ranges, fmt.Sprintf("203.0.0.0/%d", 12+len(ranges)))
-	}
-	ways := map[string]harness.Map{"entry": {}, "lean": {"proxy-buffer-size": "16k"}, "profile": {"proxy-buffering": "on"}}
+	many, ranges := longLists()
+	allowed := strings.Join(slices.Collect(maps.Keys(many)), ",")
 	for name, snippet := range map[string]string{"no snippet": "", "a raw snippet": "map $host $unused { default 1; }"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			g := harness.New(t).Configure(harness.Map{"http-snippet": snippet, "global-allowed-response-headers": strings.Join(allowed, ",")})
+			g := harness.New(t).Configure(harness.Map{"http-snippet": snippet, "global-allowed-response-headers": allowed})
 			g.Put(harness.ConfigMap{Name: "many", Data: many})
-			for way, annotations := range ways {
+			for way, annotations := range waysThroughNGINX {
 				for kind, more := range map[string]harness.Map{"bare": {}, "added": {"custom-headers": "{ns}/many"}} {
-					in := variantIngress(way+"-"+kind, harness.Map{
-						"ssl-redirect": "false", "proxy-body-size": "1k", "whitelist-source-range": strings.Join(ranges, ",") + "," + harness.ClientIP,
-					})
+					in := variantIngress(way+"-"+kind, harness.Map{"ssl-redirect": "false", "proxy-body-size": "1k", "whitelist-source-range": ranges})
 					maps.Copy(in.Annotations, annotations)
 					maps.Copy(in.Annotations, more)
 					in.TLS = in.Name
@@ -45,36 +48,38 @@ func TestEveryWayThroughNGINXGivesTheSameHeaders(t *testing.T) {
 			}
 			g.Start()
 			g.Handle("app", harness.Reply{Headers: []string{"X-Added-11: the backend's", "Strict-Transport-Security: the backend's"}}.ServeHTTP)
-
-			check := func(scheme, host string, status int, r harness.Request) {
-				t.Helper()
-				r.URL = scheme + "://" + host + ".{host}/"
-				want := harness.Map{"Strict-Transport-Security": "", "X-Added-0": "", "X-Added-11": ""}
-				if status == 200 {
-					want["Strict-Transport-Security"], want["X-Added-11"] = "the backend's", "the backend's"
-				}
-				if scheme == "https" {
-					want["Strict-Transport-Security"] = hsts
-				}
-				if strings.HasSuffix(host, "added") {
-					maps.Copy(want, many)
-				}
-				answer := g.Do(r).Want(status)
-				for name, value := range want {
-					answer.WantHeader(name, value)
-				}
-			}
-			for way := range ways {
-				for _, host := range []string{way + "-bare", way + "-added"} {
-					for _, scheme := range []string{"http", "https"} {
-						check(scheme, host, 200, harness.Request{})
-						check(scheme, host, 403, harness.Request{From: "198.51.100.77"})
-						check(scheme, host, 200, harness.Request{Method: "POST", Stream: strings.NewReader("short")})
-						check(scheme, host, 413, harness.Request{Method: "POST", Stream: strings.NewReader(strings.Repeat("x", 2000))})
-					}
+			for way := range waysThroughNGINX {
+				for _, scheme := range []string{"http://", "https://"} {
+					wantHeadersOnEveryAnswer(g, scheme+way+"-bare.{host}/", nil)
+					wantHeadersOnEveryAnswer(g, scheme+way+"-added.{host}/", many)
 				}
 			}
 		})
+	}
+}
+
+func wantHeadersOnEveryAnswer(g *harness.Genkan, url string, added harness.Map) {
+	for _, c := range []struct {
+		status  int
+		request harness.Request
+	}{
+		{200, harness.Request{URL: url}},
+		{403, harness.Request{URL: url, From: "198.51.100.77"}},
+		{200, harness.Request{URL: url, Method: "POST", Stream: strings.NewReader("short")}},
+		{413, harness.Request{URL: url, Method: "POST", Stream: strings.NewReader(strings.Repeat("x", 2000))}},
+	} {
+		want := harness.Map{"Strict-Transport-Security": "", "X-Added-0": "", "X-Added-11": ""}
+		if c.status == 200 {
+			want["Strict-Transport-Security"], want["X-Added-11"] = "the backend's", "the backend's"
+		}
+		if strings.HasPrefix(url, "https") {
+			want["Strict-Transport-Security"] = "max-age=31536000; includeSubDomains"
+		}
+		maps.Copy(want, added)
+		answer := g.Do(c.request).Want(c.status)
+		for name, value := range want {
+			answer.WantHeader(name, value)
+		}
 	}
 }
 
