@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/genkan-ingress/genkan/internal/filewatch"
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
@@ -137,7 +138,8 @@ func (r *run) measureFolder(files int) (milliseconds, idlePercent float64) {
 		costs = append(costs, (p.cpuSeconds()-before)*1000)
 	}
 
-	rest, before := time.Duration(r.rounds)*r.round, p.cpuSeconds()
+	// Genkan sweeps a folder every 5 s, or after a millisecond for each file, so the rest holds a sweep.
+	rest, before := max(filewatch.Rescan, time.Duration(files)*time.Millisecond)+time.Second, p.cpuSeconds()
 	time.Sleep(rest)
 	idlePercent = 100 * (p.cpuSeconds() - before) / rest.Seconds()
 

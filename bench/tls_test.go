@@ -80,6 +80,7 @@ func annotatedRoute() secureRoute {
 allow 10.0.0.0/8;
 allow 192.0.2.0/24;
 deny all;
+error_log stderr crit;
 client_max_body_size 50m;
 proxy_buffer_size 16k;
 proxy_buffers 4 16k;
