@@ -102,10 +102,10 @@ func (w *Watcher) Remove(dir string) {
 // Report acts as an event for the path.
 func (w *Watcher) Report(path string) { w.changed.Insert(path) }
 
-// Wait returns after a burst of changes, or at the deadline if none has begun. It returns false once ctx has ended.
-func (w *Watcher) Wait(ctx context.Context, deadline time.Time) bool {
+// Wait returns after a burst of changes, or after the timeout if none has begun. It returns false once ctx has ended.
+func (w *Watcher) Wait(ctx context.Context, timeout time.Duration) bool {
 	var burstEnds time.Time
-	timer := time.NewTimer(time.Until(deadline))
+	timer := time.NewTimer(timeout)
 	for {
 		if w.lost || len(w.changed) > 0 {
 			if burstEnds.IsZero() {
@@ -179,7 +179,7 @@ func Watch(ctx context.Context, scan func() (dirs []string)) error {
 	look()
 	go func() {
 		defer w.Close()
-		for w.Wait(ctx, time.Now().Add(Rescan)) {
+		for w.Wait(ctx, Rescan) {
 			look()
 		}
 	}()

@@ -94,7 +94,7 @@ func (f *Folder) Start(ctx context.Context) (err error) {
 	f.scan()
 	go func() {
 		defer f.watcher.Close()
-		for f.watcher.Wait(ctx, f.sweepDue) {
+		for f.watcher.Wait(ctx, min(filewatch.Rescan, time.Until(f.sweepDue))) { // links do not wait for a sweep
 			f.scan()
 		}
 	}()
