@@ -1,6 +1,6 @@
 # The benchmarks and the soak. The Makefile includes this file.
 
-# Some of: filters throughput scale many-hosts secrets latency two-processes routes one-host most-hosts folder replay
+# Some of: filters throughput scale many-hosts latency secrets two-processes routes one-host most-hosts folder replay
 # PART/ROW, such as filters/canary, is one row of a part. A name that is not known lists them all.
 PARTS ?=
 # If set, a run is small and short: it shows that the benchmarks work, and its figures mean little.

@@ -32,8 +32,17 @@ type filter struct {
 	// judge gets the values of the header named by tallied, for each client of a round.
 	tallied string
 	judge   func(clients []tally) error
-	// probe sends requests that must be refused.
-	probe func(p *proxy) error
+	probe   probe
+}
+
+// probe sends requests that show some work to be done, such as one that must be refused. It may be nil.
+type probe func(p *proxy) error
+
+func (send probe) check(p *proxy) error {
+	if send == nil {
+		return nil
+	}
+	return send(p)
 }
 
 // tally counts answers by the value of a header.
@@ -92,11 +101,8 @@ func (r *run) compareFilter(f filter) float64 {
 	}
 	ratio, _ := r.compare(f.label, subject, plain, f.load)
 	for _, p := range pair { // last, so that the JIT has compiled the usual request
-		if f.probe == nil {
-			break
-		}
-		if err := f.probe(p); err != nil {
-			r.Fatalf("%s, %s: %v", p.name, f.label, err)
+		if err := f.probe.check(p); err != nil {
+			r.Errorf("%s, %s: %v", p.name, f.label, err)
 		}
 	}
 	return ratio

@@ -127,7 +127,7 @@ func (r *run) moveEndpoint(address string) {
 // secrets compares the peak memory before and after Secrets arrive that no Ingress names, some
 // while Genkan runs and all before it starts again.
 func (r *run) secrets() {
-	r.replaceFleet(r.fleets[1])
+	r.fleetOf(r.fleets[1])
 	p, _, without := r.start(r.startGenkan)
 
 	stopSampling := p.sampleMemory()

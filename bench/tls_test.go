@@ -52,8 +52,7 @@ type secureRoute struct {
 	annotations harness.Map
 	plain       directives
 	haproxy     string
-	// probe checks that the work is done.
-	probe func(p *proxy) error
+	probe       probe
 }
 
 func (route *secureRoute) addHeader(name, value string) {
@@ -62,7 +61,7 @@ func (route *secureRoute) addHeader(name, value string) {
 }
 
 func bareSecureRoute() secureRoute {
-	route := secureRoute{path: "Prefix /", plain: bareRoute, probe: func(*proxy) error { return nil }}
+	route := secureRoute{path: "Prefix /", plain: bareRoute}
 	route.addHeader("Strict-Transport-Security", hsts)
 	return route
 }
@@ -145,7 +144,7 @@ func (r *run) compareOverTLS(load tlsLoad) {
 		ratio, _ := r.compare(load.name, subject, plain, load.send)
 		r.add(load.measure, subject.name, "", ratio)
 		for _, p := range pair {
-			if err := route.probe(p); err != nil {
+			if err := route.probe.check(p); err != nil {
 				r.Errorf("%s, %s: %v", p.name, load.name, err)
 			}
 		}
