@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -16,7 +17,7 @@ import (
 
 var commonFilters = []filter{externalAuth(), cachedAuth(), stickyCookie(), canary(), rateLimits(), snippet(), customHeaders(), addHeaders()}
 
-var authURL = fmt.Sprintf("http://%s:%d/check", backendIP, authPort)
+var authURL = "http://" + net.JoinHostPort(backendIP, strconv.Itoa(authPort)) + "/check"
 
 // authRequest sends the auth service the headers that Genkan does. Like Genkan by default, it keeps no connection to it.
 func authRequest(more string) directives {

@@ -178,8 +178,11 @@ func (load tlsLoad) h2load(p *proxy, bound string, length time.Duration) (answer
 		return 0, errSpoiled
 	}
 	summary := cleanSummary.FindSubmatch(out)
-	if err != nil || summary == nil {
-		return 0, fmt.Errorf("%s, %s: h2load failed or saw errors (%v):\n%s", p.name, load.name, err, out)
+	if err == nil && summary == nil {
+		err = errors.New("not every request has succeeded")
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s, %s: h2load: %w\n%s", p.name, load.name, err, out)
 	}
 	if !slices.Contains(load.arguments, "--h1") && !strings.Contains(string(out), "Application protocol: h2") {
 		return 0, fmt.Errorf("%s does not speak HTTP/2", p.name)
