@@ -24,7 +24,7 @@ const (
 	// A pod answers with its address and the X-User header that it got, or under /seen with the path.
 	podHeader, userHeader, pathHeader = "X-Pod", "X-Seen-User", "X-Seen-Path"
 
-	patience = 3 * time.Minute
+	patience = 5 * time.Minute
 )
 
 // request is ready to send, so that the client costs less than what it measures.

@@ -77,7 +77,7 @@ func (r *run) mostHosts() {
 	}
 	p, seconds, peak := r.startFor(requests, func() *proxy { return launchAs(g, scaleWorkers) })
 	defer p.stop()
-	fmt.Printf("Apart from NGINX, Genkan has used %.0f s of CPU time to start\n", harness.UsageOf(g.PID()).CPUSeconds)
+	fmt.Printf("Up to a visit to every host, Genkan has used %.0f s of CPU time apart from NGINX\n", harness.UsageOf(g.PID()).CPUSeconds)
 
 	c := caller{port: p.port}
 	defer c.hangUp()

@@ -137,8 +137,9 @@ func (w *Watcher) note(event fsnotify.Event) (isMarker bool) {
 
 // Changes returns the paths of all events between the last call and this one, and whether some were lost.
 func (w *Watcher) Changes() (paths sets.Set[string], lost bool) {
-	patience := quiet                                   // events seldom take longer
-	if w.marker != nil && w.marker.Truncate(0) == nil { // which counts as a write, and needs no room on the disk
+	// Events seldom take longer than quiet. Truncating counts as a write, and needs no room on the disk.
+	patience := quiet
+	if w.marker != nil && w.marker.Truncate(0) == nil {
 		patience = markerPatience
 	}
 	for timeout, done := time.After(patience), false; !done; {
