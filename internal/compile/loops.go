@@ -135,7 +135,7 @@ func (c *Compiler) describeLoop(loop loops.Loop, object store.Object) diagnostic
 	field, isAnnotation := c.fieldOf(loop.Cause, object)
 	d := diagnostic.New(object.Meta(), field, diagnostic.Warning, diagnostic.Loop, "")
 	if origin := object.Meta().Origin; origin != nil {
-		d.Line = cmp.Or(origin.Fields[c.options.AnnotationsPrefix+"/"+field], d.Line)
+		d.Line = cmp.Or(origin.LineOf(c.options.AnnotationsPrefix+"/"+field), d.Line)
 	}
 	if loop.Other != loop.Source {
 		d.Other = store.KeyOfSource(loop.Other)

@@ -79,7 +79,7 @@ func New(object *store.Metadata, field string, severity Severity, reason Reason,
 	d := Diagnostic{Object: object.Key, Field: field, Severity: severity, Reason: reason}
 	d.SetMessage(format, args...)
 	if origin := object.Origin; origin != nil {
-		d.File, d.Line = origin.File, cmp.Or(origin.Fields[field], origin.Line)
+		d.File, d.Line = origin.File, cmp.Or(origin.LineOf(field), origin.Line)
 	}
 	return d
 }

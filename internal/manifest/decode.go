@@ -24,8 +24,9 @@ import (
 
 // copy walks a whole object.
 func (w *walker) copy(node *yaml.Node) {
-	w.origin = &store.Origin{File: w.file.name, Line: node.Line, Fields: map[string]int{}}
+	w.lines = map[string]int{}
 	w.walk(node, "", 0)
+	w.origin = store.NewOrigin(w.file.name, node.Line, w.lines)
 }
 
 // toJSON converts the copy with kubectl's decoder. It returns nil after a fault that leaves nothing to decode.
@@ -176,11 +177,11 @@ func describeMismatch(content any, err error, secret bool) string {
 
 // lineOf returns the line of a field, or of the nearest thing around it.
 func lineOf(origin *store.Origin, field string) int {
-	if name, isData := strings.CutPrefix(field, "data."); isData && origin.Fields[name] > 0 {
-		return origin.Fields[name]
+	if name, isData := strings.CutPrefix(field, "data."); isData && origin.LineOf(name) > 0 {
+		return origin.LineOf(name)
 	}
 	for ; field != ""; field = field[:max(0, strings.LastIndexAny(field, ".["))] {
-		if line := origin.Fields[field]; line > 0 {
+		if line := origin.LineOf(field); line > 0 {
 			return line
 		}
 	}

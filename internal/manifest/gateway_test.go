@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/store"
@@ -55,7 +56,7 @@ func TestRouteGetsTheSchemasDefaults(t *testing.T) {
 			t.Fatal(name, file.Faults)
 		}
 		got := file.Objects[0].(*store.Route)
-		if diff := cmp.Diff(want, got.HTTP); diff != "" || got.Namespace != "default" || got.Origin.Fields["spec.rules[0].backendRefs[0].port"] != 12 {
+		if diff := cmp.Diff(want, got.HTTP); diff != "" || got.Namespace != "default" || got.Origin.LineOf("spec.rules[0].backendRefs[0].port") != 12 {
 			t.Errorf("%s reads as %+v: %s", name, got, diff)
 		}
 	}
@@ -68,7 +69,7 @@ func TestRereadGivesWhatReadDoes(t *testing.T) {
 	}
 	for _, text := range []string{"# moved\n" + route + "---\n" + gateway, editedRoute("80", "81"), editedRoute("80", "0")} {
 		want, got := read(text), Reread("f", strings.NewReader(text), "default", last)
-		if diff := cmp.Diff(want.Objects, got.Objects) + cmp.Diff(want.Faults, got.Faults); diff != "" {
+		if diff := cmp.Diff(want.Objects, got.Objects) + cmp.Diff(want.Faults, got.Faults, cmpopts.EquateComparable(store.FieldLine{})); diff != "" {
 			t.Errorf("%s: %s", text, diff)
 		}
 	}

@@ -88,7 +88,7 @@ func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 				t.Fatalf("got %d objects and the faults %v", len(file.Objects), file.Faults)
 			}
 			got := file.Objects[0].(*store.Ingress)
-			if line := got.Origin.Fields["spec.rules[0].host"]; line != c.hostLine {
+			if line := got.Origin.LineOf("spec.rules[0].host"); line != c.hostLine {
 				t.Errorf("the host is on line %d, want %d", line, c.hostLine)
 			}
 			got.Origin = want.Origin

@@ -46,6 +46,7 @@ var textMaps = []string{"metadata.annotations", "metadata.labels", "data", "stri
 type walker struct {
 	file   *File
 	key    store.Key
+	lines  map[string]int
 	origin *store.Origin
 	// texts holds the scalar entries of the textMaps.
 	texts []textEntry
@@ -95,7 +96,7 @@ func (w *walker) walk(node *yaml.Node, path string, depth int) {
 		w.write(openList)
 		for i, item := range node.Content {
 			itemPath := path + "[" + strconv.Itoa(i) + "]"
-			w.origin.Fields[itemPath] = item.Line
+			w.lines[itemPath] = item.Line
 			w.walk(item, itemPath, depth+1)
 			w.write(",")
 		}
@@ -128,7 +129,7 @@ func (w *walker) walkMap(node *yaml.Node, path string, depth int) {
 		}
 		seen[name] = true
 		if slices.Contains(textMaps, path) {
-			w.origin.Fields[name] = key.Line
+			w.lines[name] = key.Line
 			entry := textEntry{path, name, resolved(value)}
 			if entry.value.Kind != yaml.ScalarNode || !isFinite(entry.value) {
 				w.notText(entry)
@@ -136,7 +137,7 @@ func (w *walker) walkMap(node *yaml.Node, path string, depth int) {
 			}
 			w.texts = append(w.texts, entry)
 		} else {
-			w.origin.Fields[inner] = key.Line
+			w.lines[inner] = key.Line
 		}
 		// A key is quoted, so that a user named "no" or "007" keeps that name. After "?" it may be of any length.
 		w.write("? " + strconv.Quote(name) + ": ")

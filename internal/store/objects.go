@@ -74,15 +74,6 @@ type Metadata struct {
 // Meta implements Object.
 func (m *Metadata) Meta() *Metadata { return m }
 
-// Origin is where in a file an object is written.
-type Origin struct {
-	File string
-	Line int
-	// Fields holds the lines of annotations and data by their keys, and of other
-	// fields by paths such as spec.rules[0].host.
-	Fields map[string]int
-}
-
 // Annotated is the metadata of an object that has routes. Its age decides conflicts, and its annotations make a policy.
 type Annotated struct {
 	Metadata

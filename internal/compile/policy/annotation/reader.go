@@ -97,7 +97,7 @@ func (in *Reader) mustListAddresses(d *Declaration, written string) bool {
 func Diagnostic(object *store.Metadata, prefix, field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) diagnostic.Diagnostic {
 	d := diagnostic.New(object, field, severity, reason, format, args...)
 	if object.Origin != nil {
-		d.Line = cmp.Or(object.Origin.Fields[prefix+field], d.Line)
+		d.Line = cmp.Or(object.Origin.LineOf(prefix+field), d.Line)
 	}
 	return d
 }
