@@ -69,7 +69,7 @@ func TestRereadGivesWhatReadDoes(t *testing.T) {
 	}
 	for _, text := range []string{"# moved\n" + route + "---\n" + gateway, editedRoute("80", "81"), editedRoute("80", "0")} {
 		want, got := read(text), Reread("f", strings.NewReader(text), "default", last)
-		if diff := cmp.Diff(want.Objects, got.Objects) + cmp.Diff(want.Faults, got.Faults, cmpopts.EquateComparable(store.FieldLine{})); diff != "" {
+		if diff := cmp.Diff(want.Objects, got.Objects, cmpopts.EquateComparable(store.FieldLine{})) + cmp.Diff(want.Faults, got.Faults); diff != "" {
 			t.Errorf("%s: %s", text, diff)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
@@ -92,7 +93,7 @@ func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 				t.Errorf("the host is on line %d, want %d", line, c.hostLine)
 			}
 			got.Origin = want.Origin
-			if diff := cmp.Diff(want, got); diff != "" {
+			if diff := cmp.Diff(want, got, cmpopts.EquateComparable(store.FieldLine{})); diff != "" {
 				t.Error(diff)
 			}
 		})
