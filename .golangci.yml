@@ -45,7 +45,10 @@ linters:
           files: ["**/internal/**", "**/cmd/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: k8s.io/client-go/kubernetes$, desc: internal/kube has only the API groups in use}
+            - {pkg: k8s.io/client-go/kubernetes, desc: it links every API group; use internal/kube}
+            - {pkg: k8s.io/client-go/discovery, desc: it links every API group; use internal/kube}
+            - {pkg: k8s.io/client-go/informers, desc: it links every API group; use internal/kube}
+            - {pkg: k8s.io/client-go/tools/leaderelection, desc: it links every API group; use internal/kube}
         engine:
           files: ["**/internal/compile/*.go", "!$test"]
           deny:

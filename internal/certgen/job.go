@@ -51,7 +51,7 @@ func (j *job) run(ctx context.Context) error {
 
 // ensureSecret leaves a usable certificate in the Secret and returns the CAs to trust.
 func (j *job) ensureSecret(ctx context.Context) ([]byte, error) {
-	secrets := j.client.Core.Secrets(j.namespace)
+	secrets := j.client.Secrets(j.namespace)
 	host := j.service + "." + j.namespace + ".svc"
 
 	secret, err := secrets.Get(ctx, j.secret, metav1.GetOptions{})
@@ -94,7 +94,7 @@ func (j *job) ensureSecret(ctx context.Context) ([]byte, error) {
 }
 
 func (j *job) trust(ctx context.Context, ca []byte) error {
-	configurations := j.client.Admission.ValidatingWebhookConfigurations()
+	configurations := j.client.Webhooks
 	configuration, err := configurations.Get(ctx, j.webhook, metav1.GetOptions{})
 	if err != nil {
 		return err

@@ -31,7 +31,13 @@ type data = map[string][]byte
 
 func newJob(objects ...runtime.Object) (*job, *fake.Clientset) {
 	client := fake.NewClientset(objects...)
-	return &job{client: &kube.Client{Core: client.CoreV1(), Admission: client.AdmissionregistrationV1()}, out: io.Discard, namespace: "edge", secret: "cert", service: "hook", webhook: "ingresses"}, client
+	resources := &kube.Client{
+		Secrets: func(namespace string) kube.Resource[*corev1.Secret, *corev1.SecretList] {
+			return client.CoreV1().Secrets(namespace)
+		},
+		Webhooks: client.AdmissionregistrationV1().ValidatingWebhookConfigurations(),
+	}
+	return &job{client: resources, out: io.Discard, namespace: "edge", secret: "cert", service: "hook", webhook: "ingresses"}, client
 }
 
 func secretOf(d data) *corev1.Secret {
@@ -60,11 +66,11 @@ func runJob(t *testing.T, j *job) (data, []byte) {
 	if err := j.run(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	secret, err := j.client.Core.Secrets("edge").Get(t.Context(), "cert", metav1.GetOptions{})
+	secret, err := j.client.Secrets("edge").Get(t.Context(), "cert", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	hook, err := j.client.Admission.ValidatingWebhookConfigurations().Get(t.Context(), "ingresses", metav1.GetOptions{})
+	hook, err := j.client.Webhooks.Get(t.Context(), "ingresses", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

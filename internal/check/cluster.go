@@ -56,7 +56,7 @@ func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*I
 	}
 	in := newInput()
 	in.namespace, in.closings = namespace, map[store.Key]status.Closing{}
-	whole := map[store.Kind]lister{store.KindSecret: namespaced(client.Core.Secrets), store.KindConfigMap: namespaced(client.Core.ConfigMaps)}
+	whole := map[store.Kind]lister{store.KindSecret: namespaced(client.Secrets), store.KindConfigMap: namespaced(client.ConfigMaps)}
 	in.fetch = func(ctx context.Context, key store.Key) (found store.Object, err error) {
 		byName := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
 		if listed, is := in.objects[key].(*store.Data); is { // the API server can then answer from its cache
@@ -71,19 +71,19 @@ func ReadCluster(ctx context.Context, config *rest.Config, namespace string) (*I
 		list    lister
 		options metav1.ListOptions
 	}{
-		{kind: store.KindIngress, list: namespaced(client.Networking.Ingresses)},
-		{kind: store.KindService, list: namespaced(client.Core.Services)},
+		{kind: store.KindIngress, list: namespaced(client.Ingresses)},
+		{kind: store.KindService, list: namespaced(client.Services)},
 		{kind: store.KindSecret, list: namesOf("secrets")},
 		{kind: store.KindConfigMap, list: namesOf("configmaps")},
 		{kind: store.KindClass, list: func(ctx context.Context, _ string, options metav1.ListOptions) (runtime.Object, error) {
-			return client.Networking.IngressClasses().List(ctx, options)
+			return client.IngressClasses.List(ctx, options)
 		}},
 		{kind: store.KindNamespace, list: func(ctx context.Context, _ string, options metav1.ListOptions) (runtime.Object, error) {
-			return client.Core.Namespaces().List(ctx, options)
+			return client.Namespaces.List(ctx, options)
 		}},
-		{"Deployment", namespaced(client.Apps.Deployments), controllers},
-		{"DaemonSet", namespaced(client.Apps.DaemonSets), controllers},
-		{kindEvent, namespaced(client.Core.Events), metav1.ListOptions{LabelSelector: status.ClosingSelector}},
+		{"Deployment", namespaced(client.Deployments), controllers},
+		{"DaemonSet", namespaced(client.DaemonSets), controllers},
+		{kindEvent, namespaced(client.Events), metav1.ListOptions{LabelSelector: status.ClosingSelector}},
 	} {
 		take := func(object runtime.Object) { in.take(feed.kind, object) }
 		err := each(ctx, feed.list, "", feed.options, take)
@@ -122,7 +122,7 @@ func (in *Input) ReadPods(ctx context.Context, config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	return each(ctx, namespaced(client.Discovery.EndpointSlices), "", metav1.ListOptions{}, func(object runtime.Object) { in.take(store.KindSlice, object) })
+	return each(ctx, namespaced(client.EndpointSlices), "", metav1.ListOptions{}, func(object runtime.Object) { in.take(store.KindSlice, object) })
 }
 
 // readGatewayAPI lets no trouble with Gateway API keep the Ingresses from being checked.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/genkan-ingress/genkan/internal/check"
 	"github.com/genkan-ingress/genkan/internal/inspect"
+	"github.com/genkan-ingress/genkan/internal/kube"
 	"github.com/genkan-ingress/genkan/internal/remote"
 )
 
@@ -78,7 +78,7 @@ func (t *target) askPod(command *cobra.Command, ask question) error {
 	} else if err != nil {
 		return err
 	}
-	client, err := corev1client.NewForConfig(config)
+	client, err := kube.New(config)
 	if err != nil {
 		return err
 	}

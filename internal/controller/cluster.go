@@ -70,7 +70,7 @@ func connect(ctx context.Context, options *settings.Options, objects *store.Stor
 		}
 	}
 	if options.TopologyAwareRouting {
-		if node, err := c.client.Core.Nodes().Get(ctx, c.pod.Spec.NodeName, metav1.GetOptions{}); err == nil {
+		if node, err := c.client.Nodes.Get(ctx, c.pod.Spec.NodeName, metav1.GetOptions{}); err == nil {
 			c.zone = node.Labels[corev1.LabelTopologyZone]
 		}
 		if c.zone == "" {
@@ -99,7 +99,7 @@ func fetchPod(ctx context.Context, client *kube.Client, namespace, name string) 
 	ctx, cancel := context.WithTimeout(ctx, apiPatience)
 	defer cancel()
 	for {
-		pod, err := client.Core.Pods(namespace).Get(ctx, name, metav1.GetOptions{})
+		pod, err := client.Pods(namespace).Get(ctx, name, metav1.GetOptions{})
 		switch {
 		case err == nil:
 			return pod, nil
@@ -121,6 +121,6 @@ func fetchPod(ctx context.Context, client *kube.Client, namespace, name string) 
 func (c *cluster) podMayBeDeleted(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	pod, err := c.client.Core.Pods(c.pod.Namespace).Get(ctx, c.pod.Name, metav1.GetOptions{})
+	pod, err := c.client.Pods(c.pod.Namespace).Get(ctx, c.pod.Name, metav1.GetOptions{})
 	return err != nil || pod.UID != c.pod.UID || pod.DeletionTimestamp != nil
 }

@@ -16,10 +16,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes/scheme"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
+	"github.com/genkan-ingress/genkan/internal/kube"
 	"github.com/genkan-ingress/genkan/internal/manifest/schema"
 	"github.com/genkan-ingress/genkan/internal/store"
 )
@@ -219,7 +219,7 @@ func (f *File) skipUnlessMistaken(node *yaml.Node, meta metav1.TypeMeta) {
 	}
 	// Kubernetes adds kinds to the group of Ingress, so there it takes an Ingress's fields to tell.
 	unheardOf := (meta.APIVersion == "v1" || meta.APIVersion == kinds[store.KindIngress].apiVersion && child(child(node, "spec"), "rules") != nil) &&
-		hasMetadata && !scheme.Scheme.Recognizes(meta.GroupVersionKind())
+		hasMetadata && !kube.Knows(meta.GroupVersionKind())
 	for kind := range kinds {
 		if meta.Kind != "" && !kind.IsGatewayAPI() && (unheardOf || strings.EqualFold(string(kind), meta.Kind) || !hasMetadata && strings.HasPrefix(string(kind), meta.Kind)) {
 			f.fault(store.Key{}, node.Line, "kind", "%q is not a kind; write it in full, with its capitals, as in Ingress.", meta.Kind)

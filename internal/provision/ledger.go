@@ -135,7 +135,7 @@ func (r *replica) hasLost(o owner, port int) bool {
 // Follow keeps the store's GatewayPorts as the ledger has them, until ctx ends. The result is closed once they are there.
 func (p *Provisioner) Follow(ctx context.Context) <-chan struct{} {
 	byName := fields.OneTermEqualSelector("metadata.name", p.ledgerName())
-	source := cache.NewListWatchFromClient(p.Client.Core.RESTClient(), "configmaps", p.Pod.Namespace, byName)
+	source := cache.NewListWatchFromClient(p.Client.Core, "configmaps", p.Pod.Namespace, byName)
 	_, informer := inform(source, &corev1.ConfigMap{}, nil, func(object *corev1.ConfigMap, gone bool) {
 		p.replica.mu.Lock()
 		if p.replica.meta = nil; !gone {
@@ -180,7 +180,7 @@ func (p *Provisioner) publish(l ledger) {
 
 // writeLedger fails with a conflict unless the ConfigMap is still as meta describes it. The change takes effect when the watch shows it.
 func (p *Provisioner) writeLedger(ctx context.Context, l ledger, meta *metav1.ObjectMeta) (err error) {
-	configMaps := p.Client.Core.ConfigMaps(p.Pod.Namespace)
+	configMaps := p.Client.ConfigMaps(p.Pod.Namespace)
 	if meta == nil {
 		_, err = configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: p.ledgerName()}, Data: l.data()}, metav1.CreateOptions{})
 	} else {

@@ -212,9 +212,9 @@ func (t *term) watch(ctx context.Context) (synced []cache.DoneChecker) {
 			t.Check(r.key(store.KindGateway))
 		}
 	}
-	ours, core, namespace := labels.Set{instanceLabel: t.instance()}, t.Client.Core.RESTClient(), t.Scope.WatchNamespace
+	ours, core, namespace := labels.Set{instanceLabel: t.instance()}, t.Client.Core, t.Scope.WatchNamespace
 	t.services = run(inform(open(core, "services", namespace, ours), &corev1.Service{}, index, changed))
-	t.slices = run(inform(open(t.Client.Discovery.RESTClient(), "endpointslices", namespace, ours), &discoveryv1.EndpointSlice{}, index, changed))
+	t.slices = run(inform(open(t.Client.Discovery, "endpointslices", namespace, ours), &discoveryv1.EndpointSlice{}, index, changed))
 	t.pods = run(inform(open(core, "pods", t.Pod.Namespace, t.Selector), &corev1.Pod{}, nil, func(*corev1.Pod, bool) {
 		for _, key := range t.owners() {
 			t.Check(key)

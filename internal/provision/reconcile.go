@@ -122,7 +122,7 @@ func (t *term) dropLostPorts(ctx context.Context, key store.Key) (failure error)
 			}
 		}
 		if !reflect.DeepEqual(old, service) {
-			_, err := t.Client.Core.Services(service.Namespace).Update(ctx, service, metav1.UpdateOptions{})
+			_, err := t.Client.Services(service.Namespace).Update(ctx, service, metav1.UpdateOptions{})
 			failure = cmp.Or(failure, err)
 		}
 	}
@@ -164,7 +164,7 @@ func (t *term) isFor(service *corev1.Service, object *store.Gateway) bool {
 
 // apply creates the Service if old is nil, and else mends it.
 func (t *term) apply(ctx context.Context, object *store.Gateway, old, want *corev1.Service) (*corev1.Service, error) {
-	services := t.Client.Core.Services(want.Namespace)
+	services := t.Client.Services(want.Namespace)
 	if old == nil {
 		found, err := services.Get(ctx, want.Name, metav1.GetOptions{})
 		switch {
@@ -222,10 +222,10 @@ func (t *term) remove(ctx context.Context, key store.Key, unwanted func(r record
 		}
 	}
 	for _, slice := range madeFor[*discoveryv1.EndpointSlice](t.slices, key) {
-		remove(slice, t.Client.Discovery.EndpointSlices(slice.Namespace).Delete)
+		remove(slice, t.Client.EndpointSlices(slice.Namespace).Delete)
 	}
 	for _, service := range madeFor[*corev1.Service](t.services, key) {
-		remove(service, t.Client.Core.Services(service.Namespace).Delete)
+		remove(service, t.Client.Services(service.Namespace).Delete)
 	}
 	return failure
 }

@@ -34,7 +34,7 @@ func (t *term) syncSlices(ctx context.Context, service, want *corev1.Service, po
 	}
 	for _, slice := range madeFor[*discoveryv1.EndpointSlice](t.slices, r.key(store.KindGateway)) {
 		if slice.Namespace == service.Namespace && !slices.Contains(families, corev1.IPFamily(slice.AddressType)) {
-			failure = cmp.Or(failure, t.Client.Discovery.EndpointSlices(slice.Namespace).Delete(ctx, slice.Name, metav1.DeleteOptions{}))
+			failure = cmp.Or(failure, t.Client.EndpointSlices(slice.Namespace).Delete(ctx, slice.Name, metav1.DeleteOptions{}))
 		}
 	}
 	for _, family := range families {
@@ -54,7 +54,7 @@ func (t *term) syncSlices(ctx context.Context, service, want *corev1.Service, po
 }
 
 func (t *term) writeSlice(ctx context.Context, want *discoveryv1.EndpointSlice) error {
-	client := t.Client.Discovery.EndpointSlices(want.Namespace)
+	client := t.Client.EndpointSlices(want.Namespace)
 	item, found, _ := t.slices.Get(want)
 	if !found {
 		_, err := client.Create(ctx, want, metav1.CreateOptions{})
@@ -84,7 +84,7 @@ func (t *term) followPods(ctx context.Context, key store.Key, pods []*corev1.Pod
 			return p.Port != nil && t.replica.hasLost(r.owner, int(*p.Port))
 		})
 		if slice.Endpoints = endpoints(pods, slice.AddressType); !equality.Semantic.DeepEqual(old, slice) {
-			_, err := t.Client.Discovery.EndpointSlices(slice.Namespace).Update(ctx, slice, metav1.UpdateOptions{})
+			_, err := t.Client.EndpointSlices(slice.Namespace).Update(ctx, slice, metav1.UpdateOptions{})
 			failure = cmp.Or(failure, err)
 		}
 	}
@@ -99,7 +99,7 @@ func (t *term) handOver(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	own, err := t.Client.Core.Pods(t.Pod.Namespace).Get(ctx, t.Pod.Name, metav1.GetOptions{})
+	own, err := t.Client.Pods(t.Pod.Namespace).Get(ctx, t.Pod.Name, metav1.GetOptions{})
 	if err != nil || own.DeletionTimestamp == nil {
 		return
 	}

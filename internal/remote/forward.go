@@ -8,11 +8,12 @@ import (
 	"net/http"
 	"time"
 
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
+
+	"github.com/genkan-ingress/genkan/internal/kube"
 )
 
 const connectTimeout = 30 * time.Second
@@ -50,11 +51,11 @@ func Forward(ctx context.Context, config *rest.Config, pod Pod) (address string,
 
 // dialerOf tries WebSockets and then SPDY, as API servers and the proxies before them may know only one.
 func dialerOf(config *rest.Config, pod Pod) (httpstream.Dialer, error) {
-	client, err := corev1client.NewForConfig(config)
+	client, err := kube.New(config)
 	if err != nil {
 		return nil, err
 	}
-	url := client.RESTClient().Post().Resource("pods").Namespace(pod.Namespace).Name(pod.Name).SubResource("portforward").URL()
+	url := client.Core.Post().Resource("pods").Namespace(pod.Namespace).Name(pod.Name).SubResource("portforward").URL()
 	webSocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(url, config)
 	if err != nil {
 		return nil, err

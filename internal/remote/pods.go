@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/genkan-ingress/genkan/internal/kube"
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
 
@@ -50,7 +50,7 @@ func (p Pod) ClassFlags() map[string]string {
 func (p Pod) installation() string { return p.Namespace + " " + p.options.ControllerClass }
 
 // Find returns the pod to ask. Of several controllers it chooses none: anybody can label a pod like a controller's.
-func Find(ctx context.Context, client corev1client.PodsGetter, wanted Wanted) (Pod, error) {
+func Find(ctx context.Context, client *kube.Client, wanted Wanted) (Pod, error) {
 	listed, err := list(ctx, client, wanted)
 	if apierrors.IsForbidden(err) {
 		return Pod{}, UnreachableError{errors.New("you may not list the controller's pods; name its namespace with -n, or a pod with --pod")}
@@ -89,7 +89,7 @@ func several(pods []Pod) error {
 	return errors.New(text)
 }
 
-func list(ctx context.Context, client corev1client.PodsGetter, wanted Wanted) ([]corev1.Pod, error) {
+func list(ctx context.Context, client *kube.Client, wanted Wanted) ([]corev1.Pod, error) {
 	if wanted.Name != "" && wanted.Namespace != "" { // this needs no right to list
 		pod, err := client.Pods(wanted.Namespace).Get(ctx, wanted.Name, metav1.GetOptions{})
 		if err != nil {

@@ -114,15 +114,15 @@ func listWatch[L runtime.Object](client listWatcher[L], labelSelector string) *c
 func (c *Cluster) open(f watchTarget) (*cache.ListWatch, runtime.Object) {
 	switch f.kind {
 	case store.KindIngress:
-		return listWatch(c.client.Networking.Ingresses(f.namespace), ""), &networkingv1.Ingress{}
+		return listWatch(c.client.Ingresses(f.namespace), ""), &networkingv1.Ingress{}
 	case store.KindClass:
-		return listWatch(c.client.Networking.IngressClasses(), ""), &networkingv1.IngressClass{}
+		return listWatch(c.client.IngressClasses, ""), &networkingv1.IngressClass{}
 	case store.KindService:
-		return listWatch(c.client.Core.Services(f.namespace), ""), &corev1.Service{}
+		return listWatch(c.client.Services(f.namespace), ""), &corev1.Service{}
 	case store.KindSlice:
-		return listWatch(c.client.Discovery.EndpointSlices(f.namespace), ""), &discoveryv1.EndpointSlice{}
+		return listWatch(c.client.EndpointSlices(f.namespace), ""), &discoveryv1.EndpointSlice{}
 	case store.KindNamespace:
-		return listWatch(c.client.Core.Namespaces(), c.scope.WatchNamespaceSelector), &corev1.Namespace{}
+		return listWatch(c.client.Namespaces, c.scope.WatchNamespaceSelector), &corev1.Namespace{}
 	}
 	resource := map[store.Kind]string{store.KindSecret: "secrets", store.KindConfigMap: "configmaps"}[f.kind]
 	return listWatch(c.names.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace(f.namespace), ""), &metav1.PartialObjectMetadata{}

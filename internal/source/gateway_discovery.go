@@ -26,7 +26,7 @@ func (c *Cluster) discover(ctx context.Context) (servedVersions, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	get := func(version string, into runtime.Object) error {
-		text, err := c.client.Server.RESTClient().Get().AbsPath("/apis", gatewayv1.GroupName, version).SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
+		text, err := c.client.Core.Get().AbsPath("/apis", gatewayv1.GroupName, version).SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
 		if err != nil {
 			return err
 		}

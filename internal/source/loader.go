@@ -82,13 +82,13 @@ func (c *Cluster) fetch(ctx context.Context, key store.Key, version string) (run
 		ResourceVersion: version, ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
 	}
 	if key.Kind == store.KindSecret {
-		list, err := c.client.Core.Secrets(key.Namespace).List(ctx, byName)
+		list, err := c.client.Secrets(key.Namespace).List(ctx, byName)
 		if err != nil || len(list.Items) == 0 {
 			return nil, err
 		}
 		return &list.Items[0], nil
 	}
-	list, err := c.client.Core.ConfigMaps(key.Namespace).List(ctx, byName)
+	list, err := c.client.ConfigMaps(key.Namespace).List(ctx, byName)
 	if err != nil || len(list.Items) == 0 {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (w *Writer) watchService(ctx context.Context, changed chan<- struct{}) {
 		}
 	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(w.client.Core.RESTClient(), "services", ref.Namespace, fields.OneTermEqualSelector("metadata.name", ref.Name)),
+		ListerWatcher: cache.NewListWatchFromClient(w.client.Core, "services", ref.Namespace, fields.OneTermEqualSelector("metadata.name", ref.Name)),
 		ObjectType:    &corev1.Service{},
 		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: func(any) { notify() }, UpdateFunc: func(_, _ any) { notify() }},
 	})
@@ -103,7 +103,7 @@ func (w *Writer) addresses(ctx context.Context) (addressList, error) {
 	case w.options.PublishStatusAddress != "":
 		return toList(value.List(w.options.PublishStatusAddress)), nil
 	case ref.Name != "":
-		service, err := w.client.Core.Services(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		service, err := w.client.Services(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, fmt.Errorf("--publish-service: %w", err)
 		}
@@ -164,7 +164,7 @@ func (w *Writer) replicas(ctx context.Context) ([]corev1.Pod, error) {
 	if len(common) == 0 {
 		return []corev1.Pod{*w.pod}, nil
 	}
-	pods, err := w.client.Core.Pods(w.pod.Namespace).List(ctx, metav1.ListOptions{LabelSelector: common.String()})
+	pods, err := w.client.Pods(w.pod.Namespace).List(ctx, metav1.ListOptions{LabelSelector: common.String()})
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +183,7 @@ func (w *Writer) nodeAddresses(ctx context.Context) (names []string, err error) 
 		if pod.Spec.NodeName == "" || !ready && pod.Name != w.pod.Name { // the leader knows that it serves
 			continue
 		}
-		node, err := w.client.Core.Nodes().Get(ctx, pod.Spec.NodeName, metav1.GetOptions{})
+		node, err := w.client.Nodes.Get(ctx, pod.Spec.NodeName, metav1.GetOptions{})
 		if err != nil {
 			return nil, fmt.Errorf("%w; without access to nodes, give --publish-service or --publish-status-address", err)
 		}

@@ -104,7 +104,7 @@ func (r *Reporter) label(ctx context.Context, event standingEvent, value string)
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%s}},"lastTimestamp":%q}`, ClosingSelector, value, time.Now().UTC().Format(time.RFC3339))
-	_, err := r.client.Core.Events(event.namespace).Patch(ctx, event.name, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err := r.client.Events(event.namespace).Patch(ctx, event.name, types.MergePatchType, patch, metav1.PatchOptions{})
 	if apierrors.IsForbidden(err) {
 		return nil
 	}

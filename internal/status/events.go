@@ -219,7 +219,7 @@ func (r *Reporter) raise(ctx context.Context, subject corev1.ObjectReference, ev
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	now, events := metav1.Now(), r.client.Core.Events(eventNamespace(subject))
+	now, events := metav1.Now(), r.client.Events(eventNamespace(subject))
 	name := eventName(subject, reason, message)
 	_, err := events.Create(ctx, &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: name}, InvolvedObject: subject, Source: corev1.EventSource{Component: "genkan"},

@@ -20,7 +20,10 @@ func TestEventAboutCertificateIsRenewedUntilMended(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const eventLife = time.Hour
 		api, key := &clienttesting.Fake{}, store.Key{Kind: store.KindIngress, Namespace: "shop", Name: "web"}
-		reporter := NewReporter(&kube.Client{Core: &fake.FakeCoreV1{Fake: api}}, nil, store.New())
+		events := func(namespace string) kube.Resource[*corev1.Event, *corev1.EventList] {
+			return (&fake.FakeCoreV1{Fake: api}).Events(namespace)
+		}
+		reporter := NewReporter(&kube.Client{Events: events}, nil, store.New())
 		var mended atomic.Bool
 		go reporter.Run(t.Context(), func(store.Key) []diagnostic.Diagnostic {
 			found := []diagnostic.Diagnostic{{Object: key, Severity: diagnostic.Warning, Reason: diagnostic.Unknown, Message: "is unknown."}}

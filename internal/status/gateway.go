@@ -177,7 +177,7 @@ func (g *Gateways) patch(ctx context.Context, key store.Key, seen *source.Observ
 	if err != nil {
 		return err
 	}
-	return g.writer.client.Server.RESTClient().Patch(types.MergePatchType).AbsPath("/apis", gatewayv1.GroupName, seen.Version).
+	return g.writer.client.Core.Patch(types.MergePatchType).AbsPath("/apis", gatewayv1.GroupName, seen.Version).
 		NamespaceIfScoped(key.Namespace, key.Namespace != "").Resource(key.Kind.Resource()).Name(key.Name).SubResource("status").
 		SetHeader("Accept", "application/json").Param("fieldValidation", "Ignore"). // older CRDs lack some fields
 		Body(body).Do(ctx).Error()

@@ -8,9 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/leaderelection"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/genkan-ingress/genkan/internal/kube"
 )
 
 // Run stands for election and writes while it leads, until ctx ends. onLead hears when that changes.
@@ -18,10 +17,7 @@ func (w *Writer) Run(ctx context.Context, served Served, onLead func(leading boo
 	if w.gateways != nil {
 		go w.gateways.Provisioner.Confirm(ctx)
 	}
-	var term sync.Mutex // the elector does not wait for one term to end before the next starts
 	lead := func(ctx context.Context) {
-		term.Lock()
-		defer term.Unlock()
 		onLead(true)
 		defer onLead(false)
 		var running sync.WaitGroup
@@ -36,20 +32,10 @@ func (w *Writer) Run(ctx context.Context, served Served, onLead func(leading boo
 	}
 	if w.options.DisableLeaderElection {
 		lead(ctx)
+		return
 	}
-	for ttl := w.options.ElectionTTL; ctx.Err() == nil; { // a lost Lease is stood for again
-		leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
-			Lock: &resourcelock.LeaseLock{
-				LeaseMeta:  metav1.ObjectMeta{Namespace: w.pod.Namespace, Name: w.options.ElectionID},
-				Client:     w.client.Coordination,
-				LockConfig: resourcelock.ResourceLockConfig{Identity: w.pod.Name},
-			},
-			LeaseDuration: ttl, RenewDeadline: ttl / 2, RetryPeriod: min(ttl/4, 2*time.Second), ReleaseOnCancel: true,
-			Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: lead, OnStoppedLeading: func() {}},
-		})
-	}
-	term.Lock() // wait for the last term to end
-	defer term.Unlock()
+	election := kube.Election{Leases: w.client.Leases(w.pod.Namespace), Name: w.options.ElectionID, Candidate: w.pod.Name, TTL: w.options.ElectionTTL}
+	election.Run(ctx, lead)
 }
 
 // ClearIfLast takes the addresses out of the Ingresses, if the flags ask for that and no other replica stays.

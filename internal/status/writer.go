@@ -170,11 +170,10 @@ func (w *Writer) update(ctx context.Context, key store.Key, served Served) error
 func (w *Writer) write(ctx context.Context, key store.Key, addresses addressList) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	ingresses := w.client.Networking.Ingresses(key.Namespace)
-	ingress, err := ingresses.Get(ctx, key.Name, metav1.GetOptions{})
+	ingress, err := w.client.Ingresses(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
 	if err == nil && fingerprint(ingress.Status.LoadBalancer.Ingress) != fingerprint(addresses) {
 		ingress.Status.LoadBalancer.Ingress = addresses
-		_, err = ingresses.UpdateStatus(ctx, ingress, metav1.UpdateOptions{})
+		err = w.client.Networking.Put().Namespace(key.Namespace).Resource("ingresses").Name(key.Name).SubResource("status").Body(ingress).Do(ctx).Error()
 	}
 	if apierrors.IsNotFound(err) {
 		return nil
