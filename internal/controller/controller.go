@@ -5,8 +5,6 @@ package controller
 import (
 	"context"
 	"log/slog"
-	"os"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -14,16 +12,11 @@ import (
 	"github.com/genkan-ingress/genkan/internal/settings"
 )
 
-// gcPercent is low because the heap is mostly objects that stay, and a change makes little garbage.
-const gcPercent = 35
-
 // Run serves until stop ends, and then drains. When abort ends, it stops at once.
 func Run(abort, stop context.Context, options *settings.Options) error {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	ctx, cancel := context.WithCancel(abort)
 	defer cancel()
+	keepHeapSmall(ctx)
 	// Until NGINX runs there is nothing to drain, so a stop ends the start at once.
 	started := context.AfterFunc(stop, cancel)
 	var err error
