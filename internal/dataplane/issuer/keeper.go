@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/util/workqueue"
-
 	"github.com/genkan-ingress/genkan/internal/fair"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
@@ -35,7 +33,7 @@ type Options struct {
 // Keeper keeps the certificates in use complete and stapled. It is safe for concurrent use.
 type Keeper struct {
 	client  *client
-	queue   workqueue.TypedRateLimitingInterface[string]
+	queue   *fair.Queue[string]
 	changed chan struct{}
 
 	mu      sync.Mutex
