@@ -8,14 +8,12 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -92,41 +90,6 @@ func (c *Cluster) watchTargets() []watchTarget {
 	return targets
 }
 
-type listWatcher[L runtime.Object] interface {
-	List(context.Context, metav1.ListOptions) (L, error)
-	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
-}
-
-func listWatch[L runtime.Object](client listWatcher[L], labelSelector string) *cache.ListWatch {
-	return &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			options.LabelSelector = labelSelector
-			return client.List(ctx, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector = labelSelector
-			return client.Watch(ctx, options)
-		},
-	}
-}
-
-func (c *Cluster) open(f watchTarget) (*cache.ListWatch, runtime.Object) {
-	switch f.kind {
-	case store.KindIngress:
-		return listWatch(c.client.Ingresses(f.namespace), ""), &networkingv1.Ingress{}
-	case store.KindClass:
-		return listWatch(c.client.IngressClasses, ""), &networkingv1.IngressClass{}
-	case store.KindService:
-		return listWatch(c.client.Services(f.namespace), ""), &corev1.Service{}
-	case store.KindSlice:
-		return listWatch(c.client.EndpointSlices(f.namespace), ""), &discoveryv1.EndpointSlice{}
-	case store.KindNamespace:
-		return listWatch(c.client.Namespaces, c.scope.WatchNamespaceSelector), &corev1.Namespace{}
-	}
-	resource := map[store.Kind]string{store.KindSecret: "secrets", store.KindConfigMap: "configmaps"}[f.kind]
-	return listWatch(c.names.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace(f.namespace), ""), &metav1.PartialObjectMetadata{}
-}
-
 // Start implements Source.
 func (c *Cluster) Start(ctx context.Context) error {
 	var gateways *gatewayWatches
@@ -135,7 +98,8 @@ func (c *Cluster) Start(ctx context.Context) error {
 	}
 	var listed []chan struct{}
 	for _, f := range c.watchTargets() {
-		source, example := c.open(f)
+		target := c.newTarget(f)
+		source, example := target.open()
 		if _, err := source.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) && f.optional {
 			c.noAccess[f.kind] = true
 			slog.Warn("RBAC forbids listing this kind; going on without it", "kind", f.kind, "namespace", f.namespace)
@@ -143,7 +107,6 @@ func (c *Cluster) Start(ctx context.Context) error {
 		} else if apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
 			return fmt.Errorf("%w; grant list and watch, or keep to one namespace with --watch-namespace", err)
 		}
-		target := c.newTarget(f)
 		listed = append(listed, target.listed)
 		go newReflector(source, example, target).RunWithContext(ctx)
 	}
@@ -200,6 +163,12 @@ type trimmed struct {
 	observed  *Observed
 }
 
+// GetObjectKind implements runtime.Object.
+func (t *trimmed) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object. A trimmed object never changes.
+func (t *trimmed) DeepCopyObject() runtime.Object { return t }
+
 // GetObjectMeta lets the reflector make a key.
 func (t *trimmed) GetObjectMeta() metav1.Object {
 	return &metav1.ObjectMeta{Namespace: t.object.Meta().Namespace, Name: t.object.Meta().Name}
@@ -212,7 +181,12 @@ func (s *reflectorStore) trim(item any) *trimmed {
 	case *metav1.PartialObjectMetadata:
 		return &trimmed{object: store.Unloaded(s.kind, o)}
 	case *networkingv1.Ingress:
-		return &trimmed{object: store.Convert(o), addresses: o.Status.LoadBalancer.Ingress}
+		// The decoded map is kept. One that is dropped for a copy leaves a hole beside that, and so costs as much again.
+		bare := *o
+		bare.Annotations = nil
+		ingress := store.Convert(&bare).(*store.Ingress)
+		ingress.Annotations = store.TrimAnnotations(o.Annotations)
+		return &trimmed{object: ingress, addresses: o.Status.LoadBalancer.Ingress}
 	case *gatewayItem:
 		return o.trim(s.kind, s.version)
 	}

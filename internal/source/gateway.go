@@ -263,7 +263,7 @@ func (g *gatewayWatches) listAndWatch(ctx context.Context, w *kindWatch) (err er
 	if !slices.Contains(knownVersions, w.target.version) {
 		return errUnknownVersion
 	} else if w.target.kind == store.KindNamespace {
-		source, example = g.open(w.target.watchTarget)
+		source, example = w.target.open()
 	} else if source, err = g.openGatewayKind(w.target.watchTarget, w.target.version); err != nil {
 		return err
 	}

@@ -163,9 +163,16 @@ func convertGatewayAPI(object runtime.Object) Object {
 }
 
 func annotated(kind Kind, o metav1.Object) Annotated {
-	annotations := maps.Clone(o.GetAnnotations())
+	return Annotated{metadata(kind, o), o.GetCreationTimestamp().Time, TrimAnnotations(maps.Clone(o.GetAnnotations()))}
+}
+
+// TrimAnnotations cuts annotations down in place, and returns them.
+func TrimAnnotations(annotations map[string]string) map[string]string {
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
-	return Annotated{metadata(kind, o), o.GetCreationTimestamp().Time, annotations}
+	for key, text := range annotations {
+		annotations[shared(key)] = shared(text) // this replaces the key's copy too
+	}
+	return annotations
 }
 
 func versioned(kind Kind, o metav1.Object) Versioned {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -192,8 +193,11 @@ func loaded(kind Kind, o metav1.Object, values map[string]string) *Data {
 }
 
 func metadata(kind Kind, o metav1.Object) Metadata {
-	return Metadata{Key: Key{kind, o.GetNamespace(), o.GetName()}, UID: o.GetUID()}
+	return Metadata{Key: Key{kind, shared(o.GetNamespace()), o.GetName()}, UID: o.GetUID()}
 }
+
+// shared returns one copy of a text for all the objects that have it and arrive at about the same time.
+func shared(text string) string { return unique.Make(text).Value() }
 
 func convertService(o *corev1.Service) *Service {
 	service := &Service{Metadata: metadata(KindService, o)}

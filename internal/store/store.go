@@ -137,7 +137,7 @@ func (s *Store) HasChange(key Key) bool {
 func (s *Store) TakeChanges() []Key {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	keys := slices.Collect(maps.Keys(s.changed))
+	keys := slices.AppendSeq(make([]Key, 0, len(s.changed)), maps.Keys(s.changed))
 	s.changed = map[Key]struct{}{} // a cleared map would keep the size of the first listing
 	return keys
 }
