@@ -35,6 +35,8 @@ type Compiler struct {
 	index     *index
 	dirty     dirtySet
 	delta     *Delta
+	// spareReads is the list of a finished view, for the next to fill.
+	spareReads []store.Key
 	// generation is that of the last delta.
 	generation uint64
 
@@ -131,6 +133,7 @@ func (c *Compiler) Update(changed []store.Key) *Delta {
 // finish records what a unit has read, and reports whether its result can be used.
 func (c *Compiler) finish(v *View) (usable bool) {
 	c.index.record(v.unit, v.reads)
+	c.spareReads, v.reads = v.reads[:0], nil
 	c.quota(v.unit.Kind).record(v.unit, v.asks)
 	c.delta.Wanted = append(c.delta.Wanted, v.wanted...)
 	c.delta.Unsure = append(c.delta.Unsure, v.unsure...)

@@ -93,7 +93,7 @@ func (c *Compiler) Serves(object store.Key) bool {
 func (c *Compiler) Served() []store.Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Collect(maps.Keys(c.results))
+	return slices.AppendSeq(make([]store.Key, 0, len(c.results)), maps.Keys(c.results))
 }
 
 // Loading reports whether one of these hosts stays as it was until a Secret or ConfigMap has loaded.

@@ -36,7 +36,11 @@ type View struct {
 	preview bool
 }
 
-func (c *Compiler) view(unit store.Key) *View { return &View{c: c, unit: unit} }
+func (c *Compiler) view(unit store.Key) *View {
+	v := &View{c: c, unit: unit, reads: c.spareReads}
+	c.spareReads = nil
+	return v
+}
 
 // Options returns the compiler's options.
 func (v *View) Options() *Options { return &v.c.options }

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"log/slog"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -134,7 +133,6 @@ func (l *loop) beginServing(ctx context.Context) {
 	if l.compiler.Memory().BrokenGuard == "" {
 		slog.Info("ready", l.counts()...)
 	}
-	debug.FreeOSMemory() // compiling everything needs far more than what follows
 	select {
 	case <-l.serving: // it has ended unused
 	default:

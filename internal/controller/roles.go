@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -39,10 +38,7 @@ func runProxy(ctx, stop context.Context, started func() bool, options *settings.
 		return err
 	}
 	defer proxy.Close()
-	proxy.OnReady = func() {
-		slog.Info("NGINX serves all that the watcher has sent")
-		debug.FreeOSMemory() // the first update needs far more than what follows
-	}
+	proxy.OnReady = func() { slog.Info("NGINX serves all that the watcher has sent") }
 	client = link.NewClient(options.WatcherSocket, proxy, waf.Summarize())
 	metrics.AddLink(registry, options.ControllerClass, client)
 	if err := serveHealth(ctx, options, proxy, scrape); err != nil {

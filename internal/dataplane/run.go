@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/issuer"
@@ -151,6 +152,9 @@ func (p *Proxy) absorb(ctx context.Context, update *Update) {
 	p.publisher.Absorb(delta, p.config)
 	if p.Observer != nil {
 		p.Observer.Absorbed(delta)
+	}
+	if update.Full { // the whole model as Go values is garbage from here on, and NGINX is about to need the memory
+		go debug.FreeOSMemory()
 	}
 }
 

@@ -44,7 +44,8 @@ type Writer struct {
 	// seen holds each Ingress's addresses as the watch last showed them.
 	seen map[store.Key]unique.Handle[string]
 	// wanted is empty until the controller's address is known, and is never emptied again.
-	wanted addressList
+	wanted      addressList
+	wantedPrint unique.Handle[string]
 	// The queues take nothing unless this replica leads. Gateway API has its own, so that its trouble delays no Ingress.
 	queue, gatewayQueue keyQueue
 }
@@ -84,7 +85,7 @@ func (w *Writer) Observe(key store.Key, addresses addressList, gone bool) {
 func (w *Writer) Check(key store.Key) {
 	w.mu.Lock()
 	seen, known := w.seen[key]
-	differs := known && len(w.wanted) > 0 && seen != fingerprint(w.wanted)
+	differs := known && len(w.wanted) > 0 && seen != w.wantedPrint
 	w.mu.Unlock()
 	if differs {
 		w.enqueue(key)
@@ -121,7 +122,7 @@ func (w *Writer) lead(ctx context.Context, served Served) {
 	}
 	w.followAddresses(ctx, func(addresses addressList) {
 		w.mu.Lock()
-		w.wanted = addresses
+		w.wanted, w.wantedPrint = addresses, fingerprint(addresses)
 		w.mu.Unlock()
 		for _, key := range served.Served() {
 			w.Check(key)

@@ -133,12 +133,11 @@ func (t *tables) setSettings(settings model.Settings) {
 
 // set replaces an entry, or deletes it if that is nil.
 func set[T any](t *table, name string, entry *T) {
-	text := ""
+	var text strings.Builder // Marshal's bytes would leave a hole of the same size beside each text
 	if entry != nil {
-		encoded, _ := json.Marshal(entry) // the model is plain data
-		text = string(encoded)
+		_ = json.NewEncoder(&text).Encode(entry) // the model is plain data
 	}
-	t.set(name, text)
+	t.set(name, strings.TrimSuffix(text.String(), "\n"))
 }
 
 func (t *table) set(name, text string) {
