@@ -1,5 +1,5 @@
 // Package kube is a client of the resources that Genkan uses. Each of client-go's typed clients, and its
-// leader election, links every API group and registers it at the start, which costs over 10 MiB of memory.
+// leader election, links every API group and registers it at the start, which adds 15 MiB to the binary.
 package kube
 
 import (
