@@ -83,7 +83,7 @@ func (r *run) changeCrowd(c crowd) float64 {
 		await(name, backendIP)
 		r.fleet.Put(c.member(r.fleet, name, "other"))
 		await(name, otherBackendIP)
-		r.fleet.Delete(c.member(r.fleet, name, "other"))
+		r.fleet.Remove(c.member(r.fleet, name, "other")) // Delete would have NGINX list every host
 		await(name, "")
 	}
 	p.awaitIdle()
