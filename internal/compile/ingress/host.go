@@ -202,9 +202,9 @@ func (b *hostBuilder) label() string { return compile.HostLabel(b.ruleHost) }
 
 func (b *hostBuilder) report(ing *ingress, field string, severity diagnostic.Severity, reason diagnostic.Reason, format string, args ...any) *diagnostic.Diagnostic {
 	d := annotation.Diagnostic(&ing.Metadata, b.Options().AnnotationsPrefix+"/", field, severity, reason, format, args...)
-	findings := append(b.diagnostics()[ing.Key], d)
-	b.record.Diagnostics[ing.Key] = findings
-	return &findings[len(findings)-1]
+	all := b.diagnostics()
+	all[ing.Key] = append(all[ing.Key], d)
+	return &all[ing.Key][len(all[ing.Key])-1]
 }
 
 // diagnostics returns those of the record, for writing.
