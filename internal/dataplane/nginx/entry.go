@@ -12,6 +12,9 @@ func (d *Data) RoutesFirst() bool { return d.routesFirst }
 // and OpenSSL's own first choice is the slowest. Lua puts the server's order back for TLS 1.2.
 func (d *Data) ClientsChooseSuite() bool { return d.routesFirst && d.Config.Data["ssl-ciphers"] == "" }
 
+// addsType stands in for the three add_header of the http block, as only external auth needs the other two.
+const addsType = "add_header Content-Type $genkan_added_type always;"
+
 func (s *Server) plainLocation(profile *model.Profile) Location {
 	l := Location{Profile: new(*profile), Root: s.Root, BesideSnippet: s.HasSnippet(), outer: s.outer}
 	l.enlargeBuffer()
@@ -21,13 +24,16 @@ func (s *Server) plainLocation(profile *model.Profile) Location {
 
 func (s *Server) entryLocation(profile *model.Profile) Location {
 	l := s.plainLocation(profile)
-	// Of two `if` blocks the last one counts. Until a route is known, only HSTS needs the header filter.
-	filtered := "$https"
-	if s.Root.RoutesFirst() {
-		filtered = "$genkan_filters_response"
-		l.Snippet += `if ($genkan_only_hsts) { more_set_headers "Strict-Transport-Security: $genkan_only_hsts"; }` + "\n"
+	const headerFilter = "header_filter_by_lua_block { genkan.header_filter() }"
+	if !s.Root.RoutesFirst() {
+		// Until a route is known, only HSTS needs it. Of two `if` blocks the last one counts, so this one also overrules the first release's.
+		l.Snippet += "if ($https) { " + headerFilter + " }\n"
+		return l
 	}
-	l.Snippet += "if (" + filtered + ") { header_filter_by_lua_block { genkan.header_filter() } }\n"
+	// The empty add_header keeps those of the http block from being worked out for every response.
+	l.Snippet += `add_header Content-Type "";
+if ($genkan_only_hsts) { more_set_headers "Strict-Transport-Security: $genkan_only_hsts"; }
+if ($genkan_filters_response) { ` + headerFilter + " " + addsType + " }\n"
 	return l
 }
 
@@ -38,7 +44,9 @@ func (s *Server) leanLocations(entry *model.Profile, profiles []*model.Profile) 
 		resized := *profile
 		resized.Buffer, resized.LargeBuffer = entry.Buffer, entry.LargeBuffer
 		if profile.ID != entry.ID && resized.WithID().ID == entry.ID {
-			locations = append(locations, s.plainLocation(profile))
+			l := s.plainLocation(profile)
+			l.Snippet += addsType + "\n"
+			locations = append(locations, l)
 		}
 	}
 	return locations

@@ -1,5 +1,6 @@
 -- Sends plain requests to HTTPS.
 local boot = require("genkan.boot")
+local vars = require("genkan.ffi.vars")
 
 local var = ngx.var
 
@@ -7,7 +8,7 @@ local var = ngx.var
 local _M = { name = "httpsRedirect", order = { rewrite = 80 } }
 
 function _M.request(state, config)
-  if var.pass_access_scheme ~= "http" or state.route.action == "addSlash" then
+  if vars.get("pass_access_scheme") ~= "http" or state.route.action == "addSlash" then
     return nil
   end
   local authority, uri = var.best_http_host, var.request_uri

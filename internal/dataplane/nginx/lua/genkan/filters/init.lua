@@ -16,7 +16,8 @@ local boot = require("genkan.boot")
 ---@class Filter
 ---@field name string the policy's field with its configuration
 ---@field order FilterOrder
----@field prepare (fun(config: any, policy: table): any)? runs once for each version of the host
+---@field prepare (fun(config: any, policy: table): any)? runs once for all equal policies, or for each that it asks for `source`;
+--- it must not keep the policy to read that later
 ---@field request Step?
 ---@field response (fun(state: State, config: any))?
 ---@field always boolean? runs even without configuration

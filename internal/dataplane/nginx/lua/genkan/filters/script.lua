@@ -6,6 +6,7 @@ local request = require("genkan.request")
 local response_headers = require("genkan.filters.response_headers")
 local template = require("genkan.request.template")
 local traces = require("genkan.traces")
+local vars = require("genkan.ffi.vars")
 
 local var = ngx.var
 
@@ -68,7 +69,7 @@ function _M.prepare(steps, policy)
 end
 
 local function may_name_groups(regex)
-  return regex:find("(?<", 1, true) or regex:find("(?P<", 1, true) or regex:find("(?'", 1, true)
+  return regex:find("<", 1, true) or regex:find("'", 1, true)
 end
 
 local function match(state, subject, regex)
@@ -102,14 +103,19 @@ local function holds(state, when)
   return (not result) == (when.negate or false), err
 end
 
+local function regex_of(route)
+  route.rewriteFrom = route.rewriteFrom or "(?i)" .. route.path
+  return route.rewriteFrom
+end
+
 local function run_rewrite(state, rewrite)
-  local uri = var.uri
-  local matched, err = match(state, uri, rewrite.regex or state.route.rewriteFrom or "(?i)" .. state.route.path)
+  local uri = vars.get("uri")
+  local matched, err = match(state, uri, rewrite.regex or regex_of(state.route))
   if not matched then
     return err and 500
   end
   local path, query = rewrite.path(state), rewrite.query and rewrite.query(state)
-  local old_query = not rewrite.dropQuery and var.args or ""
+  local old_query = (query or rewrite.redirect) and not rewrite.dropQuery and var.args or ""
   if state.policy.logRewrites then
     ngx.log(ngx.NOTICE, 'rewritten "', template.escape(uri, "%c"), '" to "', template.escape(path, "%c"), '"')
   end

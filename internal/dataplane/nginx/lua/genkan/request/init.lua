@@ -86,6 +86,8 @@ local vars = require("genkan.ffi.vars")
 ---@field children table<number, State>? the states of its subrequests
 ---@field parent State? in a subrequest, the state of the request that made it
 
+local READS_REQUEST_ID = boot.reads.request_id
+
 local _M = {}
 
 --- A filter returns this in place of a status when the path has changed and must be routed again.
@@ -98,12 +100,17 @@ local texts, numbers = {}, {}
 
 -- A field that is set to nil keeps its place in the table. Finding it a new one would
 -- cost more, and the JIT compiles a trace for each order that the places come to have.
+-- Returns whether that has left the table empty.
 local function clear_usual(state)
   state.settings, state.host, state.uri, state.route, state.policy = nil, nil, nil, nil, nil
   state.backend, state.label, state.endpoint, state.expanded, state.id_text = nil, nil, nil, nil, nil
+  if not next(state) then
+    return true
+  end
   state.saved, state.captures, state.rewritten, state.received, state.replaced = nil, nil, nil, nil, nil
   state.balancing, state.canary, state.at_end, state.auth_reply, state.counted = nil, nil, nil, nil, nil
   state.counts, state.next_location = nil, nil
+  return not next(state)
 end
 
 local function new_state()
@@ -118,10 +125,7 @@ end
 
 local function empty_state(number)
   local state = states[number]
-  if state then
-    clear_usual(state)
-  end
-  if not state or next(state) then
+  if not (state and clear_usual(state)) then
     state = new_state()
     states[number] = state
   end
@@ -136,7 +140,7 @@ end
 ---@return State
 function _M.begin()
   local state = ctx.push(empty_state)
-  if not boot.reads.request_id then -- else both must be NGINX's, to be the same
+  if not READS_REQUEST_ID then -- else both must be NGINX's, to be the same
     local text, from = random.take()
     state.id_text = text
     vars.set_nocopy("genkan_request_id", text, from, random.LENGTH)

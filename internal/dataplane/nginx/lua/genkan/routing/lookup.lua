@@ -15,6 +15,10 @@ local weights = require("genkan.routing.weights")
 
 local var = ngx.var
 
+-- As constants, these leave nothing in the JIT's traces.
+local READS_SERVER_NAME, READS_SUBDOMAIN, READS_ROUTE = boot.reads.server_name, boot.reads.subdomain, boot.reads.route
+local READS_KIND, READS_ESCAPED_URI = boot.reads.genkan_route_kind, boot.reads.escaped_request_uri
+
 ---@class (partial) State
 ---@field first_host table? the host that the request has fallen through from
 
@@ -95,10 +99,10 @@ function _M.begin(state, server_host)
   if listener and listener.publicPort then
     set_public_port(listener.publicPort)
   end
-  if boot.reads.server_name then
+  if READS_SERVER_NAME then
     vars.override("server_name", state.host.hostname or state.host.name)
   end
-  if boot.reads.subdomain and state.host.name:find("^%*") then
+  if READS_SUBDOMAIN and state.host.name:find("^%*") then
     var.subdomain = var.host:match("^[^.]*")
   end
   local trust = behind_hop and state.settings.forwardedBehindHop or state.settings.forwarded
@@ -109,17 +113,16 @@ end
 
 -- Sets the variables that nginx.conf reads, and only those.
 local function set_route_variables(state, route, policy, backend)
-  local reads = boot.reads
   state.label = route.service and backend and backend.label or "upstream-default-backend"
   vars.set_nocopy("proxy_upstream_name", state.label, 1, #state.label)
-  if reads.route then
+  if READS_ROUTE then
     var.namespace, var.ingress_name = policy.source.namespace or "", policy.fromIngress or policy.source.name or ""
     var.service_name, var.service_port, var.location_path = route.service or "", route.port or "", route.path or ""
   end
-  if reads.genkan_route_kind then
+  if READS_KIND then
     var.genkan_route_kind = policy.source.kind or ""
   end
-  if reads.escaped_request_uri then
+  if READS_ESCAPED_URI then
     var.escaped_request_uri = ngx.escape_uri(var.request_uri)
   end
 end
