@@ -5,6 +5,7 @@ local external_auth = require("genkan.filters.auth.external")
 local headers = require("genkan.request.headers")
 local traces = require("genkan.traces")
 local values = require("genkan.store.values")
+local vars = require("genkan.ffi.vars")
 
 ---@type Filter
 local _M = { name = "access", order = { access = 30 } }
@@ -28,7 +29,7 @@ end)
 
 -- Each check returns true to allow, a status to refuse, or nil to abstain.
 local function check_address(_, rules)
-  return first_verdict(rules, ngx.var.binary_remote_addr)
+  return first_verdict(rules, vars.get("binary_remote_addr"))
 end
 
 -- Returns the refusal so far, and whether that is the last word.

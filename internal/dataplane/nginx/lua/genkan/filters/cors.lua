@@ -39,8 +39,7 @@ _M.skips_snippet = is_preflight
 
 function _M.request(state, config)
   if config.anyOrigin and config.snippet then -- ingress-nginx overwrites the variable, and snippets rely on that
-    state.received = state.received or { http_origin = "*" }
-    state.received.http_origin = "*"
+    state.any_origin = true
   end
   if is_preflight(config) then
     return 204

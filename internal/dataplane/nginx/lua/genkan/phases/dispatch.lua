@@ -84,14 +84,17 @@ local function jump_to_own_location(state)
   return ngx.req.set_uri(var.uri, true, true)
 end
 
+local function needs_small_buffer(policy)
+  return policy.for_upgrades and vars.is_set("http_upgrade")
+end
+
 local function exec_route_location(state)
   if state.route.location then
     return jump_to_own_location(state)
   end
   _M.prepare_location(state)
   local policy = state.policy
-  local small = boot.upgrades[policy.profile]
-  local location = small and vars.is_set("http_upgrade") and "@" .. small or policy.location
+  local location = needs_small_buffer(policy) and "@" .. policy.for_upgrades or policy.location
   return request.exec(state, policy.errors and errors.location(state, location) or location)
 end
 
@@ -145,7 +148,8 @@ end
 local before_if = setmetatable({}, { __index = driver })
 
 function before_if.finish(state, status, location, body)
-  local lean, filtered, hsts = state.policy.lean, filters_response(state), request.is_tls() and state.settings.hsts
+  local lean, filtered = state.policy.lean, filters_response(state)
+  local hsts = not lean and not filtered and request.is_tls() and state.settings.hsts
   if status == "@genkan_status" or not (lean or filtered or hsts) then
     return driver.finish(state, status, location, body)
   elseif status or template.overflowed(state) then -- an answer from here would never reach those blocks
@@ -166,7 +170,7 @@ end
 
 function driver.enter_route(state)
   if not state.policy.inline or state.redirected or state.reroutes or state.host.server or any_balancing(state.route.canaries)
-    or not boot.routesFirst and filters_response(state) or vars.is_set("http_upgrade") then
+    or not boot.routesFirst and filters_response(state) or needs_small_buffer(state.policy) then
     return exec_route_location(state)
   end
   return pipeline.run_route(state, boot.routesFirst and before_if or driver)

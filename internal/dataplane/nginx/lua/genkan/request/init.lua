@@ -38,6 +38,7 @@ local vars = require("genkan.ffi.vars")
 ---@field undo fun()[]? each takes back a change that was meant for the backend alone
 ---@field copy Copy? what is to be mirrored once the backend is called
 ---@field session_header string? the header that carries the session, if no cookie does
+---@field any_origin boolean? set when CORS has made a star of $http_origin
 ---@field cors_origin string|false|nil the request's Origin, if it is allowed
 ---
 --- Retries and timeouts:
@@ -109,7 +110,7 @@ local function clear_usual(state)
   end
   state.saved, state.captures, state.rewritten, state.received, state.replaced = nil, nil, nil, nil, nil
   state.balancing, state.canary, state.at_end, state.auth_reply, state.counted = nil, nil, nil, nil, nil
-  state.counts, state.next_location = nil, nil
+  state.counts, state.next_location, state.any_origin = nil, nil, nil
   return not next(state)
 end
 
@@ -117,7 +118,7 @@ local function new_state()
   local state = {
     settings = 0, host = 0, uri = 0, route = 0, policy = 0, backend = 0, label = 0, endpoint = 0, expanded = 0, id_text = 0,
     saved = 0, captures = 0, rewritten = 0, received = 0, replaced = 0, balancing = 0, canary = 0, at_end = 0, auth_reply = 0, counted = 0,
-    counts = 0, next_location = 0,
+    counts = 0, next_location = 0, any_origin = 0,
   }
   clear_usual(state)
   return state

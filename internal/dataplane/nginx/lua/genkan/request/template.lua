@@ -107,7 +107,7 @@ local function getter(name)
     end
   elseif sub(name, 1, 5) == "http_" then
     return function(state)
-      return state.received and state.received[name] or var[name]
+      return state.any_origin and name == "http_origin" and "*" or state.received and state.received[name] or var[name]
     end
   end
   return computed[name] or function()

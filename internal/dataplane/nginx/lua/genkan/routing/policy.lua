@@ -97,6 +97,7 @@ local function prepare_for_route(policy)
     and not needs_location(policy, policy.request_filters) and not needs_location(policy, policy.response_filters)
   -- Without an entry location, the ConfigMap's location-snippet is in every one.
   policy.raw_location = policy.raw or not boot.entry or nil
+  policy.for_upgrades = boot.upgrades[policy.profile]
   policy.location, policy.wafName = "@" .. policy.profile, template.line(policy.wafName)
 end
 
