@@ -67,6 +67,7 @@ linters:
         data-plane:
           files: ["**/internal/dataplane/**", "!$test"]
           list-mode: lax
+          allow: [k8s.io/client-go/util/workqueue] # a queue, and no client
           deny:
             - {pkg: github.com/genkan-ingress/genkan/internal/compile, desc: the data plane runs without the compiler}
             - {pkg: github.com/genkan-ingress/genkan/internal/source, desc: the data plane has no access to the cluster}

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/genkan-ingress/genkan/internal/compile/gateway"
@@ -84,7 +85,7 @@ type Outcome struct {
 // term is the state of one period of leading.
 type term struct {
 	*Provisioner
-	queue *fair.Queue[store.Key]
+	queue workqueue.TypedRateLimitingInterface[store.Key]
 	// services and slices hold only what this installation has made.
 	services, slices, pods cache.Indexer
 

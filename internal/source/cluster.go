@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/genkan-ingress/genkan/internal/fair"
 	"github.com/genkan-ingress/genkan/internal/kube"
@@ -37,7 +38,7 @@ type Cluster struct {
 	names    metadata.Interface
 	store    *store.Store
 	scope    settings.Scope
-	toLoad   *fair.Queue[store.Key]
+	toLoad   workqueue.TypedRateLimitingInterface[store.Key]
 	noAccess map[store.Kind]bool
 }
 

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -41,7 +42,7 @@ type Reporter struct {
 	client *kube.Client
 	pod    *corev1.Pod
 	store  *store.Store
-	queue  *fair.Queue[store.Key]
+	queue  workqueue.TypedRateLimitingInterface[store.Key]
 	// told holds the digests of what has been said of each object and still holds.
 	told map[store.Key][]string
 	// reminded holds when the Events about an object's certificates were last raised.

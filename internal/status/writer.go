@@ -15,6 +15,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/genkan-ingress/genkan/internal/fair"
 	"github.com/genkan-ingress/genkan/internal/kube"
@@ -50,7 +51,7 @@ type Writer struct {
 	queue, gatewayQueue keyQueue
 }
 
-type keyQueue = *fair.Queue[store.Key]
+type keyQueue = workqueue.TypedRateLimitingInterface[store.Key]
 
 const writers = 4
 

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/client-go/util/workqueue"
+
 	"github.com/genkan-ingress/genkan/internal/fair"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
@@ -33,7 +35,7 @@ type Options struct {
 // Keeper keeps the certificates in use complete and stapled. It is safe for concurrent use.
 type Keeper struct {
 	client  *client
-	queue   *fair.Queue[string]
+	queue   workqueue.TypedRateLimitingInterface[string]
 	changed chan struct{}
 
 	mu      sync.Mutex
