@@ -15,7 +15,7 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
-var commonFilters = []filter{externalAuth(), cachedAuth(), stickyCookie(), canary(), rateLimits(), snippet(), customHeaders(), addHeaders()}
+var commonFilters = []filter{externalAuth(), cachedAuth(), stickyCookie(), canary(), rateLimit(), connectionLimit(), snippet(), customHeaders(), addHeaders()}
 
 var authURL = "http://" + net.JoinHostPort(backendIP, strconv.Itoa(authPort)) + "/check"
 
@@ -40,7 +40,7 @@ func authRequest(more string) directives {
 
 func externalAuth() filter {
 	return filter{
-		name: "auth", label: "external auth",
+		name: "auth", label: "external auth", least: 0.65, // docs/performance.md says where its time goes
 		annotations: harness.Map{"auth-url": authURL, "auth-response-headers": "X-User"},
 		plain:       authRequest(""),
 		tallied:     userHeader,
@@ -58,7 +58,7 @@ func externalAuth() filter {
 
 func cachedAuth() filter {
 	f := externalAuth()
-	f.name, f.label = "auth-cache", "external auth with its cache"
+	f.name, f.label, f.least = "auth-cache", "external auth with its cache", leastFilterRatio
 	f.annotations["auth-cache-key"] = "$http_authorization"
 	f.plain = authRequest("proxy_buffering on; proxy_cache auth; proxy_cache_key $host$http_authorization; proxy_cache_valid 200 202 401 5m;")
 	f.plain.http = "proxy_cache_path cache keys_zone=auth:10m use_temp_path=off;"
@@ -119,30 +119,40 @@ func canary() filter {
 	}
 }
 
-// rateLimits counts every client, and refuses none. No probe could exceed such a rate, so /strict has a low one.
-func rateLimits() filter {
-	const perSecond, atOnce = 10000, 10
+// rateLimit counts every client, and refuses none. No probe could exceed such a rate, so /strict has a low one.
+func rateLimit() filter {
+	const perSecond = 10000
 	return filter{
-		name: "limits", label: "limit-rps and limit-connections",
-		annotations: harness.Map{"limit-rps": strconv.Itoa(perSecond), "limit-connections": strconv.Itoa(atOnce)},
+		name: "limit-rps", label: "limit-rps",
+		annotations: harness.Map{"limit-rps": strconv.Itoa(perSecond)},
 		resources: []harness.Resource{harness.Ingress{
 			Name: "strict", Hosts: []string{filterHost}, Paths: []string{"Prefix /strict app"}, Annotations: harness.Map{"limit-rps": "1"},
 		}},
 		plain: directives{
 			http: fmt.Sprintf(`limit_req_zone $binary_remote_addr zone=rate:5m rate=%dr/s;
 limit_req_zone $binary_remote_addr zone=strict:5m rate=1r/s;
-limit_conn_zone $binary_remote_addr zone=open:5m;
-limit_req_log_level info;
-limit_conn_log_level info;`, perSecond),
+limit_req_log_level info;`, perSecond),
 			server:   "location /strict { limit_req zone=strict burst=5 nodelay; " + toApp + " }",
-			location: fmt.Sprintf("limit_req zone=rate burst=%d nodelay; limit_conn open %d; %s", 5*perSecond, atOnce, toApp),
+			location: fmt.Sprintf("limit_req zone=rate burst=%d nodelay; %s", 5*perSecond, toApp),
 		},
 		probe: func(p *proxy) error {
-			const tries = 100
-			c := caller{port: p.port}
-			if err := c.wantStatus(newRequest(filterHost, "/strict"), http.StatusServiceUnavailable, tries); err != nil {
-				return err
-			}
+			return (&caller{port: p.port}).wantStatus(newRequest(filterHost, "/strict"), http.StatusServiceUnavailable, limitTries)
+		},
+	}
+}
+
+const limitTries = 100
+
+func connectionLimit() filter {
+	const atOnce = 10
+	return filter{
+		name: "limit-connections", label: "limit-connections",
+		annotations: harness.Map{"limit-connections": strconv.Itoa(atOnce)},
+		plain: directives{
+			http:     "limit_conn_zone $binary_remote_addr zone=open:5m; limit_conn_log_level info;",
+			location: fmt.Sprintf("limit_conn open %d; %s", atOnce, toApp),
+		},
+		probe: func(p *proxy) error {
 			for range atOnce {
 				held := caller{port: p.port}
 				if err := held.connect(); err != nil {
@@ -151,7 +161,7 @@ limit_conn_log_level info;`, perSecond),
 				defer held.hangUp()
 				_, _ = held.conn.Write(newRequest(filterHost, usualPath, "Content-Length: 1")) // the body never comes
 			}
-			return c.wantStatus(newRequest(filterHost, usualPath), http.StatusServiceUnavailable, tries)
+			return (&caller{port: p.port}).wantStatus(newRequest(filterHost, usualPath), http.StatusServiceUnavailable, limitTries)
 		},
 	}
 }

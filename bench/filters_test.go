@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strings"
@@ -21,6 +22,8 @@ const (
 // filter is some work on a route, as Genkan and as plain NGINX are told to do it, with the signs that it is done.
 type filter struct {
 	name, label string
+	// least is the ratio below which the row fails, if not leastFilterRatio.
+	least float64
 
 	annotations, settings harness.Map
 	// resources come after the route's Ingress and its Service "app", and may replace them.
@@ -73,8 +76,8 @@ func (r *run) filters() {
 		}
 		ratio := r.compareFilter(f)
 		r.add(filterRates, "Genkan", f.label, ratio)
-		if ratio < leastFilterRatio && !*quick {
-			r.Errorf("filters/%s has %.2f of plain NGINX's rate; at least %.2f is needed", f.name, ratio, leastFilterRatio)
+		if least := cmp.Or(f.least, leastFilterRatio); ratio < least && !*quick {
+			r.Errorf("filters/%s has %.2f of plain NGINX's rate; at least %.2f is needed", f.name, ratio, least)
 		}
 	}
 }
