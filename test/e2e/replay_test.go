@@ -134,15 +134,16 @@ func writeRealLog(t *testing.T, g *harness.Genkan) string {
 	}
 	g.Handle("download", harness.Reply{Headers: []string{"X-Accel-Redirect: /files"}}.ServeHTTP)
 	g.Start()
-	for _, r := range replayedTraffic {
+	for i, r := range replayedTraffic {
 		g.Do(r.Request).Want(r.status)
+		// NGINX may log a request only once its client has closed, which the next one could overtake.
+		harness.Eventually(t, func() error {
+			if lines := strings.Count(g.Stdout(), "\n"); lines != i+1 {
+				return fmt.Errorf("the log has %d lines: %s", lines, g.Stdout())
+			}
+			return nil
+		})
 	}
-	harness.Eventually(t, func() error {
-		if lines := strings.Count(g.Stdout(), "\n"); lines != len(replayedTraffic) {
-			return fmt.Errorf("the log has %d lines: %s", lines, g.Stdout())
-		}
-		return nil
-	})
 	path := filepath.Join(t.TempDir(), "access.log")
 	harness.Check(t, os.WriteFile(path, []byte(g.Stdout()), 0o600))
 	return path
