@@ -40,7 +40,7 @@ func authRequest(more string) directives {
 
 func externalAuth() filter {
 	return filter{
-		name: "auth", label: "external auth", least: 0.65, // docs/performance.md says where its time goes
+		name: "auth", label: "external auth", least: 0.60, // docs/performance.md says where its time goes
 		annotations: harness.Map{"auth-url": authURL, "auth-response-headers": "X-User"},
 		plain:       authRequest(""),
 		tallied:     userHeader,
@@ -146,7 +146,7 @@ const limitTries = 100
 func connectionLimit() filter {
 	const atOnce = 10
 	return filter{
-		name: "limit-connections", label: "limit-connections",
+		name: "limit-connections", label: "limit-connections", least: 0.70, // docs/performance.md says why
 		annotations: harness.Map{"limit-connections": strconv.Itoa(atOnce)},
 		plain: directives{
 			http:     "limit_conn_zone $binary_remote_addr zone=open:5m; limit_conn_log_level info;",

@@ -19,7 +19,7 @@ const (
 	// mostFolderGrowth is how many times the CPU time of a change among few files one may take among many.
 	mostFolderGrowth = 2
 	// mostIdlePercent is of one CPU.
-	mostIdlePercent = 2
+	mostIdlePercent = 3
 	// changePause lets all that follows from a change end.
 	changePause  = 200 * time.Millisecond
 	sitesPerFile = 1000

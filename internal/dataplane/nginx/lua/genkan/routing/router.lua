@@ -37,6 +37,10 @@ local function add_regex(router, route, rank)
     if regex.pattern then
       regex_cache.hold(regex)
     end
+    -- The usual path of a rewrite-target, which matches for certain if a slash follows its literal start.
+    if not regex.caseSensitive and lower(regex.pattern or "") == "^" .. literal .. "(/|$)(.*)" then
+      regex.slash_at = #literal + 1
+    end
   end
   router.regexes, router.literal_lengths = router.regexes or {}, router.literal_lengths or {}
   local list = router.regexes[literal]
@@ -165,7 +169,7 @@ local function first_of_literal(routes, at, path, account, parsed, best, failure
     return best, failure, rank
   end
   local regex, matches, err = route.regex, true, nil
-  if regex.pattern then
+  if regex.pattern and not (regex.slash_at and byte(path, regex.slash_at) == SLASH) then
     matches, err = timed_regex.find(account, path, regex.pattern, regex.options)
   end
   if matches and route.when then
