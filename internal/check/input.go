@@ -98,7 +98,7 @@ func filesOf(path string) ([]string, error) {
 	if err != nil || !info.IsDir() {
 		return []string{path}, nil // opening it will say what is wrong
 	}
-	files, _, err := source.ListManifests(path)
+	files, err := source.ListManifests(path)
 	if err == nil && len(files) == 0 {
 		err = fmt.Errorf("%s holds no .yaml, .yml or .json file", path)
 	}

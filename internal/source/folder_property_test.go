@@ -75,7 +75,7 @@ type reference map[string][]store.Object
 
 func (last reference) read(t *testing.T, f *Folder) (served map[store.Key]string, faulty []string) {
 	t.Helper()
-	paths, _, err := ListManifests(f.root)
+	paths, err := ListManifests(f.root)
 	harness.Check(t, err)
 	maps.DeleteFunc(last, func(path string, _ []store.Object) bool { return !slices.Contains(paths, path) })
 	served = map[store.Key]string{}

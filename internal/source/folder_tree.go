@@ -19,8 +19,8 @@ func counts(entry fs.DirEntry) bool {
 		(entry.IsDir() || slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))))
 }
 
-// ListManifests returns the YAML and JSON files under a folder, in order, and the folders that it looked in.
-func ListManifests(root string) (files, dirs []string, err error) {
+// ListManifests returns the YAML and JSON files under a folder, in order.
+func ListManifests(root string) (files []string, err error) {
 	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -31,12 +31,10 @@ func ListManifests(root string) (files, dirs []string, err error) {
 			}
 		case name != "." && !counts(entry):
 			return fs.SkipDir
-		default:
-			dirs = append(dirs, filepath.Join(root, name))
 		}
 		return nil
 	})
-	return files, dirs, err
+	return files, err
 }
 
 // comparePaths gives the order of ListManifests, in which a/z.yaml comes before a.yaml.
