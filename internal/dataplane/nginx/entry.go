@@ -2,7 +2,7 @@ package nginx
 
 import "github.com/genkan-ingress/genkan/internal/model"
 
-// The locations that serve a request with one entry into Lua. See lua/genkan/phases/dispatch.lua.
+// The locations for requests whose filters run in the entry location. See lua/genkan/phases/dispatch.lua.
 
 // RoutesFirst reports whether Lua may run before NGINX's own `if`, and so switch the header filter on for only the
 // requests that need it. The directives of a template or a snippet must run before Lua, as in ingress-nginx.

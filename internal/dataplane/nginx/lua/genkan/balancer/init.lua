@@ -98,7 +98,7 @@ end
 
 local function request_ended(state)
   if state.attempt then
-    local status = tonumber((ngx.var.upstream_status or ""):match("(%d+)$"))
+    local status = request.upstream_status()
     attempt_ended(state, status and status >= 500) -- nil if the client left first
   end
 end

@@ -23,14 +23,10 @@ function _M.needs_location(config)
   return config.external ~= nil -- for the service's cookies
 end
 
+-- Each check returns true to allow, a status to refuse, or nil to abstain.
 local first_verdict = traces.each(function(rule, client)
   return address.holds(rule.ranges, client) and (rule.allow or 403)
 end)
-
--- Each check returns true to allow, a status to refuse, or nil to abstain.
-local function check_address(_, rules)
-  return first_verdict(rules, vars.get("binary_remote_addr"))
-end
 
 -- Returns the refusal so far, and whether that is the last word.
 local function weigh(config, refusal, result)
@@ -45,7 +41,7 @@ local function weigh(config, refusal, result)
 end
 
 local function decide(state, config)
-  local refusal, final = weigh(config, nil, config.rules and check_address(state, config.rules))
+  local refusal, final = weigh(config, nil, config.rules and first_verdict(config.rules, vars.get("binary_remote_addr")))
   if config.basic and not final then
     refusal, final = weigh(config, refusal, basic_auth.check(state, config.basic))
   end

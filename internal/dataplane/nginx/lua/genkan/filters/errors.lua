@@ -1,5 +1,6 @@
 -- Replaces a backend's response with an error page, as proxy_intercept_errors does.
 local errors = require("genkan.request.errors")
+local request = require("genkan.request")
 
 ---@type Filter
 local _M = { name = "errors", order = { response = 1 }, prepare = errors.prepare }
@@ -13,7 +14,7 @@ function _M.explain()
 end
 
 local function is_backends(state, status)
-  return state.endpoint and not state.answered and tonumber((ngx.var.upstream_status or ""):match("%d+$")) == status
+  return state.endpoint and not state.answered and request.upstream_status() == status
 end
 
 function _M.response(state, config)

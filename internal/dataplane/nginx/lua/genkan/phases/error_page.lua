@@ -57,7 +57,7 @@ function _M.fetch(status)
   elseif status and not has_page(policy, status) then
     return ngx.exit(status)
   end
-  return fetch(state, status or tonumber((var.upstream_status or ""):match("%d+$")) or not policy.errors and 401)
+  return fetch(state, status or request.upstream_status() or not policy.errors and 401)
 end
 
 --- The rewrite phase of the locations for any status.

@@ -32,7 +32,7 @@ local call_each = traces.each(function(callback, state)
   callback(state)
 end)
 
---- The header filter of the named locations, and over TLS of the entry location.
+--- The header filter of the named and lean locations, and of the entry location for the requests that need it.
 function _M.header_filter()
   local state = request.current()
   if not state then

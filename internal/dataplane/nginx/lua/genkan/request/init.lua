@@ -171,6 +171,12 @@ function _M.is_tls()
   return length > 0
 end
 
+--- Returns the status of the last attempt at a backend, if that got one.
+---@return integer?
+function _M.upstream_status()
+  return (tonumber((ngx.var.upstream_status or ""):match("%d+$")))
+end
+
 --- Lets later locations find the state, also after X-Accel-Redirect.
 ---@param state State
 function _M.save(state)
