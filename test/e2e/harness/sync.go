@@ -76,26 +76,41 @@ func (n *Tenant) awaitMarker(number int64) {
 	n.t.Helper()
 	g, p := n.genkan, n.genkan.progress
 	name := fmt.Sprint(SyncName, "-", number)
-	host := name + ".harness.test"
+	host, early := name+".harness.test", "/"+name+"-early"
+	ingress := func(path string) Ingress {
+		return Ingress{Name: SyncName, Hosts: []string{host}, Paths: []string{"Prefix " + path + " " + SyncName + ":" + name}, TLS: SyncName}
+	}
+	send := func(markers []Resource, arrived func() error) {
+		n.t.Helper()
+		for _, object := range p.owner.Build(markers...) {
+			Check(n.t, g.store.put(object))
+		}
+		Eventually(n.t, func() error {
+			if !g.Running() {
+				n.t.Fatal("Genkan has ended")
+			}
+			return arrived()
+		})
+	}
 
 	// Each kind has a watch of its own, so the marker needs a new object of each in order to work.
 	markers, hosts := []Resource{
 		Service{Name: SyncName, PortName: name, Pods: []string{name}},
 		Secret{Name: SyncName, Cert: CA.Issue(name, host)},
-		Ingress{Name: SyncName, Hosts: []string{host}, Paths: []string{"Prefix / " + SyncName + ":" + name}, TLS: SyncName},
+		ingress(early),
 	}, []string{host}
 	if g.syncsRoutes {
 		routes, names := routeMarkers(name)
 		markers, hosts = append(markers, routes...), append(hosts, names...)
 	}
-	for _, object := range p.owner.Build(markers...) {
-		Check(n.t, g.store.put(object))
-	}
-	Eventually(n.t, func() error {
-		if !g.Running() {
-			n.t.Fatal("Genkan has ended")
+	send(markers, func() error { return g.servesMarker(name, hosts) })
+
+	// A push removes things last, so the marker can show before its push has ended. A later change cannot.
+	send([]Resource{ingress("/")}, func() error {
+		if status, body := g.Control(http.MethodGet, "/configuration/hosts", ""); !strings.Contains(body, host) || strings.Contains(body, early) {
+			return fmt.Errorf("Genkan has not caught up: its hosts (status %d) lack %s, or still have the path %s", status, host, early)
 		}
-		return g.servesMarker(name, hosts)
+		return nil
 	})
 }
 
