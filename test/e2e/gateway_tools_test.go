@@ -215,7 +215,7 @@ func TestInvalidRouteInAFolder(t *testing.T) {
 	get("beside").Want(404)
 	saveManifest(t, g, "mixed.yaml", ingressYAML("second", "app")+invalid(routeYAML("foreign", "app")))
 	g.Await(harness.Request{URL: "http://second.{host}/"}, 200)
-	get("first").Want(404)
+	g.Await(harness.Request{URL: "http://first.{host}/"}, 404)
 
 	// A route that breaks may be where a save has stopped, so nothing of its file is lost.
 	saveManifest(t, g, "site.yaml", invalid(routeYAML("site", "other")))
