@@ -146,7 +146,7 @@ const limitTries = 100
 func connectionLimit() filter {
 	const atOnce = 10
 	return filter{
-		name: "limit-connections", label: "limit-connections", least: 0.70, // docs/performance.md says why
+		name: "limit-connections", label: "limit-connections",
 		annotations: harness.Map{"limit-connections": strconv.Itoa(atOnce)},
 		plain: directives{
 			http:     "limit_conn_zone $binary_remote_addr zone=open:5m; limit_conn_log_level info;",

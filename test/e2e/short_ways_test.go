@@ -14,7 +14,9 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
-var waysThroughNGINX = map[string]harness.Map{"entry": {}, "lean": {"proxy-buffer-size": "16k"}, "profile": {"proxy-buffering": "on"}}
+var waysThroughNGINX = map[string]harness.Map{
+	"entry": {}, "logged": {"limit-connections": "100"}, "lean": {"proxy-buffer-size": "16k"}, "profile": {"proxy-buffering": "on"},
+}
 
 // longLists returns more headers and more lengths of ranges than Lua goes through without a loop.
 func longLists() (headers harness.Map, ranges string) {

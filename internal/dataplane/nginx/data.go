@@ -253,7 +253,7 @@ func (d *Data) BlankVariables() []string {
 		genkan_state genkan_scratch genkan_nothing genkan_unbroken genkan_repeated_headers genkan_added_type
 		genkan_ssl_name genkan_ssl_certificate genkan_ssl_key genkan_error_length genkan_error_code genkan_script_name
 		genkan_mirror_url genkan_mirror_name genkan_mirror_host genkan_mirror_length genkan_mirror_headers
-		genkan_filters_response genkan_only_hsts genkan_skip_snippet genkan_challenge_2 genkan_challenge_3 genkan_route_kind`))
+		genkan_filters_response genkan_defers genkan_only_hsts genkan_skip_snippet genkan_challenge_2 genkan_challenge_3 genkan_route_kind`))
 	for i := range d.params {
 		names = append(names, fmt.Sprint("genkan_param_", i))
 	}

@@ -30,10 +30,12 @@ func (s *Server) entryLocation(profile *model.Profile) Location {
 		l.Snippet += "if ($https) { " + headerFilter + " }\n"
 		return l
 	}
+	filters := headerFilter + " " + addsType
 	// The empty add_header keeps those of the http block from being worked out for every response.
 	l.Snippet += `add_header Content-Type "";
 if ($genkan_only_hsts) { more_set_headers "Strict-Transport-Security: $genkan_only_hsts"; }
-if ($genkan_filters_response) { ` + headerFilter + " " + addsType + " }\n"
+if ($genkan_filters_response) { ` + filters + ` }
+if ($genkan_defers) { ` + filters + " log_by_lua_block { genkan.log() } }\n"
 	return l
 }
 

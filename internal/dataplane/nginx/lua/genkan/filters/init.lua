@@ -22,7 +22,8 @@ local boot = require("genkan.boot")
 ---@field response (fun(state: State, config: any))?
 ---@field always boolean? runs even without configuration
 ---@field main_only boolean? does not run for a subrequest
----@field needs_location (fun(config: any): boolean)? whether it needs what the entry location lacks, such as the log phase
+---@field needs_location (fun(config: any): boolean)? whether it needs what the entry location lacks, such as error pages
+---@field defers (fun(config: any): boolean)? whether `request` leaves work for the end of the request, and so needs the log phase
 ---@field guards_snippet boolean? in the host's policy, also runs before a raw server-snippet
 ---@field skips_snippet (fun(config: any): boolean)? whether `request` will answer, so that the route's raw snippet must not run
 ---@field on_sign_in boolean? `response` also runs for the redirect of auth-signin

@@ -23,7 +23,7 @@ function _M.prepare(config, policy)
   return config
 end
 
-function _M.needs_location(config)
+function _M.defers(config)
   return config.connections ~= nil
 end
 

@@ -147,6 +147,19 @@ end
 -- The driver for a route whose filters run in the entry location, whose `if` blocks are yet to run.
 local before_if = setmetatable({}, { __index = driver })
 
+-- A Lua error would end the request before it has a log phase, and what it has deferred would never be done.
+function before_if.run_filters(state, policy)
+  if not policy.defers then
+    return policies.run(state, policy)
+  end
+  local ok, status, location, body = xpcall(policies.run, debug.traceback, state, policy)
+  if not ok then
+    ngx.log(ngx.ERR, "runtime error: ", status)
+    return 500
+  end
+  return status, location, body
+end
+
 function before_if.finish(state, status, location, body)
   local lean, filtered = state.policy.lean, filters_response(state)
   local hsts = not lean and not filtered and request.is_tls() and state.settings.hsts
@@ -161,7 +174,7 @@ function before_if.finish(state, status, location, body)
     return ngx.exec(lean)
   elseif filtered then
     request.save(state)
-    vars.set_nocopy("genkan_filters_response", "1", 1, 1)
+    vars.set_nocopy(state.policy.defers and "genkan_defers" or "genkan_filters_response", "1", 1, 1)
   elseif hsts then
     vars.set_nocopy("genkan_only_hsts", hsts, 1, #hsts)
   end

@@ -6,7 +6,6 @@
 local excess = require("genkan.quotas.excess")
 local libc = require("genkan.ffi.libc")
 local request = require("genkan.request")
-local traces = require("genkan.traces")
 
 local dict = ngx.shared.genkan_counters
 
@@ -112,25 +111,19 @@ function _M.take(key, namespace)
   excess.note("connection_counts", namespace)
 end
 
-local release_all = traces.each(function(count)
-  _M.release(count.key, count.namespace)
-end)
-
 local function request_ended(state)
-  release_all(state.counts)
+  _M.release(state.count_key, state.count_namespace)
 end
 
---- Is take, until the request ends.
+--- Is take, until the request ends. A request can hold only one count.
 ---@param state State
 ---@param key string
 ---@param namespace string
 ---@return integer?
 function _M.hold(state, key, namespace)
   local count = _M.take(key, namespace)
-  if count and state.counts then
-    table.insert(state.counts, { key = key, namespace = namespace })
-  elseif count then
-    state.counts = { { key = key, namespace = namespace } }
+  if count then
+    state.count_key, state.count_namespace = key, namespace
     request.defer(state, request_ended)
   end
   return count

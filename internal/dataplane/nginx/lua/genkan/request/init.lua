@@ -60,7 +60,8 @@ local vars = require("genkan.ffi.vars")
 ---@field expanded integer? the bytes that variables have come to in templates
 ---@field at_end (fun(state: State))[]?
 ---@field counted integer? the kinds of limit that have counted the request, as bits
----@field counts { key: string, namespace: string }[]? the counts of requests under way that it is part of
+---@field count_key string? the count of requests under way that it is part of
+---@field count_namespace string? whose count that is
 ---
 --- The response:
 ---@field answered boolean? set when Lua writes the answer itself
@@ -110,7 +111,7 @@ local function clear_usual(state)
   end
   state.saved, state.captures, state.rewritten, state.received, state.replaced = nil, nil, nil, nil, nil
   state.balancing, state.canary, state.at_end, state.auth_reply, state.counted = nil, nil, nil, nil, nil
-  state.counts, state.next_location, state.any_origin = nil, nil, nil
+  state.count_key, state.count_namespace, state.next_location, state.any_origin = nil, nil, nil, nil
   return not next(state)
 end
 
@@ -118,7 +119,7 @@ local function new_state()
   local state = {
     settings = 0, host = 0, uri = 0, route = 0, policy = 0, backend = 0, label = 0, endpoint = 0, expanded = 0, id_text = 0,
     saved = 0, captures = 0, rewritten = 0, received = 0, replaced = 0, balancing = 0, canary = 0, at_end = 0, auth_reply = 0, counted = 0,
-    counts = 0, next_location = 0, any_origin = 0,
+    count_key = 0, count_namespace = 0, next_location = 0, any_origin = 0,
   }
   clear_usual(state)
   return state

@@ -46,12 +46,15 @@ local function select_filters(policy, candidates, phase, prepared)
   return lists[id]
 end
 
-local function needs_location(policy, filters)
-  for _, filter in ipairs(filters) do
-    if filter.needs_location and filter.needs_location(policy[filter.name]) then
-      return true
+local function any_filter(policy, question)
+  for _, filters in ipairs({ policy.request_filters, policy.response_filters }) do
+    for _, filter in ipairs(filters) do
+      if filter[question] and filter[question](policy[filter.name]) then
+        return true
+      end
     end
   end
+  return false
 end
 
 local function filters_response(policy)
@@ -91,10 +94,11 @@ local function prepare_for_route(policy)
     pools.prepare(policy.backendTLS, policy, policy.upstream.scheme == "grpc")
   end
   -- The usual route's filters run in the entry location, which then serves it too, unless it has a lean location.
-  policy.lean, policy.filters_response = boot.lean[policy.profile] or false, filters_response(policy)
+  policy.defers = any_filter(policy, "defers")
+  policy.lean = not policy.defers and boot.lean[policy.profile] or false -- which has no log phase
+  policy.filters_response = policy.defers or filters_response(policy)
   policy.inline = (policy.profile == boot.entry or policy.lean) and not policy.upstream.scheme
-    and not balancer.hears_outcome(policy.balancing)
-    and not needs_location(policy, policy.request_filters) and not needs_location(policy, policy.response_filters)
+    and not balancer.hears_outcome(policy.balancing) and not any_filter(policy, "needs_location")
   -- Without an entry location, the ConfigMap's location-snippet is in every one.
   policy.raw_location = policy.raw or not boot.entry or nil
   policy.for_upgrades = boot.upgrades[policy.profile]
