@@ -23,9 +23,10 @@ func TestRequestGivesItsCountBackHoweverItEnds(t *testing.T) {
 			g.Put(htpasswdSecret, harness.Ingress{Annotations: limited})
 			g.Start()
 			g.Handle("app", func(w http.ResponseWriter, r *http.Request) {
-				if r.URL.Path == "/abort" {
+				switch r.URL.Path {
+				case "/abort":
 					panic(http.ErrAbortHandler)
-				} else if r.URL.Path == "/redirect" {
+				case "/redirect":
 					w.Header().Set("X-Accel-Redirect", r.URL.Query().Get("to"))
 				}
 			})
