@@ -190,6 +190,9 @@ func TestHostPastItsSizeLosesOnlyItsNewestIngresses(t *testing.T) {
 		g.Put(harness.Ingress{
 			Name: fmt.Sprint("web-", i+1), Paths: []string{path}, Annotations: harness.Map{"configuration-snippet": `set $a "` + strings.Repeat("x", 60000) + `";`},
 		})
+		if i%60 == 59 { // on a busy machine, all 18 MB take longer than one wait allows
+			g.Sync()
+		}
 	}
 	g.Await(harness.Request{URL: "/300"}, 503)
 	g.Get("/1").Want(200)

@@ -107,8 +107,8 @@ func (n *Tenant) awaitMarker(number int64) {
 
 	// A push removes things last, so the marker can show before its push has ended. A later change cannot.
 	send([]Resource{ingress("/")}, func() error {
-		if status, body := g.Control(http.MethodGet, "/configuration/hosts", ""); !strings.Contains(body, host) || strings.Contains(body, early) {
-			return fmt.Errorf("Genkan has not caught up: its hosts (status %d) lack %s, or still have the path %s", status, host, early)
+		if status, body := g.Control(http.MethodGet, "/configuration/hosts?name="+host, ""); !strings.Contains(body, host) || strings.Contains(body, early) {
+			return fmt.Errorf("Genkan has not caught up: %s (status %d) is missing, or still has the path %s", host, status, early)
 		}
 		return nil
 	})
