@@ -79,6 +79,9 @@ func TestDrainFinishesOpenRequests(t *testing.T) {
 	if code := g.Wait(); code != 0 {
 		t.Errorf("Genkan exited with %d", code)
 	}
+	if strings.Contains(g.Stderr(), "could not build optimal") {
+		t.Error("NGINX asks for a larger hash table, which no setting gives a drain")
+	}
 }
 
 func awaitPortClosed(t *testing.T, g *harness.Genkan) {
