@@ -39,6 +39,7 @@ func TestRequestGivesItsCountBackHoweverItEnds(t *testing.T) {
 				return answer
 			}
 			ends(harness.Request{Headers: login}).Want(200)
+			ends(harness.Request{Headers: append(login, "Upgrade: example")}).Want(200)
 			ends(harness.Request{}).Want(401)
 			ends(harness.Request{Headers: login, URL: "/abort", Method: "POST"}).Want(502)
 			ends(harness.Request{Headers: login, URL: "/redirect?to=/file"}).Want(200)

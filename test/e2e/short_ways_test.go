@@ -61,14 +61,18 @@ func TestEveryWayThroughNGINXGivesTheSameHeaders(t *testing.T) {
 }
 
 func wantHeadersOnEveryAnswer(g *harness.Genkan, url string, added harness.Map) {
+	upgrade := []string{"Upgrade: example"}
 	for _, c := range []struct {
 		status  int
 		request harness.Request
 	}{
 		{200, harness.Request{URL: url}},
+		{200, harness.Request{URL: url, Headers: upgrade}},
 		{403, harness.Request{URL: url, From: "198.51.100.77"}},
+		{403, harness.Request{URL: url, From: "198.51.100.77", Headers: upgrade}},
 		{200, harness.Request{URL: url, Method: "POST", Stream: strings.NewReader("short")}},
 		{413, harness.Request{URL: url, Method: "POST", Stream: strings.NewReader(strings.Repeat("x", 2000))}},
+		{413, harness.Request{URL: url, Method: "POST", Stream: strings.NewReader(strings.Repeat("x", 2000)), Headers: upgrade}},
 	} {
 		want := harness.Map{"Strict-Transport-Security": "", "X-Added-0": "", "X-Added-11": ""}
 		if c.status == 200 {
@@ -82,6 +86,24 @@ func wantHeadersOnEveryAnswer(g *harness.Genkan, url string, added harness.Map) 
 		for name, value := range want {
 			answer.WantHeader(name, value)
 		}
+	}
+}
+
+// An upgrade leaves the entry location for a smaller buffer, after its filters have run there.
+func TestUpgradeIsFilteredOnce(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t).Configure(harness.Map{"allow-snippet-annotations": "true", "annotations-risk-level": "Critical"})
+	g.Put(harness.Ingress{
+		Paths: []string{"ImplementationSpecific /api/(.*) app"},
+		Annotations: harness.Map{
+			"rewrite-target": "/api/v2/$1", "configuration-snippet": `more_set_input_headers "Upgrade: over-$http_x_wanted";`,
+		},
+	})
+	g.Start()
+	answer := g.Get("/api/chat", "X-Wanted: example", "X-Request-ID: mine").Want(200)
+	answer.WantSeen("app", "Upgrade", "over-example").WantSeen("app", "Connection", "upgrade").WantSeen("app", "X-Request-ID", "mine")
+	if got := answer.Hit("app").RequestURI; got != "/api/v2/chat" {
+		t.Errorf("the backend got %s", got)
 	}
 }
 

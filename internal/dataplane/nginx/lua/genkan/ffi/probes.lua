@@ -162,7 +162,7 @@ function probes.variables()
   local vars = require("genkan.ffi.vars")
   local apply_presets = vars.presets({
     { name = "genkan_a", value = "preset", test = "$host" },
-    { name = "genkan_b", value = "sent", test = "$http_x_absent", otherwise = "$host" },
+    { name = "genkan_b", value = "sent", test = "$genkan_absent", otherwise = "$host" },
     { name = "genkan_c", value = "too late" },
   })
   for _, want in ipairs({ false, "preset probe part" }) do -- learning a variable's place evaluates it, so only the second request tells

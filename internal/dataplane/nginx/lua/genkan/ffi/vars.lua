@@ -121,19 +121,14 @@ function _M.set_nocopy(name, text, from, length)
   slot.bits, slot.data = VALID + length, cast(Bytes, text) + (from - 1)
 end
 
--- An operand is a text, a variable's place, or the handle of a variable such as $http_upgrade, whose place NGINX does not tell.
+-- An operand is a text or a variable's place.
 local function read(all, operand)
   if type(operand) == "string" then
     return #operand, operand
   end
-  local slot
-  if type(operand) == "number" then
-    slot = all + operand
-    if band(slot.bits, KNOWN) == 0 then
-      C.ngx_http_get_flushed_variable(get_request(), operand)
-    end
-  else
-    slot = C.ngx_http_get_variable(get_request(), operand.name, operand.key)
+  local slot = all + operand
+  if band(slot.bits, KNOWN) == 0 then
+    C.ngx_http_get_flushed_variable(get_request(), operand)
   end
   return band(slot.bits, KNOWN) == VALID and band(slot.bits, LENGTH) or 0, slot.data
 end
@@ -154,21 +149,18 @@ end
 
 local function operand_source(text)
   local name = text:match("^%$(.*)")
-  if not name then
-    return ("%q"):format(text)
-  end
-  return has_place(name) and index[name] or ("handles[%q]"):format(name)
+  return name and index[name] or ("%q"):format(text)
 end
 
 -- With a call for each preset, and constants as its arguments, the JIT leaves a few instructions
 -- of each. A loop would cost as much as the maps do. The texts are the built-in template's own.
 local function compile(presets)
-  local lines = { "local fill, handles = ... return function(all)" }
+  local lines = { "local fill = ... return function(all)" }
   for i, preset in ipairs(presets) do
     lines[i + 1] = ("fill(all, %d, %s, %s, %s)"):format(
       index[preset.name], operand_source(preset.value), preset.test and operand_source(preset.test), operand_source(preset.otherwise or ""))
   end
-  return assert(loadstring(table.concat(lines, "\n") .. " end", "=presets"))(fill, handles)
+  return assert(loadstring(table.concat(lines, "\n") .. " end", "=presets"))(fill)
 end
 
 --- Returns a function that gives each of these maps its value, unless something has set or read it.

@@ -160,7 +160,17 @@ function before_if.run_filters(state, policy)
   return status, location, body
 end
 
+-- Is needs_small_buffer at less cost. NGINX then keeps the header's value, so the filters must have run.
+local function is_upgrade(state)
+  local _, length = vars.bytes("genkan_sent_upgrade")
+  return length > 0 and state.policy.for_upgrades
+end
+
 function before_if.finish(state, status, location, body)
+  if not status and is_upgrade(state) and not state.body_unmeasured and not template.overflowed(state) then
+    state.filters_done = true
+    return exec_route_location(state)
+  end
   local lean, filtered = state.policy.lean, filters_response(state)
   local hsts = not lean and not filtered and request.is_tls() and state.settings.hsts
   if status == "@genkan_status" or not (lean or filtered or hsts) then
@@ -183,7 +193,7 @@ end
 
 function driver.enter_route(state)
   if not state.policy.inline or state.redirected or state.reroutes or state.host.server or any_balancing(state.route.canaries)
-    or not boot.routesFirst and filters_response(state) or needs_small_buffer(state.policy) then
+    or not boot.routesFirst and (filters_response(state) or needs_small_buffer(state.policy)) then
     return exec_route_location(state)
   end
   return pipeline.run_route(state, boot.routesFirst and before_if or driver)
