@@ -4,6 +4,8 @@ local compact = require("genkan.store.compact")
 local resolver = require("genkan.net.resolver")
 local store = require("genkan.store")
 
+local is_current = store.is_current
+
 local _M = {}
 
 -- Few requests need more of an endpoint than where to connect, so the rest is worked out at its first use.
@@ -50,7 +52,7 @@ _M.get = store.reader("backends", prepare)
 ---@param backend table
 ---@return table?
 function _M.again(backend)
-  return store.is_current(backend) and backend or _M.get(backend.name)
+  return is_current(backend) and backend or _M.get(backend.name)
 end
 
 -- An idle route keeps its backend even after that has changed, so it keeps only a small one.
@@ -61,7 +63,7 @@ local MOST_KEPT_ENDPOINTS = 8
 ---@return table?
 function _M.of_route(route)
   local backend = route.last_backend
-  if not (backend and store.is_current(backend)) then
+  if not (backend and is_current(backend)) then
     backend = _M.get(route.backend)
     route.last_backend = backend and #backend.endpoints <= MOST_KEPT_ENDPOINTS and not backend.draining and backend or nil
   end

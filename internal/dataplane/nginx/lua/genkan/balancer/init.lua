@@ -11,6 +11,8 @@ local store = require("genkan.store")
 local template = require("genkan.request.template")
 local tunnels = require("genkan.balancer.tunnels")
 
+local current_state, sync, get_again = request.current, store.sync, backends.again
+local next_in_turn, describe_attempt = round_robin.pick, error_line.describe
 local set_current_peer, set_more_tries, set_timeouts =
   balancer.set_current_peer, balancer.set_more_tries, balancer.set_timeouts
 
@@ -137,8 +139,8 @@ end
 
 -- Time may have passed since routing: an upload, an auth call, a failed attempt.
 local function newest(backend)
-  store.sync()
-  local current = backends.again(backend)
+  sync()
+  local current = get_again(backend)
   return current and current.endpoints[1] and current or backend
 end
 
@@ -227,21 +229,21 @@ local function balance_otherwise(state)
     request.defer(state, request_ended)
   end
   state.endpoint = endpoint
-  error_line.describe(state, endpoint, last ~= nil)
+  describe_attempt(state, endpoint, last ~= nil)
   set_peer(state, backend, endpoint, tunnel)
 end
 
 --- The balancer phase of every pool.
 function _M.balance()
-  local state = request.current()
+  local state = current_state()
   if not state or state.endpoint or state.balancing or state.raw_server or not state.backend or tunnel_of(state) then
     return balance_otherwise(state)
   end
   local backend = newest(state.backend)
-  local endpoint = round_robin.pick(backend)
+  local endpoint = next_in_turn(backend)
   first_attempt(state, backend)
   state.endpoint = endpoint
-  error_line.describe(state, endpoint)
+  describe_attempt(state, endpoint)
   set_current_peer(endpoint.host, endpoint.port)
 end
 

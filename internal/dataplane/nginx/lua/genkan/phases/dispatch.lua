@@ -15,6 +15,9 @@ local template = require("genkan.request.template")
 local traces = require("genkan.traces")
 local vars = require("genkan.ffi.vars")
 
+local begin_request, is_tls, begin_lookup = request.begin, request.is_tls, lookup.begin
+local start_pipeline, run_route, run_policy = pipeline.start, pipeline.run_route, policies.run
+local overflowed, var_bytes = template.overflowed, vars.bytes
 local apply_presets = vars.presets(boot.presets)
 local is_internal = ngx.req.is_internal
 local var = ngx.var
@@ -124,7 +127,7 @@ function driver.finish(state, status, location, body)
   local sign_in = status == 401 and not body and answer.sign_in(state)
   if sign_in then
     return driver.answer_early(state, 302, sign_in)
-  elseif status or template.overflowed(state) then
+  elseif status or overflowed(state) then
     return answer.send(state, status, location, body)
   elseif state.taken_back then
     restore_request_target(state)
@@ -150,7 +153,7 @@ local before_if = setmetatable({}, { __index = driver })
 -- A Lua error would end the request before it has a log phase, and what it has deferred would never be done.
 function before_if.run_filters(state, policy)
   if not policy.defers then
-    return policies.run(state, policy)
+    return run_policy(state, policy)
   end
   local ok, status, location, body = xpcall(policies.run, debug.traceback, state, policy)
   if not ok then
@@ -162,20 +165,20 @@ end
 
 -- Is needs_small_buffer at less cost. NGINX then keeps the header's value, so the filters must have run.
 local function is_upgrade(state)
-  local _, length = vars.bytes("genkan_sent_upgrade")
+  local _, length = var_bytes("genkan_sent_upgrade")
   return length > 0 and state.policy.for_upgrades
 end
 
 function before_if.finish(state, status, location, body)
-  if not status and is_upgrade(state) and not state.body_unmeasured and not template.overflowed(state) then
+  if not status and is_upgrade(state) and not state.body_unmeasured and not overflowed(state) then
     state.filters_done = true
     return exec_route_location(state)
   end
   local lean, filtered = state.policy.lean, filters_response(state)
-  local hsts = not lean and not filtered and request.is_tls() and state.settings.hsts
+  local hsts = not lean and not filtered and is_tls() and state.settings.hsts
   if status == "@genkan_status" or not (lean or filtered or hsts) then
     return driver.finish(state, status, location, body)
-  elseif status or template.overflowed(state) then -- an answer from here would never reach those blocks
+  elseif status or overflowed(state) then -- an answer from here would never reach those blocks
     state.pending_answer = { status or 500, location, body }
     return exec_route_location(state)
   elseif lean and not state.body_unmeasured then
@@ -196,7 +199,7 @@ function driver.enter_route(state)
     or not boot.routesFirst and (filters_response(state) or needs_small_buffer(state.policy)) then
     return exec_route_location(state)
   end
-  return pipeline.run_route(state, boot.routesFirst and before_if or driver)
+  return run_route(state, boot.routesFirst and before_if or driver)
 end
 
 --- The entry location's rewrite phase.
@@ -205,8 +208,8 @@ function _M.enter()
   local again = is_internal()
   local state = (again or boot.hasServerSnippets) and request.current()
   if not state then
-    state = request.begin()
-    lookup.begin(state)
+    state = begin_request()
+    begin_lookup(state)
     if again and ngx.is_subrequest then -- of a request that has saved no state
       request.detach(state)
       state = request.current()
@@ -221,7 +224,7 @@ function _M.enter()
   elseif state.route then
     headers.forget(state)
   end
-  return pipeline.start(state, driver)
+  return start_pipeline(state, driver)
 end
 
 -- Returns a function that runs those of the route's filters which pass a test.
@@ -289,7 +292,7 @@ function _M.resume()
   elseif boot.reads.genkan_in_phases and checks_in_phases(state.policy.profile) then
     return run_in_two_phases(state)
   end
-  return pipeline.run_route(state, driver)
+  return run_route(state, driver)
 end
 
 --- The access phase of the locations that set $genkan_in_phases.

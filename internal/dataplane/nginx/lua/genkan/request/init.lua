@@ -5,6 +5,9 @@ local random = require("genkan.ffi.random")
 local subrequest = require("genkan.request.subrequest")
 local vars = require("genkan.ffi.vars")
 
+local ctx_number, find_ctx, push_ctx = ctx.number, ctx.find, ctx.push
+local take_random, set_nocopy, var_bytes = random.take, vars.set_nocopy, vars.bytes
+
 --- Nothing may hold on to a state once its request has ended, as its table is used again.
 --- These are the fields that several files use. A field that only one file uses is declared there.
 ---@class (partial) State: RegexAccount
@@ -141,11 +144,11 @@ end
 --- Returns the state of a new request.
 ---@return State
 function _M.begin()
-  local state = ctx.push(empty_state)
+  local state = push_ctx(empty_state)
   if not READS_REQUEST_ID then -- else both must be NGINX's, to be the same
-    local text, from = random.take()
+    local text, from = take_random()
     state.id_text = text
-    vars.set_nocopy("genkan_request_id", text, from, random.LENGTH)
+    set_nocopy("genkan_request_id", text, from, random.LENGTH)
   end
   return state
 end
@@ -153,12 +156,12 @@ end
 --- Returns the state of the current request, or nil if it never reached Genkan.
 ---@return State?
 function _M.current()
-  local number = ctx.number()
-  local state = ctx.find(number)
+  local number = ctx_number()
+  local state = find_ctx(number)
   if state and state == states[number] and state.host then -- and not the ngx.ctx of a snippet's Lua
     return state
   end
-  state = ctx.find(numbers[vars.get("genkan_state")] or -1)
+  state = find_ctx(numbers[vars.get("genkan_state")] or -1)
   if state and ngx.is_subrequest then
     return subrequest.state(state)
   end
@@ -168,7 +171,7 @@ end
 --- Reports whether the client's connection has TLS.
 ---@return boolean
 function _M.is_tls()
-  local _, length = vars.bytes("https")
+  local _, length = var_bytes("https")
   return length > 0
 end
 
@@ -182,10 +185,10 @@ end
 ---@param state State
 function _M.save(state)
   if not state.saved and not state.parent then
-    local number = ctx.number()
+    local number = ctx_number()
     local text = texts[number] or tostring(number)
     state.saved, texts[number], numbers[text] = true, text, number
-    vars.set_nocopy("genkan_state", text, 1, #text)
+    set_nocopy("genkan_state", text, 1, #text)
   end
 end
 
@@ -193,7 +196,7 @@ end
 ---@param state State
 function _M.detach(state)
   _M.save(state)
-  ctx.push(empty_table)
+  push_ctx(empty_table)
 end
 
 --- Goes on in a named location.

@@ -13,6 +13,8 @@ local store = require("genkan.store")
 local vars = require("genkan.ffi.vars")
 local weights = require("genkan.routing.weights")
 
+local sync, get_settings, listener_of_request, host_named = store.sync, settings.get, ports.of_request, hosts.named
+local match_route, backend_of_route, get_var, set_nocopy = router.match, backends.of_route, vars.get, vars.set_nocopy
 local var = ngx.var
 
 -- As constants, these leave nothing in the JIT's traces.
@@ -35,7 +37,7 @@ local function is_own_endpoint(default, uri)
     end
     default.own_router = router.new(routes)
   end
-  return router.match(default.own_router, uri)
+  return match_route(default.own_router, uri)
 end
 
 -- Returns the status for a request on a connection that was made for another listener.
@@ -50,10 +52,10 @@ local function check_connection(state, listener, name, host)
 end
 
 local function find_on_listener(state, listener)
-  local name = vars.get("host")
+  local name = get_var("host")
   local match = listeners.match(listener, name)
   local host = match.loose and state.server_host and hosts.get(state.server_host) or match.host
-  if match.catch_all and host == match.host and is_own_endpoint(hosts.default(), vars.get("uri")) then
+  if match.catch_all and host == match.host and is_own_endpoint(hosts.default(), get_var("uri")) then
     host = hosts.default()
   end
   local misdirected = (host.scope or not listener.shared) and check_connection(state, listener, name, host)
@@ -67,13 +69,13 @@ end
 ---@param state State
 ---@return Listener? listener, boolean? behind_hop see ports.of_request
 function _M.find_host(state)
-  state.settings = settings.get()
-  local listener, behind_hop = ports.of_request(state.settings)
+  state.settings = get_settings()
+  local listener, behind_hop = listener_of_request(state.settings)
   local host, unknown
   if listener then
     host, unknown = find_on_listener(state, listener)
   else
-    host, unknown = hosts.named(vars.get("host"))
+    host, unknown = host_named(get_var("host"))
   end
   state.host = host or state.server_host and hosts.get(state.server_host) or hosts.default()
   if unknown then
@@ -83,15 +85,15 @@ function _M.find_host(state)
 end
 
 local function set_public_port(port)
-  vars.set_nocopy("pass_port", port, 1, #port)
-  vars.set_nocopy("pass_server_port", port, 1, #port)
+  set_nocopy("pass_port", port, 1, #port)
+  set_nocopy("pass_server_port", port, 1, #port)
 end
 
 --- Finds the host and the client of a new request.
 ---@param state State
 ---@param server_host string? the host that serves a name which no Ingress defines, in place of the default
 function _M.begin(state, server_host)
-  store.sync()
+  sync()
   if server_host then
     state.server_host = server_host
   end
@@ -114,7 +116,7 @@ end
 -- Sets the variables that nginx.conf reads, and only those.
 local function set_route_variables(state, route, policy, backend)
   state.label = route.service and backend and backend.label or "upstream-default-backend"
-  vars.set_nocopy("proxy_upstream_name", state.label, 1, #state.label)
+  set_nocopy("proxy_upstream_name", state.label, 1, #state.label)
   if READS_ROUTE then
     var.namespace, var.ingress_name = policy.source.namespace or "", policy.fromIngress or policy.source.name or ""
     var.service_name, var.service_port, var.location_path = route.service or "", route.port or "", route.path or ""
@@ -137,7 +139,7 @@ local function fall_through(state, uri)
   if host.guarded or host.policy and host.policy.closed then
     return nil
   end
-  local route, err = router.match(host, uri, state)
+  local route, err = match_route(host, uri, state)
   if route then
     return route, err
   end
@@ -165,18 +167,18 @@ end
 ---@param state State
 ---@return integer? status if there is none to go on with
 function _M.find_route(state)
-  local uri = vars.get("uri")
+  local uri = get_var("uri")
   state.host = state.first_host or state.host
-  local route, err = router.match(state.host, uri, state)
+  local route, err = match_route(state.host, uri, state)
   if not route then
     route, err = fall_through(state, uri)
   end
   if route and route.split and not err then
     route = weights.choose(route, state.explanation and (state.roll or 0) or weights.roll(route))
   end
-  local backend = route and route.backend and backends.of_route(route)
+  local backend = route and route.backend and backend_of_route(route)
   -- The backend is gone if the host changed just now, and then the newer host names another.
-  if route and route.backend and not backend and store.sync() then
+  if route and route.backend and not backend and sync() then
     return find_route_anew(state)
   end
   if err then

@@ -7,6 +7,8 @@ local lookup = require("genkan.routing.lookup")
 local policies = require("genkan.routing.policy")
 local request = require("genkan.request")
 
+local check_block_lists, find_route = block_lists.check, lookup.find_route
+
 local MAX_REROUTES = 10
 
 --- Carries out what the pipeline decides. The pipeline returns whatever the driver's last function does.
@@ -32,7 +34,7 @@ function _M.check_host(state, driver)
   if state.misdirected then
     return state.misdirected
   end
-  local blocked = block_lists.check(state.settings)
+  local blocked = check_block_lists(state.settings)
   if blocked then
     state.policy = BLOCKED_BY[blocked]
     return 403
@@ -53,7 +55,7 @@ end
 ---@param driver Driver
 function _M.start(state, driver)
   local status, location, body = _M.check_host(state, driver)
-  status = status or lookup.find_route(state)
+  status = status or find_route(state)
   if status then
     return driver.answer_early(state, status, location, body)
   end
@@ -71,7 +73,7 @@ function _M.after_filters(state, driver, status, location, body)
     return driver.finish(state, status, location, body)
   end
   state.reroutes = (state.reroutes or 0) + 1
-  status = state.reroutes > MAX_REROUTES and 500 or lookup.find_route(state)
+  status = state.reroutes > MAX_REROUTES and 500 or find_route(state)
   if status then
     return driver.answer_early(state, status)
   end
