@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -150,6 +152,13 @@ type clusterStore struct {
 
 func (s *clusterStore) addNamespace(name string) error {
 	return client.IgnoreAlreadyExists(s.Create(context.Background(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+}
+
+// hasGivenAway reports whether a cluster IP belongs to another Service than this one.
+func (s *clusterStore) hasGivenAway(address netip.Addr, namespace, service string) bool {
+	var given networkingv1.IPAddress
+	err := s.Get(context.Background(), client.ObjectKey{Name: address.String()}, &given)
+	return err == nil && (given.Spec.ParentRef.Namespace != namespace || given.Spec.ParentRef.Name != service)
 }
 
 func (s *clusterStore) put(object client.Object) error {

@@ -155,7 +155,7 @@ func (s Service) build(n *Tenant) []client.Object {
 		service.Spec.Type, service.Spec.ExternalName = corev1.ServiceTypeExternalName, n.Expand(s.ExternalName)
 		return []client.Object{service}
 	}
-	clusterIP := n.address(serviceRange, s.Name, s.Name+"-cluster-ip")
+	clusterIP := n.clusterIP(s.Name)
 	service.Spec.ClusterIP = clusterIP.String()
 	DNS.Set(s.Name+"."+n.Namespace+".svc.cluster.local", clusterIP)
 

@@ -38,11 +38,15 @@ var (
 	podRange6    = netip.MustParseAddr("fd00:99::100")
 )
 
+func addressKey(start netip.Addr, service, name string) string {
+	return start.String() + "/" + service + "/" + name
+}
+
 // address returns the pod's address in a range, the same one each time.
 func (n *Tenant) address(start netip.Addr, service, name string) netip.Addr {
 	addressBook.Lock()
 	defer addressBook.Unlock()
-	key := start.String() + "/" + service + "/" + name
+	key := addressKey(start, service, name)
 	if known, ok := n.addresses[key]; ok {
 		return known
 	}
@@ -53,6 +57,21 @@ func (n *Tenant) address(start netip.Addr, service, name string) netip.Addr {
 	next := last.Next()
 	addressBook.last[start], addressBook.pods[next], n.addresses[key] = next, pod{n, service, name}, next
 	return next
+}
+
+// clusterIP returns a Service's address. An API server picks those of Genkan's own Services at random from the same range.
+func (n *Tenant) clusterIP(service string) netip.Addr {
+	name := service + "-cluster-ip"
+	cluster, isCluster := n.genkan.store.(*clusterStore)
+	for {
+		address := n.address(serviceRange, service, name)
+		if !isCluster || !cluster.hasGivenAway(address, n.Namespace, service) {
+			return address
+		}
+		addressBook.Lock()
+		delete(n.addresses, addressKey(serviceRange, service, name))
+		addressBook.Unlock()
+	}
 }
 
 func podAt(local net.Addr) (pod, bool) {
