@@ -1,4 +1,4 @@
-// Package fair has a work queue in which namespaces take turns, so that one's backlog delays no other's work.
+// Package fair has namespaces take turns, in a work queue or on the CPUs, so that one's backlog delays no other's work.
 package fair
 
 import (

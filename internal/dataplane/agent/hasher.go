@@ -3,34 +3,26 @@ package agent
 import (
 	"context"
 	"errors"
-	"runtime"
-	"sync"
 	"time"
 
 	"golang.org/x/crypto/bcrypt"
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
-	"k8s.io/utils/lru"
+
+	"github.com/genkan-ingress/genkan/internal/fair"
 )
 
 // longestQueue is how long a password may wait for its turn.
 const longestQueue = 10 * time.Second
 
-// hasher checks passwords on half of the CPUs, however many are guessed. A namespace
-// has no more waiting for those than they can take at once, so namespaces take turns.
+// hasher checks passwords on half of the CPUs, however many are guessed.
 type hasher struct {
 	compare  func(hash, password []byte) error
-	width    int64
-	cpus     *semaphore.Weighted
+	turns    *fair.Turns
 	checking singleflight.Group
-
-	mu    sync.Mutex
-	lanes *lru.Cache
 }
 
 func newHasher() *hasher {
-	width := int64(max(1, runtime.GOMAXPROCS(0)/2))
-	return &hasher{compare: bcrypt.CompareHashAndPassword, width: width, cpus: semaphore.NewWeighted(width), lanes: lru.New(4096)}
+	return &hasher{compare: bcrypt.CompareHashAndPassword, turns: fair.NewTurns()}
 }
 
 type passwordQuestion struct {
@@ -42,17 +34,6 @@ type passwordAnswer struct {
 	Matches bool `json:"matches"`
 }
 
-func (h *hasher) lane(namespace string) *semaphore.Weighted {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if lane, known := h.lanes.Get(namespace); known {
-		return lane.(*semaphore.Weighted)
-	}
-	lane := semaphore.NewWeighted(h.width)
-	h.lanes.Add(namespace, lane)
-	return lane
-}
-
 // check hashes once for all who ask the same at one time, as a browser's first requests do.
 func (h *hasher) check(ctx context.Context, q passwordQuestion) (passwordAnswer, error) {
 	const significant = 72 // bcrypt ignores the rest, and Go's refuses it
@@ -60,13 +41,11 @@ func (h *hasher) check(ctx context.Context, q passwordQuestion) (passwordAnswer,
 	matches, err, _ := h.checking.Do(q.Namespace+" "+q.Hash+" "+string(password), func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longestQueue)
 		defer cancel()
-		for _, queue := range []*semaphore.Weighted{h.lane(q.Namespace), h.cpus} {
-			if queue.Acquire(ctx, 1) != nil {
-				return false, errors.New("too many passwords are being checked")
-			}
-			defer queue.Release(1)
+		var matches bool
+		if h.turns.Do(ctx, q.Namespace, func() { matches = h.compare([]byte(q.Hash), password) == nil }) != nil {
+			return false, errors.New("too many passwords are being checked")
 		}
-		return h.compare([]byte(q.Hash), password) == nil, nil
+		return matches, nil
 	})
 	return passwordAnswer{matches.(bool)}, err
 }

@@ -44,7 +44,7 @@ func TestGuessesDelayAnotherNamespaceByOneTurn(t *testing.T) {
 		var guesses sync.WaitGroup
 		var refused atomic.Int32
 		h := slowHasher(new(atomic.Int32))
-		for i := range 20 * h.width {
+		for i := range 20 * h.turns.Width {
 			guesses.Go(func() {
 				if _, err := h.check(t.Context(), passwordQuestion{"guessed", "hash", fmt.Append(nil, i)}); err != nil {
 					refused.Add(1)
