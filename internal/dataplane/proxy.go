@@ -76,7 +76,7 @@ func New(ctx context.Context, options *settings.Options, counting *model.Countin
 		p.report.Connection = 1
 	}
 	p.Reports = NewReports(p.report)
-	p.issuers = issuer.Start(ctx, p.Agent.Resolver)
+	p.issuers = issuer.Start(ctx, p.Agent.Resolver.Dial)
 	agent.Handle(p.Agent, "/spans", p.exporter.Accept)
 	template, err := p.watchTemplate(ctx)
 	if err != nil {

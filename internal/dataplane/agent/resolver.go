@@ -21,6 +21,8 @@ const (
 	// Go's resolver does not tell a record's TTL; this is below any in common use.
 	freshFor      = 3 * time.Second
 	lookupTimeout = 10 * time.Second
+	// dialTimeout leaves a call of 5 s time for a second address.
+	dialTimeout = 3 * time.Second
 	// patience is how long to wait for DNS when there is a last good answer to fall back on.
 	patience = 500 * time.Millisecond
 )
@@ -56,6 +58,21 @@ func (r *Resolver) Resolve(ctx context.Context, name string, trusted bool) ([]ne
 		return nil, refusal{fmt.Errorf("it leads to %s, a loopback or link-local address; the ConfigMap's allow-local-addresses would allow that", addresses[at])}
 	}
 	return addresses, err
+}
+
+// Dial connects to a HOST:PORT that a tenant has chosen. Unless trusted, it refuses one that leads to a local address.
+type Dial func(ctx context.Context, address string, trusted bool) (net.Conn, error)
+
+// Dial is a [Dial]. It connects to the very addresses that it has checked.
+func (r *Resolver) Dial(ctx context.Context, address string, trusted bool) (conn net.Conn, err error) {
+	host, port, _ := net.SplitHostPort(address)
+	addresses, err := r.Resolve(ctx, host, trusted)
+	for _, addr := range addresses {
+		if conn, err = (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(addr.String(), port)); err == nil {
+			break
+		}
+	}
+	return conn, err
 }
 
 func (r *Resolver) addresses(ctx context.Context, name string) ([]netip.Addr, error) {

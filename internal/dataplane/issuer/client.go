@@ -10,7 +10,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,6 +17,8 @@ import (
 
 	"golang.org/x/crypto/ocsp"
 	"k8s.io/utils/lru"
+
+	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
 )
 
 const (
@@ -27,31 +28,15 @@ const (
 	assumedLife = time.Hour
 )
 
-// Resolver returns a name's addresses, and refuses local ones unless trusted.
-type Resolver interface {
-	Resolve(ctx context.Context, name string, trusted bool) ([]netip.Addr, error)
-}
-
 // client follows the URLs in certificates. Tenants choose those, so every connection,
-// also after a redirect, goes to an address that the resolver has passed.
+// also after a redirect, is made by dial.
 type client struct {
-	resolver Resolver
+	dial agent.Dial
 	// issuers holds certificates by their URLs.
 	issuers *lru.Cache
 }
 
-func newClient(resolver Resolver) *client { return &client{resolver: resolver, issuers: lru.New(256)} }
-
-func (c *client) dial(ctx context.Context, address string, allowLocal bool) (conn net.Conn, err error) {
-	host, port, _ := net.SplitHostPort(address)
-	addresses, err := c.resolver.Resolve(ctx, host, allowLocal)
-	for _, addr := range addresses {
-		if conn, err = (&net.Dialer{Timeout: fetchTimeout / 2}).DialContext(ctx, "tcp", net.JoinHostPort(addr.String(), port)); err == nil {
-			break
-		}
-	}
-	return conn, err
-}
+func newClient(dial agent.Dial) *client { return &client{dial: dial, issuers: lru.New(256)} }
 
 func (c *client) get(ctx context.Context, target string, allowLocal bool) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)

@@ -14,6 +14,7 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
 	"github.com/genkan-ingress/genkan/internal/fair"
 	"github.com/genkan-ingress/genkan/internal/model"
 )
@@ -54,9 +55,9 @@ type entry struct {
 }
 
 // Start returns a keeper that gets nothing until it is configured, and that works until ctx ends.
-func Start(ctx context.Context, resolver Resolver) *Keeper {
+func Start(ctx context.Context, dial agent.Dial) *Keeper {
 	k := &Keeper{
-		client: newClient(resolver), changed: make(chan struct{}, 1), entries: map[string]*entry{}, improved: map[string]struct{}{},
+		client: newClient(dial), changed: make(chan struct{}, 1), entries: map[string]*entry{}, improved: map[string]struct{}{},
 		queue: fair.NewQueue(path.Dir, firstRetry, longestRetry),
 	}
 	context.AfterFunc(ctx, k.queue.ShutDown)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,14 +18,12 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
-// loopbackResolver knows one name, which leads to the test's own server.
-type loopbackResolver struct{}
-
-func (loopbackResolver) Resolve(_ context.Context, name string, _ bool) ([]netip.Addr, error) {
-	if name != "127.0.0.1" {
+// dialLoopback knows one name, which leads to the test's own server.
+func dialLoopback(ctx context.Context, address string, _ bool) (net.Conn, error) {
+	if name, _, _ := net.SplitHostPort(address); name != "127.0.0.1" {
 		return nil, errors.New("the resolver refuses " + name)
 	}
-	return []netip.Addr{netip.MustParseAddr(name)}, nil
+	return (&net.Dialer{}).DialContext(ctx, "tcp", address)
 }
 
 func TestStapleIsRenewedKeptThroughFailureAndDroppedOnRevocation(t *testing.T) {
@@ -44,7 +42,7 @@ func TestStapleIsRenewedKeptThroughFailureAndDroppedOnRevocation(t *testing.T) {
 	}
 
 	stopped, stop := context.WithCancel(t.Context())
-	k := Start(stopped, loopbackResolver{})
+	k := Start(stopped, dialLoopback)
 	stop()
 	k.queue.ShutDown() // the test takes the workers' turns
 	k.Configure(Options{Staple: true})
@@ -80,7 +78,7 @@ func TestStapleIsRenewedKeptThroughFailureAndDroppedOnRevocation(t *testing.T) {
 func TestRedirectsPassTheResolverToo(t *testing.T) {
 	server := httptest.NewServer(http.RedirectHandler("http://refused.test/", http.StatusFound))
 	defer server.Close()
-	_, err := newClient(loopbackResolver{}).get(t.Context(), server.URL, false)
+	_, err := newClient(dialLoopback).get(t.Context(), server.URL, false)
 	if err == nil || !strings.Contains(err.Error(), "the resolver refuses refused.test") {
 		t.Errorf("got %v", err)
 	}
