@@ -56,7 +56,7 @@ func (a *Access) Describe() string {
 		}
 		parts = append(parts, verb+who)
 	}
-	return join(append(parts, when(a.Basic != nil, "basic auth"), when(a.External != nil, "external auth"),
+	return join(append(parts, when(a.Basic != nil, "basic auth"), a.Identity.Content.Describe(), when(a.External != nil, "external auth"),
 		when(a.External != nil && a.External.RefusalBytes > 0, "passes on the service's own refusal"), when(a.Any, "any one is enough"))...)
 }
 

@@ -23,6 +23,7 @@ type Policy struct {
 	Script        []Step         `json:"script,omitempty" filter:"rewrite"`
 	InputHeaders  []Header       `json:"inputHeaders,omitempty" filter:"input-headers"`
 	HTTPSRedirect *HTTPSRedirect `json:"httpsRedirect,omitempty" filter:"https-redirect"`
+	SignIns       SignIns        `json:"signIns,omitempty" filter:"sign-in" describe:"the callback of the host's sign-in, or the path to sign out; where it leads depends on the provider"`
 	Limits        *Limits        `json:"limits,omitempty" filter:"rate-limit"`
 	SharedLimit   *SharedLimit   `json:"sharedLimit,omitempty" filter:"shared-rate-limit"`
 	Access        *Access        `json:"access,omitempty" filter:"access"`
@@ -141,10 +142,13 @@ type SharedLimit struct {
 
 // Access decides who may pass: everyone whom all checks admit, or with Any, whom one does.
 type Access struct {
-	Any      bool          `json:"any,omitempty"`
-	Rules    []AddressRule `json:"rules,omitempty"`
-	Basic    *BasicAuth    `json:"basic,omitempty"`
-	External *ExternalAuth `json:"external,omitempty"`
+	Any      bool              `json:"any,omitempty"`
+	Rules    []AddressRule     `json:"rules,omitempty"`
+	Basic    *BasicAuth        `json:"basic,omitempty"`
+	Identity Shared[*Identity] `json:"identity,omitzero"`
+	External *ExternalAuth     `json:"external,omitempty"`
+	// ClaimHeaders names the headers of Identity. The client's own go even where that check is left out.
+	ClaimHeaders []string `json:"claimHeaders,omitempty"`
 }
 
 // AddressRule admits or refuses ranges. The first rule that matches decides.

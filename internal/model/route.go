@@ -105,11 +105,12 @@ type Action string
 
 // The actions.
 const (
-	AddSlash Action = "addSlash" // redirect to the same path with a slash
-	Health   Action = "health"
-	Status   Action = "status" // NGINX's connection counts
-	Native   Action = "native" // a location of a raw snippet, which NGINX serves by itself
-	Nested   Action = "nested" // a location within a configuration-snippet, which has no backend unless it names one
+	AddSlash   Action = "addSlash" // redirect to the same path with a slash
+	Health     Action = "health"
+	Status     Action = "status" // NGINX's connection counts
+	Native     Action = "native" // a location of a raw snippet, which NGINX serves by itself
+	SignInPath Action = "signIn" // the callback or the sign-out path, which the policy's SignIns answers
+	Nested     Action = "nested" // a location within a configuration-snippet, which has no backend unless it names one
 )
 
 // Regex matches a path.
