@@ -62,8 +62,8 @@ test-conformance: ## Run Gateway API's conformance suite, on the image's NGINX
 golden: ## Rewrite the compiler's golden files
 	go test ./internal/compile -run TestGolden -update
 
-fuzz: ## Fuzz the snippet and annotation parsers
-	@for package in nginxconf compile/policy/snippet value compile; do \
+fuzz: ## Fuzz the parsers of snippets, annotations, keys, tokens and cookies
+	@for package in nginxconf compile/policy/snippet value compile jwks dataplane/identity; do \
 		for target in $$(go test -list '^Fuzz' ./internal/$$package | grep '^Fuzz'); do \
 			go test ./internal/$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
 		done; \

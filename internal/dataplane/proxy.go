@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/genkan-ingress/genkan/internal/dataplane/agent"
+	"github.com/genkan-ingress/genkan/internal/dataplane/identity"
 	"github.com/genkan-ingress/genkan/internal/dataplane/issuer"
 	"github.com/genkan-ingress/genkan/internal/dataplane/nginx"
 	"github.com/genkan-ingress/genkan/internal/dataplane/publish"
@@ -77,6 +78,7 @@ func New(ctx context.Context, options *settings.Options, counting *model.Countin
 	}
 	p.Reports = NewReports(p.report)
 	p.issuers = issuer.Start(ctx, p.Agent.Resolver.Dial)
+	identity.New(p.Agent.Resolver.Dial).Register(p.Agent)
 	agent.Handle(p.Agent, "/spans", p.exporter.Accept)
 	template, err := p.watchTemplate(ctx)
 	if err != nil {
