@@ -38,6 +38,7 @@ func (w *reporter) completeRoute(run *run, route *store.Route, findings []diagno
 	s := &subject{Ingress: &store.Ingress{Annotated: route.Annotated}, prefix: run.AnnotationsPrefix + "/", config: run.trial.config, findings: findings}
 	s.inspectRules(run.trial)
 	s.closeUnderBrokenGuard()
+	s.noteIssuers()
 	return s.findings
 }
 

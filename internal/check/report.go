@@ -199,6 +199,7 @@ func (w *reporter) complete(run *run, ingress *store.Ingress, findings []diagnos
 	s.compareSnippets()
 	s.compareFeatures()
 	s.findForeignGuards()
+	s.noteIssuers()
 	w.surroundings[run].bearOn(s)
 	return s.findings
 }

@@ -26,7 +26,9 @@ const (
 func standInData(key store.Key) *store.Data {
 	data, pair := emptyData(key), preflight.Certificate()
 	if data.Values = map[string]string{"ca.crt": pair}; key.Kind == store.KindSecret {
-		maps.Copy(data.Values, map[string]string{"auth": "user:{PLAIN}password", "tls.crt": pair, "tls.key": pair})
+		maps.Copy(data.Values, map[string]string{
+			"auth": "user:{PLAIN}password", "tls.crt": pair, "tls.key": pair, "key.pem": pair, "client-id": "stand-in", "client-secret": pair,
+		})
 	}
 	return data
 }

@@ -20,7 +20,10 @@ type subject struct {
 }
 
 func (s *subject) annotation(name string) string {
-	return strings.TrimSpace(s.Annotations[s.prefix+name])
+	if !strings.HasPrefix(name, annotation.OwnPrefix) {
+		name = s.prefix + name
+	}
+	return strings.TrimSpace(s.Annotations[name])
 }
 
 // enabled reports whether a switch is set, and on.

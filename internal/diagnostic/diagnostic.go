@@ -43,6 +43,8 @@ const (
 	Raw Reason = "RawSnippet"
 	// Differs marks what works, but not as in ingress-nginx.
 	Differs Reason = "Differs"
+	// Issuer marks what tokens or a sign-in need of a service outside the cluster.
+	Issuer Reason = "Issuer"
 	// Unverified marks what `genkan check` could not make sure of.
 	Unverified Reason = "Unverified"
 )

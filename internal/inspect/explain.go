@@ -189,6 +189,8 @@ func whyNoBackend(route Match) string {
 		return "the path is served with a slash at its end"
 	case Native:
 		return "a location of a raw snippet serves this path"
+	case SignIn:
+		return "Genkan serves this path by itself, for the host's sign-in"
 	case Health, Status:
 		return "NGINX serves this path by itself"
 	case actionOf(model.Nested):

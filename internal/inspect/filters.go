@@ -14,6 +14,7 @@ var fixedSteps = map[string]struct{ name, detail string }{
 	"rawSnippet":           {"raw-snippet", "NGINX runs the configuration-snippet itself, and it may change all that follows"},
 	"waf":                  {"waf", "ModSecurity inspects the request"},
 	"commonRequestHeaders": {"request", "sets the ConfigMap's proxy-set-headers"},
+	"token":                {"token", "would verify the token or the session, which is taken to pass"},
 	"hsts":                 {"hsts", "sets Strict-Transport-Security"},
 	"commonHeaders":        {"response-headers", "sets the ConfigMap's add-headers"},
 }

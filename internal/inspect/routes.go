@@ -96,9 +96,10 @@ const (
 	Health   Action = "health"   // answer the health check
 	Status   Action = "status"   // answer with NGINX's connection counts
 	Native   Action = "native"   // a location of a raw snippet, which NGINX serves by itself
+	SignIn   Action = "signIn"   // end a sign-in or a session
 )
 
-var actions = map[model.Action]Action{model.AddSlash: AddSlash, model.Health: Health, model.Status: Status, model.Native: Native}
+var actions = map[model.Action]Action{model.AddSlash: AddSlash, model.Health: Health, model.Status: Status, model.Native: Native, model.SignInPath: SignIn}
 
 // actionOf leaves any other action the name that it has in the model.
 func actionOf(action model.Action) Action { return cmp.Or(actions[action], Action(action)) }

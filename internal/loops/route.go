@@ -159,7 +159,7 @@ func (h *hop) afterScript(p *model.Policy) {
 			h.location = unknown
 		}
 		return
-	case p.Access != nil && (!p.Access.Any || p.Access.Rules == nil && p.Access.Basic == nil):
+	case p.Access != nil && (!p.Access.Any || p.Access.Rules == nil && p.Access.Basic == nil && p.Access.Identity.Content == nil):
 		h.auth, h.guard = p.Access.External, p.Source
 	}
 	if to := p.Redirect; to != nil {

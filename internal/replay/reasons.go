@@ -16,6 +16,7 @@ const (
 	CanaryChoice    Reason = "canary"
 	Session         Reason = "session"
 	Password        Reason = "password"
+	Token           Reason = "token"
 	ExternalAuth    Reason = "external-auth"
 	ClientCert      Reason = "client-certificate"
 	RateLimit       Reason = "rate-limit"
@@ -47,6 +48,7 @@ var explanations = map[Reason]struct{ what, fix string }{
 	CanaryChoice:    {"a header or a cookie chooses a canary, and the log lacks it", "Add it to log-format-upstream."},
 	Session:         {"only a sticky session could lead there, and the log lacks its cookie", ""},
 	Password:        {"they need a password, which replay never has", ""},
+	Token:           {"they need a token or a sign-in, which replay never has", ""},
 	ExternalAuth:    {"an auth service decides, which replay does not call", ""},
 	ClientCert:      {"a client certificate decides", ""},
 	RateLimit:       {"a rate limit applies, which replay does not count", ""},
@@ -77,7 +79,7 @@ type doubt struct {
 
 // doubtReasons is by the words of lua/genkan/replay/trial.lua. Any other filter that is not run is taken to call a service.
 var doubtReasons = map[string]Reason{
-	"variable": Variable, "canary": CanaryChoice, "session": Session, "password": Password, "client": ClientUnknown,
+	"variable": Variable, "canary": CanaryChoice, "session": Session, "password": Password, "token": Token, "client": ClientUnknown,
 	"clientAuth": ClientCert, "limits": RateLimit, "sharedLimit": RateLimit, "maxBody": BodySize,
 	"waf": Firewall, "rawSnippet": RawSnippet, "rawServerSnippet": RawSnippet,
 }

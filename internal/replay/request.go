@@ -15,7 +15,6 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/accesslog"
 	"github.com/genkan-ingress/genkan/internal/settings"
-	"github.com/genkan-ingress/genkan/internal/value"
 )
 
 // answerer is who wrote the answer to a logged request.
@@ -112,10 +111,8 @@ func newReading(format *accesslog.Format, config *settings.Config, scheme string
 			r.passed, r.names = append(r.passed, slot), append(r.names, name)
 		}
 	}
-	buffers := strings.Fields(config.LargeClientHeaderBuffers) // the compiler has checked both
-	count, _ := strconv.ParseInt(buffers[0], 10, 32)
-	size, _ := value.ParseSize(buffers[1])
-	r.maxHeader = (count + 1) * int64(size)
+	count, size := config.HeaderBuffers()
+	r.maxHeader = (count + 1) * size
 	return r, nil
 }
 

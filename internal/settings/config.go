@@ -6,6 +6,8 @@ package settings
 import (
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/value"
+	"strconv"
+	"strings"
 )
 
 // Config is the ConfigMap. Each key is a field with these tags:
@@ -139,4 +141,12 @@ type Requests struct {
 	EnableOCSP              bool            `key:"enable-ocsp" default:"false" help:"Staple OCSP responses, which the controller fetches in the background."`
 	DisableIPv6DNS          bool            `key:"disable-ipv6-dns" default:"false" help:"Resolve DNS names to IPv4 addresses only."`
 	ComputeFullForwardedFor bool            `key:"compute-full-forwarded-for" default:"false" help:"With use-forwarded-headers, append to X-Forwarded-For rather than replace it."`
+}
+
+// HeaderBuffers returns the two numbers of large-client-header-buffers. A header must fit into one buffer.
+func (c *Config) HeaderBuffers() (count, size int64) {
+	buffers := strings.Fields(c.LargeClientHeaderBuffers) // both were checked as the ConfigMap was parsed
+	count, _ = strconv.ParseInt(buffers[0], 10, 32)
+	parsed, _ := value.ParseSize(buffers[1])
+	return count, int64(parsed)
 }

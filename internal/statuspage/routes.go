@@ -91,6 +91,8 @@ func answerOf(r inspect.Route) target {
 		return target{Words: fmt.Sprint("answers ", r.Answer.Status)}
 	case r.Action == inspect.Health || r.Action == inspect.Status:
 		return target{Words: fmt.Sprintf("NGINX’s own %s answer", r.Action)}
+	case r.Action == inspect.SignIn:
+		return target{Words: "Genkan’s own answer, for sign-in"}
 	case r.Action == inspect.Native || r.Action != "" && slices.Contains(r.Filters, "raw-snippet"):
 		return target{Words: "a raw snippet decides"}
 	case r.Action != "": // a location within a snippet, which has no backend

@@ -137,7 +137,7 @@ func (f *FrontEnd) CompileHosts(pass *compile.Pass) {
 		// A host that waits stays as it was, rather than be served half-known.
 		if b := buildHost(v, place{port, hostname}); pass.Finish(v.View) {
 			host, record := b.result()
-			pass.SetHost(unit.Name, host, record)
+			pass.SetHost(unit.Name, policy.WithSignInPaths(host), record)
 			f.setVerdicts(pass, unit.Name, b.verdicts)
 		}
 	}

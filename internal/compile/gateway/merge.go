@@ -151,7 +151,7 @@ func (m *merger) policyFor(r *route, want variant) int {
 		m.addValuesOf(p)
 	}
 	if want.noAuth {
-		p.Access = policy.AccessOrNil(model.Access{Rules: p.Access.Rules})
+		p.Access = policy.WithoutAuth(p.Access)
 	}
 	if want.toHTTPS {
 		p.HTTPSRedirect = m.httpsRedirect(r)

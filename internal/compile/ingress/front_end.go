@@ -98,7 +98,7 @@ func (f *frontEnd) CompileHosts(pass *compile.Pass) {
 		v := f.view(pass, unit)
 		// A host that waits stays as it was, rather than be served half-known.
 		if host, record := buildHost(v, unit.Name); pass.Finish(v.View) {
-			pass.SetHost(unit.Name, host, record)
+			pass.SetHost(unit.Name, policy.WithSignInPaths(host), record)
 		}
 	}
 }

@@ -59,7 +59,7 @@ func (b *hostBuilder) buildPolicy(want variant) (*model.Policy, *model.Profile) 
 		ing.rewrite.ApplyTo(&p)
 	}
 	if want.noAuth && p.Access != nil {
-		p.Access = policy.AccessOrNil(model.Access{Rules: p.Access.Rules})
+		p.Access = policy.WithoutAuth(p.Access)
 	}
 	b.secureAuthCall(ing, &p)
 	if ing.Relay != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/model"
 	"github.com/genkan-ingress/genkan/internal/nginxconf"
 	"github.com/genkan-ingress/genkan/internal/settings"
+	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -169,7 +170,7 @@ func readAuthHeaders(in *Reader) (headers []model.Header) {
 	if !set {
 		return nil
 	}
-	configMap := in.configMap(authProxySetHeaders.Name, ref)
+	configMap := in.smallData(authProxySetHeaders.Name, store.KindConfigMap, ref)
 	if configMap == nil {
 		return nil
 	}

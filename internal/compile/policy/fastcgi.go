@@ -8,6 +8,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -37,7 +38,7 @@ func readFastCGI(in *Reader) {
 	if !set {
 		return
 	}
-	params := in.configMap(fastCGIParams.Name, ref)
+	params := in.smallData(fastCGIParams.Name, store.KindConfigMap, ref)
 	if params == nil {
 		return
 	}

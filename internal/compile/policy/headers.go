@@ -8,6 +8,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/store"
 	"github.com/genkan-ingress/genkan/internal/value"
 )
 
@@ -96,7 +97,7 @@ func readCustomHeaders(in *Reader) {
 	if !set {
 		return
 	}
-	configMap := in.configMap(customHeaders.Name, ref)
+	configMap := in.smallData(customHeaders.Name, store.KindConfigMap, ref)
 	if configMap == nil {
 		return
 	}

@@ -148,9 +148,9 @@ func (in *Reader) data(field string, kind store.Kind, ref value.Ref) *store.Data
 	return data
 }
 
-// configMap is data for a ConfigMap whose content becomes part of the policy, and so is bound like an annotation.
-func (in *Reader) configMap(field string, ref value.Ref) *store.Data {
-	data := in.data(field, store.KindConfigMap, ref)
+// smallData is data for content that becomes part of the policy, and so is bound like an annotation.
+func (in *Reader) smallData(field string, kind store.Kind, ref value.Ref) *store.Data {
+	data := in.data(field, kind, ref)
 	if data == nil {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,10 @@ const MaxLength = 64 << 10
 
 // defaultPrefix is what --annotations-prefix replaces.
 const defaultPrefix = "nginx.ingress.kubernetes.io/"
+
+// aboutIdentity matches the names for tokens and sign-in, and most slips in them. ingress-nginx has none of
+// these, so nobody counts on one that is empty or misspelt being passed over.
+var aboutIdentity = regexp.MustCompile(`^genkan\.io/.*(?i:jwt|jwks|oidc|issuer|claim|require)`)
 
 // Reader reads the annotations of one object, and collects what is wrong with them.
 type Reader struct {
@@ -59,10 +64,14 @@ func (in *Reader) accept(name, written string, permitted func(*Declaration) bool
 	switch {
 	case blocked >= 0:
 		in.Close(name, diagnostic.Forbidden, "holds %q, which annotation-value-word-blocklist forbids; remove it.", in.Config.WordBlocklist[blocked])
+	case d == nil && aboutIdentity.MatchString(name):
+		in.Close(name, diagnostic.Unknown, "unknown annotation, which may be meant as a guard; %s", suggest(name))
 	case d == nil:
 		in.Warn(name, diagnostic.Unknown, "unknown annotation; %s", suggest(name))
 	case text == "" && in.mustListAddresses(d, written):
 		in.Close(name, diagnostic.BadValue, "is empty; list the addresses, or remove it.")
+	case text == "" && aboutIdentity.MatchString(name):
+		in.Close(name, diagnostic.BadValue, "is empty; give it a value, or remove it.")
 	case text == "":
 	case d.IngressOnly && in.OnRoute():
 		in.Warn(name, diagnostic.NoEffect, "has no effect on a route; %s.", cmp.Or(d.Instead, "remove it"))
@@ -220,5 +229,8 @@ func (in *Reader) ClosedBy(names ...string) bool {
 
 // Written returns an annotation's text, even if the Ingress may not use it.
 func (in *Reader) Written(name string) string {
-	return strings.TrimSpace(in.object.Annotations[in.prefix+name])
+	if !strings.HasPrefix(name, OwnPrefix) {
+		name = in.prefix + name
+	}
+	return strings.TrimSpace(in.object.Annotations[name])
 }

@@ -1,8 +1,10 @@
--- Puts the address rules, basic and external authentication together, as NGINX's `satisfy` does.
+-- Puts the address rules, basic authentication, tokens or sign-in, and external authentication together, as NGINX's `satisfy` does.
 local address = require("genkan.net.address")
 local basic_auth = require("genkan.filters.auth.basic")
 local external_auth = require("genkan.filters.auth.external")
 local headers = require("genkan.request.headers")
+local identity = require("genkan.filters.auth.identity")
+local sign_in = require("genkan.filters.auth.sign_in")
 local traces = require("genkan.traces")
 local values = require("genkan.store.values")
 local vars = require("genkan.ffi.vars")
@@ -15,12 +17,14 @@ function _M.prepare(config, policy)
     rule.ranges = values.get(rule.ranges, address.set)
   end
   config.basic = config.basic and basic_auth.prepare(config.basic)
+  config.identity = values.get(config.identity, identity.prepare)
+  config.claimHeaders = identity.prepare_headers(config.claimHeaders)
   config.external = config.external and external_auth.prepare(config.external, policy)
   return config
 end
 
 function _M.needs_location(config)
-  return config.external ~= nil -- for the service's cookies
+  return config.external ~= nil or config.basic ~= nil and config.identity ~= nil -- for the service's cookies, and for a second challenge
 end
 
 -- Each check returns true to allow, a status to refuse, or nil to abstain.
@@ -45,19 +49,27 @@ local function decide(state, config)
   if config.basic and not final then
     refusal, final = weigh(config, refusal, basic_auth.check(state, config.basic))
   end
+  local verdict, cookies
+  if config.identity and not final then
+    local result
+    result, verdict, cookies = identity.check(state, config.identity)
+    refusal, final = weigh(config, refusal, result)
+  end
   if config.external and not final then
     refusal = weigh(config, refusal, external_auth.check(state, config.external))
   end
-  return refusal
+  return refusal, verdict, cookies
 end
 
 function _M.request(state, config)
   if state.parent then -- NGINX checks no subrequest
-    return config.external and external_auth.forged(state, config.external) and 403 or nil
+    return (headers.forged(state, config.external and config.external.pass) or headers.forged(state, config.claimHeaders)) and 403 or nil
   end
-  local status = decide(state, config)
+  local status, verdict, cookies = decide(state, config)
   if status then
-    if config.external then
+    if status == 401 and verdict == identity.SIGNED_OUT and sign_in.is_navigation() then
+      return sign_in.begin(state, config.identity)
+    elseif config.external then
       return external_auth.refuse(state, config.external, status)
     end
     return status
@@ -70,6 +82,9 @@ function _M.request(state, config)
   end
   if config.external then
     external_auth.pass_headers(state, config.external)
+  end
+  if config.identity or config.claimHeaders then
+    identity.pass_on(state, config, verdict, cookies)
   end
 end
 

@@ -43,12 +43,15 @@ local function written_policy(state)
   return host.policies and host.policies[number]
 end
 
-local function with_ranges(config)
+-- The values that a step's description needs.
+local DESCRIBED = { ranges = true, exempt = true, identity = true }
+
+local function with_values(config)
   for name, value in pairs(type(config) == "table" and config or {}) do
-    if (name == "ranges" or name == "exempt") and type(value) == "string" then
+    if DESCRIBED[name] and type(value) == "string" then
       config[name] = cjson.decode(store.text("values", value) or "{}").content
     elseif name ~= "users" then
-      with_ranges(value)
+      with_values(value)
     end
   end
   return config
@@ -56,7 +59,7 @@ end
 
 local function note(state, name, outcome)
   local written = written_policy(state) or {}
-  local step = { filter = name, outcome = outcome, policy = written[name] and { [name] = with_ranges(written[name]) } }
+  local step = { filter = name, outcome = outcome, policy = written[name] and { [name] = with_values(written[name]) } }
   table.insert(state.explanation, step)
   return step
 end

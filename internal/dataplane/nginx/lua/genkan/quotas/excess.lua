@@ -13,7 +13,8 @@ local EFFECTS = {
   tls_pools = "has too many TLS identities; further ones keep no connections to their backends",
   tls_sockets = "has too many endpoints under BackendTLSPolicies; requests to further Services are refused",
   variables = "has variables that expand to more than 256 KiB; the request is refused",
-  waiting_requests = "has too many requests that wait for an auth service, a password check, Redis or DNS; further ones are refused",
+  verdicts = "has most of the remembered tokens and sessions, which fill their memory; its own are checked again",
+  waiting_requests = "has too many requests that wait for an auth service, a check of credentials, Redis or DNS; further ones are refused",
 }
 
 local _M = {}

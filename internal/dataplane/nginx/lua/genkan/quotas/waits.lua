@@ -44,16 +44,16 @@ local function stop_waiting(state)
   end
 end
 
---- Calls a function that yields, if the request's namespace has a place left.
+--- Calls a function that yields, if a namespace has a place left.
 ---@generic T
 ---@param state State
+---@param namespace string
 ---@param wait fun(...): T?, string?
 ---@return T?, string? err
-function _M.run(state, wait, ...)
+function _M.run_for(state, namespace, wait, ...)
   if state.waits_for then
     return wait(...)
   end
-  local namespace = state.policy and state.policy.source.namespace or ""
   if not take(calls, namespace) then
     return nil, _M.FULL
   end
@@ -62,6 +62,15 @@ function _M.run(state, wait, ...)
   local result, err = wait(...)
   stop_waiting(state)
   return result, err
+end
+
+--- Is run_for with the namespace of the request's route.
+---@generic T
+---@param state State
+---@param wait fun(...): T?, string?
+---@return T?, string? err
+function _M.run(state, wait, ...)
+  return _M.run_for(state, state.policy and state.policy.source.namespace or "", wait, ...)
 end
 
 --- Reports whether the request may be mirrored. Its place is held until the copy has been answered too.

@@ -84,8 +84,10 @@ local function visit(filter, _, config)
   end
   step = name
   local status, location, body = dry_run.call(filter, state, config)
-  if name == "access" and status and state.challenges and logged.fact("remote_user") ~= "" then
-    status = doubt("password") -- no log has it, so it is taken to be right
+  if name == "access" and status and state.challenges and (config.identity or logged.fact("remote_user") ~= "") then
+    status = doubt(config.identity and "token" or "password") -- no log has it, so it is taken to be right
+  elseif name == "signIns" then
+    doubt("token")
   elseif name == "maxBody" and not status and (tonumber(logged.fact("body_at_most")) or math.huge) > config then
     doubt(name)
   end
@@ -122,10 +124,10 @@ function _M.run(values, place, scheme, roll)
   step, doubts, guessed_in = "route", "", nil
   lookup.begin(state)
   local status, location, body = pipeline.start(state, driver)
-  if explanation[1] then -- only the check of an auth service adds to it
-    doubt("externalAuth")
-    clear(explanation)
+  for _, skipped in ipairs(explanation) do -- the checks of an auth service, a token or a session
+    doubt(skipped.filter)
   end
+  clear(explanation)
   if status == 401 and not body and state.policy.sign_in then
     status = 302
   end

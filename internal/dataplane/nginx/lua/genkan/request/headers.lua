@@ -2,6 +2,7 @@
 local add_request_header = require("ngx.req").add_header
 local add_response_header = require("ngx.resp").add_header
 local boot = require("genkan.boot")
+local clear_table = require("table.clear")
 local new_table = require("table.new")
 local request = require("genkan.request")
 local traces = require("genkan.traces")
@@ -71,13 +72,37 @@ local function variable_of(key)
 end
 _M.variable_of = variable_of
 
+-- A state serves one request after another, and so can these tables of it, which then make no garbage.
+local spare_received, spare_replaced = setmetatable({}, { __mode = "k" }), setmetatable({}, { __mode = "k" })
+
+local function emptied(spares, state)
+  local spare = spares[state]
+  if spare then
+    clear_table(spare)
+  else
+    spare = new_table(0, 2)
+    spares[state] = spare
+  end
+  return spare
+end
+
 -- Lua can change a header only in the client's request, but $http_* must go on saying what the client sent.
 -- Reading the variable also makes NGINX keep that value for the access log.
 local function remember(state, name, key)
-  local variable, received, replaced = variable_of(key), state.received or new_table(0, 2), state.replaced or new_table(0, 2)
+  local variable, received = variable_of(key), state.received or emptied(spare_received, state)
+  local replaced = state.replaced or emptied(spare_replaced, state)
   state.received, received[variable] = received, received[variable] or var[variable] or ""
   state.replaced, replaced[key] = replaced, name
   request.save(state)
+end
+
+--- Says what restore is to put back for a header that is about to be replaced, which also spares the search for it.
+---@param state State
+---@param variable string see variable_of
+---@param value string empty for nothing
+function _M.take_as_received(state, variable, value)
+  local received = state.received or emptied(spare_received, state)
+  state.received, received[variable] = received, value
 end
 
 --- Takes back the changes to variables that were meant for a route's backend.
@@ -174,6 +199,18 @@ function _M.to_backend(state, name, key, value, again)
     _M.replace(state, name, key, value)
   elseif value ~= "" then
     add_request_header(name, value)
+  end
+end
+
+--- Reports whether the client has itself sent one of the headers that a guard vouches for. A subrequest cannot remove those.
+---@param state State of the subrequest
+---@param list { key: string }[]?
+---@return boolean?
+function _M.forged(state, list)
+  for _, header in ipairs(list or {}) do
+    if var[variable_of(header.key)] and not (state.parent.replaced or {})[header.key] then
+      return true
+    end
   end
 end
 

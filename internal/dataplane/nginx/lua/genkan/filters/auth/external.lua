@@ -131,18 +131,6 @@ function _M.pass_headers(state, config)
   pass_all(config.pass, state)
 end
 
---- Reports whether the client has sent one of those headers itself, which a subrequest cannot remove.
----@param state State
----@param config table
----@return boolean?
-function _M.forged(state, config)
-  for _, header in ipairs(config.pass or {}) do
-    if ngx.var[headers.variable_of(header.key)] and not (state.parent.replaced or {})[header.key] then
-      return true
-    end
-  end
-end
-
 --- Turns a refusal into the client's answer.
 ---@param state State
 ---@param config table
