@@ -13,7 +13,7 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
-// recipe is the YAML documents of one section of docs/recipes.md.
+// recipe is the YAML documents of one section of a page under docs/.
 type recipe struct {
 	t         *testing.T
 	documents []string
@@ -23,7 +23,12 @@ var yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 
 func readRecipe(t *testing.T, heading string) recipe {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "recipes.md"))
+	return readExample(t, "recipes.md", heading)
+}
+
+func readExample(t *testing.T, file, heading string) recipe {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs", file))
 	harness.Check(t, err)
 	_, section, _ := strings.Cut(string(page), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")

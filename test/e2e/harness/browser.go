@@ -15,13 +15,13 @@ type Browser struct {
 }
 
 // NewBrowser starts the Chromium on PATH, which ends with the test.
-func NewBrowser(t testing.TB) *Browser {
+func NewBrowser(t testing.TB, more ...chromedp.ExecAllocatorOption) *Browser {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.UserDataDir(TempDir(t)), chromedp.WSURLReadTimeout(4*Patience), chromedp.WindowSize(1200, 800),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // it cannot start as root otherwise
-	process, kill := chromedp.NewExecAllocator(context.Background(), options...)
+	process, kill := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	t.Cleanup(kill)
 	tab, _ := chromedp.NewContext(process)
 	if err := chromedp.Do(tab); err != nil {
