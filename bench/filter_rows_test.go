@@ -15,7 +15,9 @@ import (
 	"github.com/genkan-ingress/genkan/test/e2e/harness"
 )
 
-var commonFilters = []filter{externalAuth(), cachedAuth(), stickyCookie(), canary(), rateLimit(), connectionLimit(), snippet(), customHeaders(), addHeaders()}
+var commonFilters = []filter{
+	externalAuth(), cachedAuth(), bearerToken(), session(), stickyCookie(), canary(), rateLimit(), connectionLimit(), snippet(), customHeaders(), addHeaders(),
+}
 
 var authURL = "http://" + net.JoinHostPort(backendIP, strconv.Itoa(authPort)) + "/check"
 

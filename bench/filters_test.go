@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,6 +30,12 @@ type filter struct {
 	// resources come after the route's Ingress and its Service "app", and may replace them.
 	resources []harness.Resource
 	plain     directives
+
+	// setUp starts what else the row needs, and fills in the fields that depend on it.
+	setUp func(t *testing.T, f *filter)
+	// credential gets a client's header line from Genkan, if a made-up token will not do. credentials holds the results.
+	credential  func(genkan *proxy, client int) string
+	credentials [loadConnections]string
 
 	// want has headers of every answer.
 	want harness.Map
@@ -83,6 +90,9 @@ func (r *run) filters() {
 }
 
 func (r *run) compareFilter(f filter) float64 {
+	if f.setUp != nil {
+		f.setUp(r.T, &f)
+	}
 	g := harness.New(r)
 	g.Put(service("app", backendIP), harness.Ingress{Hosts: []string{filterHost}, Annotations: f.annotations})
 	g.Put(f.resources...)
@@ -93,12 +103,19 @@ func (r *run) compareFilter(f filter) float64 {
 	plain := launchPlain(r.T, f.plain)
 	defer plain.stop()
 
+	g.AwaitReady()
+	for client := range f.credentials {
+		f.credentials[client] = fmt.Sprint("Authorization: Bearer client-", client)
+		if f.credential != nil {
+			f.credentials[client] = f.credential(subject, client)
+		}
+	}
 	pair := []*proxy{subject, plain}
 	for _, p := range pair {
 		harness.Eventually(r, func() error {
 			c := caller{port: p.port}
 			defer c.hangUp()
-			_, err := c.call(newRequest(filterHost, usualPath, "Authorization: Bearer first"))
+			_, err := c.call(newRequest(filterHost, usualPath, f.credentials[0]))
 			return err
 		})
 	}
@@ -136,7 +153,7 @@ func (f filter) load(p *proxy, length time.Duration) (int, error) {
 func (f filter) browse(p *proxy, client int, end time.Time) (tally, error) {
 	c := caller{port: p.port, from: fmt.Sprint("198.51.100.", 1+client)}
 	defer c.hangUp()
-	credentials := fmt.Sprint("Authorization: Bearer client-", client)
+	credentials := f.credentials[client]
 	next, seen := newRequest(filterHost, usualPath, credentials), tally{}
 	for more := true; more; more = time.Now().Before(end) {
 		header, err := c.fetch(next)
