@@ -35,7 +35,7 @@ var features = []struct{ file, title string }{
 	{"external_auth.go", "External authentication"},
 	{"tokens.go", "Bearer tokens"},
 	{"sign_in.go", "Sign-in"},
-	{"identity.go", "Claims and the issuer's CA, for tokens and sign-in"},
+	{"identity.go", "For both tokens and sign-in"},
 	{"client_auth.go", "Client certificates"},
 	{"ciphers.go", "TLS to clients"},
 	{"passthrough.go", "TLS to clients"},

@@ -29,7 +29,7 @@ func TestSignIn(t *testing.T) {
 		"the flow": checkFlow, "only browsers are sent on": checkOtherClients, "forged callbacks": checkForgedCallbacks, "unsound ID tokens": checkUnsoundIDTokens,
 		"a session is bound": checkSessionBinding, "claims and scopes": checkSessionRules, "a large session": checkLargeSession,
 		"a race refreshes once": checkRefreshRace, "a refresh fails": checkFailedRefresh, "a refresh judges anew": checkRefreshJudges, "lifetime": checkSessionLifetime,
-		"sign-out": checkSignOut, "beside other guards": checkSignInBesideOtherGuards, "beside other routes": checkSignInBesideOtherRoutes, "on a route": checkSignInOnARoute,
+		"beside a sticky cookie": checkSignInBesideAffinity, "sign-out": checkSignOut, "beside other guards": checkSignInBesideOtherGuards, "beside other routes": checkSignInBesideOtherRoutes, "on a route": checkSignInOnARoute,
 	} {
 		t.Run(name, func(t *testing.T) {
 			n, p := g.NewTenant(t), newProvider(t)
@@ -314,6 +314,15 @@ func checkSignInBesideOtherGuards(t *testing.T, u user) {
 	u.get(site, asPage).Want(403)
 	u.Do(harness.Request{URL: site, From: office, Headers: []string{u.cookies()}}).Want(200)
 	u.Do(harness.Request{URL: site, From: office}).Want(401)
+}
+
+func checkSignInBesideAffinity(_ *testing.T, u user) {
+	u.Apply(harness.Service{Pods: harness.Pods("app", 4)}, signInIngress(u.provider, harness.Map{"affinity": "cookie"}))
+	u.signIn(site).Want(302)
+	pod := u.get(site).Want(200).Pod()
+	for range 8 {
+		u.get(site).WantPod(pod).WantHeader("Set-Cookie", "")
+	}
 }
 
 func checkSignInBesideOtherRoutes(_ *testing.T, u user) {
