@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/genkan-ingress/genkan/internal/compile/policy"
 	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 )
@@ -21,7 +22,9 @@ var foreignGuards = []struct {
 	instead []string
 }{
 	{regexp.MustCompile(`auth-tls-secret|client-ca|mutual-auth|tls_client_secret|tls\.options`), []string{"auth-tls-secret"}},
-	{regexp.MustCompile(`auth-url|oauth$|jwt-key|auth-idp|forward-auth`), []string{"auth-url"}},
+	{regexp.MustCompile(`jwt-key`), []string{policy.JWTIssuer.Name, "auth-url"}},
+	{regexp.MustCompile(`auth-idp`), []string{policy.OIDCIssuer.Name, "auth-url"}},
+	{regexp.MustCompile(`auth-url|oauth$|forward-auth`), []string{"auth-url"}},
 	{regexp.MustCompile(`auth-type|auth-secret$|basic-auth-secret`), []string{"auth-type", "auth-url"}},
 	{regexp.MustCompile(`(?:black|deny|block)-?list`), []string{"denylist-source-range"}},
 	{regexp.MustCompile(`(?:white|allow)-?list|inbound-cidrs|security-groups?$|prefix-lists`), []string{"allowlist-source-range", "whitelist-source-range"}},
@@ -44,7 +47,7 @@ func (s *subject) findForeignGuards() {
 			}
 			advice := "if it is meant to protect the Ingress, do that with this controller's annotations"
 			if guard.instead != nil {
-				advice = "to protect the Ingress, set " + s.prefix + guard.instead[0]
+				advice = "to protect the Ingress, set " + annotation.Key(s.prefix, guard.instead[0])
 			}
 			if !slices.ContainsFunc(guard.instead, s.uses) {
 				s.findings = append(s.findings, s.finding(key, diagnostic.Warning, diagnostic.NoEffect, "is for another controller, and does nothing here or in ingress-nginx; %s.", advice))

@@ -20,10 +20,7 @@ type subject struct {
 }
 
 func (s *subject) annotation(name string) string {
-	if !strings.HasPrefix(name, annotation.OwnPrefix) {
-		name = s.prefix + name
-	}
-	return strings.TrimSpace(s.Annotations[name])
+	return strings.TrimSpace(s.Annotations[annotation.Key(s.prefix, name)])
 }
 
 // enabled reports whether a switch is set, and on.

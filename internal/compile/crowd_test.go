@@ -157,7 +157,8 @@ func TestACrowdedHostIsAsIfBuiltWhole(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		options, host := drawOptions(t), pick(t, "host", "a.test", "a.test", "*.test", "")
-		usual := pick(t, "usual", nil, nil, pairs{"rewrite-target": "/$1"}, pairs{"affinity": "cookie"}, pairs{"backend-protocol": "HTTPS"}, pairs{"auth-url": "https://auth.test/"})
+		usual := pick(t, "usual", nil, nil, pairs{"rewrite-target": "/$1"}, pairs{"affinity": "cookie"}, pairs{"backend-protocol": "HTTPS"}, pairs{"auth-url": "https://auth.test/"},
+			signInBy("one"))
 		objects := map[store.Key]store.Object{}
 		options.WatchNamespaceSelector = ""
 		c := emptyCluster(options)

@@ -30,6 +30,7 @@ var switchedOn = []pairs{
 	},
 	{"backend-protocol": "FCGI", "fastcgi-params-configmap": "params"},
 	{"canary": "true", "canary-by-header": "X-Env"},
+	union([]pairs{signInBy("one"), {"genkan.io/jwt-issuer": "https://login.test", "genkan.io/jwt-audiences": "api"}}),
 }
 
 var sampleValues = []string{
@@ -61,7 +62,8 @@ func FuzzAnnotation(f *testing.F) {
 func annotationCheck() func(*testing.T, *annotation.Declaration, string) {
 	config := pairs{"allow-safe-snippets": "true", "global-rate-limit-redis-url": "redis://redis.test"}
 	c := newCluster(defaultOptions(), ourClass(), service("app"), data(store.KindConfigMap, settingsPath, config), spec{Name: "neighbour"}.object(0),
-		users("users", "x"), data(store.KindSecret, "tls", certificateFor("a.test")), data(store.KindConfigMap, "params", pairs{"A": "b"}))
+		users("users", "x"), data(store.KindSecret, "tls", certificateFor("a.test")), data(store.KindConfigMap, "params", pairs{"A": "b"}),
+		data(store.KindSecret, "one", someSecrets[0]))
 	neighbour, key := c.Hosts["neighbour.test"], keyOf(store.KindIngress, "subject")
 	compileWith := func(annotations ...pairs) *model.Host {
 		c.Put(spec{Name: key.Name, Annotations: union(annotations)}.object(1))

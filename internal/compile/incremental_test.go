@@ -55,6 +55,7 @@ var (
 		{"service-upstream": "true"},
 		{"default-backend": "api", "custom-http-errors": "503"},
 		{"auth-type": "basic", "auth-secret": "one"},
+		signInBy("one"),
 		{"auth-url": "http://auth.test/", "auth-proxy-set-headers": "shop/headers"},
 		{"auth-tls-secret": "one"},
 		{"backend-protocol": "HTTPS"},
@@ -82,8 +83,11 @@ var (
 		{"proxy-buffer-size": "16k", "service-upstream": "true"},
 		{"no-such-key": "1"},
 	}
-	someSecrets = []pairs{certificateFor("a.test", "www.a.test"), certificateFor("*.test"), {"auth": "ann:{PLAIN}x"}, {"tls.crt": "x", "tls.key": "x"}}
-	someData    = []pairs{{"X-Team": "a"}, {"X-Other": "b"}, {"9000": "shop/app:80", "9001": "blog/api:80"}, {"9000": "shop/api:80"}}
+	someSecrets = []pairs{
+		union([]pairs{certificateFor("a.test", "www.a.test"), {"client-id": "shop", "client-secret": "sixteen bytes or more"}}),
+		certificateFor("*.test"), {"auth": "ann:{PLAIN}x"}, {"tls.crt": "x", "tls.key": "x"},
+	}
+	someData = []pairs{{"X-Team": "a"}, {"X-Other": "b"}, {"9000": "shop/app:80", "9001": "blog/api:80"}, {"9000": "shop/api:80"}}
 )
 
 func pick[T any](t *rapid.T, label string, options ...T) T {

@@ -119,6 +119,10 @@ func defaultOptions() compile.Options {
 	return options
 }
 
+func signInBy(secret string) pairs {
+	return pairs{"genkan.io/oidc-issuer": "https://login.test", "genkan.io/oidc-client-secret": secret, "genkan.io/claim-headers": "X-User=sub"}
+}
+
 // certificateFor returns the keys of a self-signed TLS Secret, which are the same on every call.
 func certificateFor(hosts ...string) pairs {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))

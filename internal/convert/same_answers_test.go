@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/genkan-ingress/genkan/internal/check"
+	"github.com/genkan-ingress/genkan/internal/compile/policy/annotation"
 	"github.com/genkan-ingress/genkan/internal/convert"
 	"github.com/genkan-ingress/genkan/internal/diagnostic"
 	"github.com/genkan-ingress/genkan/internal/inspect"
@@ -38,6 +39,7 @@ var (
 		{"upstream-vhost": "inner.test"}, {"backend-protocol": "HTTPS"}, {"from-to-www-redirect": "true"}, {"server-alias": "alias.DOMAIN"},
 		{"server-snippet": "location = /b { return 418; } location /c { deny all; }"}, {"affinity": "cookie"},
 		{"configuration-snippet": "rewrite ^/a/b$ /b last;"}, {"auth-type": "basic", "auth-secret": "users"},
+		{"genkan.io/oidc-issuer": "https://login.test", "genkan.io/oidc-client-secret": "users"}, {"genkan.io/jwt-issuer": "https://login.test", "genkan.io/jwt-audiences": "api"},
 	}
 	canaries = []map[string]string{
 		{"canary-by-header": "X-Next"}, {"canary-by-header": "X-Next", "canary-by-cookie": "next"}, {"canary-by-header": "X_Next", "canary-by-header-value": "blue"},
@@ -56,7 +58,7 @@ func (d dice) ingress(name, domain string) *networkingv1.Ingress {
 	}
 	for range d.IntN(3) {
 		for key, text := range pick(d, features...) {
-			ing.Annotations[prefix+key] = strings.ReplaceAll(text, "DOMAIN", domain)
+			ing.Annotations[annotation.Key(prefix, key)] = strings.ReplaceAll(text, "DOMAIN", domain)
 		}
 	}
 	backend := func(suffix any) networkingv1.IngressBackend {
@@ -121,7 +123,8 @@ func (d dice) site(domain string) (ingresses []*networkingv1.Ingress, requests [
 	return ingresses, requests
 }
 
-const users = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "users", "namespace": %q}, "stringData": {"auth": "ann:{PLAIN}secret"}}` + "\n---\n"
+const users = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "users", "namespace": %q}, "stringData": ` +
+	`{"auth": "ann:{PLAIN}secret", "client-id": "shop", "client-secret": "sixteen bytes or more"}}` + "\n---\n"
 
 func TestRandomIngressesAndTheirRoutesAnswerAlike(t *testing.T) {
 	for seed, keys := range []map[string]string{{}, {"strict-paths": "true", "force-ssl-redirect": "true"}} {

@@ -31,6 +31,7 @@ var someGuards = []guard{
 	{annotations: basicAuth, broken: harness.Map{"auth-type": "bsaic"}},
 	{annotations: withAuthURL(harness.Map{"auth-proxy-set-headers": "{ns}/headers"}), broken: harness.Map{"auth-url": "auth/check"}},
 	{annotations: withAuthURL(harness.Map{"satisfy": "any", "allowlist-source-range": "10.0.0.0/8"}), broken: harness.Map{"satisfy": "some"}},
+	{annotations: harness.Map{"genkan.io/jwt-issuer": "https://login.test", "genkan.io/jwt-audiences": "api"}, broken: harness.Map{"genkan.io/jwt-issuer": " "}},
 	{annotations: harness.Map{"configuration-snippet": "deny all;"}, broken: harness.Map{"configuration-snippet": "deny all"}},
 	{annotations: harness.Map{"server-snippet": "allow 10.0.0.0/8; deny all;"}, broken: harness.Map{"server-snippet": "allow 10.0.0.0/88; deny all;"}, hostWide: true},
 	{annotations: harness.Map{"server-snippet": "location /admin/x { return 403; }"}, broken: harness.Map{"server-snippet": "location /admin/x { return 403;"}, hostWide: true},

@@ -47,15 +47,18 @@ func (s textSource) text(pieces int) string {
 	return text
 }
 
+var withTokens = harness.Map{"genkan.io/jwt-issuer": "https://login.test", "genkan.io/jwt-audiences": "api"}
+
 // featureSwitches turns on the feature that an annotation belongs to, by the start of its name.
 var featureSwitches = map[string]harness.Map{
-	"auth-":          withAuthURL(harness.Map{"auth-signin": "https://login.test/", "auth-cache-key": "$uri"}),
-	"auth-realm":     {"auth-type": "basic", "auth-secret": "users"},
-	"auth-secret":    {"auth-type": "basic", "auth-secret": "users"},
-	"auth-tls-":      {"auth-tls-secret": "{ns}/ca", "auth-tls-verify-client": "optional"},
-	"canary":         {"canary": "true", "canary-by-header": "X-Canary"},
-	"cors-":          {"enable-cors": "true"},
-	"fastcgi-":       {"backend-protocol": "FCGI"},
+	"auth-":            withAuthURL(harness.Map{"auth-signin": "https://login.test/", "auth-cache-key": "$uri"}),
+	"auth-realm":       {"auth-type": "basic", "auth-secret": "users"},
+	"auth-secret":      {"auth-type": "basic", "auth-secret": "users"},
+	"auth-tls-":        {"auth-tls-secret": "{ns}/ca", "auth-tls-verify-client": "optional"},
+	"canary":           {"canary": "true", "canary-by-header": "X-Canary"},
+	"cors-":            {"enable-cors": "true"},
+	"fastcgi-":         {"backend-protocol": "FCGI"},
+	"genkan.io/claim-": withTokens, "genkan.io/jwt-": withTokens, "genkan.io/required-": withTokens,
 	"limit-":         {"limit-rps": "100"},
 	"mirror-":        {"mirror-target": "http://auth.{ns}.svc.cluster.local/"},
 	"proxy-redirect": {"proxy-redirect-from": "/a", "proxy-redirect-to": "/b"},

@@ -278,6 +278,7 @@ func checkBrokenTokenSettings(t *testing.T, n *harness.Tenant, i *tokenIssuer) {
 		"is empty":                      {own + "jwt-issuer": ""},
 		"did you mean " + own + "jwt-i": {own + "jwt-issuer": none, own + "jwt-isuer": i.url},
 		"did you mean " + own + "requi": {own + "require-claims": "groups: admins"},
+		"did you mean " + own + "oidc-": {"oidc-issuer": i.url},
 		"checks nothing without":        {own + "jwt-issuer": none},
 		"needs genkan.io/jwt-audiences": {own + "jwt-audiences": none},
 		"names no audience":             {own + "jwt-audiences": ","},

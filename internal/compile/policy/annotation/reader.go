@@ -21,7 +21,7 @@ const MaxLength = 64 << 10
 const defaultPrefix = "nginx.ingress.kubernetes.io/"
 
 // aboutIdentity matches the names for tokens and sign-in, and most slips in them. ingress-nginx has none of
-// these, so nobody counts on one that is empty or misspelt being passed over.
+// these, so nobody counts on one that is empty, misspelt or under its prefix being passed over.
 var aboutIdentity = regexp.MustCompile(`^genkan\.io/.*(?i:jwt|jwks|oidc|issuer|claim|require)`)
 
 // Reader reads the annotations of one object, and collects what is wrong with them.
@@ -64,7 +64,7 @@ func (in *Reader) accept(name, written string, permitted func(*Declaration) bool
 	switch {
 	case blocked >= 0:
 		in.Close(name, diagnostic.Forbidden, "holds %q, which annotation-value-word-blocklist forbids; remove it.", in.Config.WordBlocklist[blocked])
-	case d == nil && aboutIdentity.MatchString(name):
+	case d == nil && (aboutIdentity.MatchString(name) || declared[OwnPrefix+name] != nil && aboutIdentity.MatchString(OwnPrefix+name)):
 		in.Close(name, diagnostic.Unknown, "unknown annotation, which may be meant as a guard; %s", suggest(name))
 	case d == nil:
 		in.Warn(name, diagnostic.Unknown, "unknown annotation; %s", suggest(name))
@@ -229,8 +229,13 @@ func (in *Reader) ClosedBy(names ...string) bool {
 
 // Written returns an annotation's text, even if the Ingress may not use it.
 func (in *Reader) Written(name string) string {
-	if !strings.HasPrefix(name, OwnPrefix) {
-		name = in.prefix + name
+	return strings.TrimSpace(in.object.Annotations[Key(in.prefix, name)])
+}
+
+// Key returns a declared name as an object has it. prefix ends in a slash.
+func Key(prefix, name string) string {
+	if strings.HasPrefix(name, OwnPrefix) {
+		return name
 	}
-	return strings.TrimSpace(in.object.Annotations[name])
+	return prefix + name
 }
