@@ -125,6 +125,7 @@ func TestTokensAndSignInShowInTheToolsAndTheirSecretsNowhere(t *testing.T) {
 	g.Apply(secret)
 	p.newUser(g.Tenant).signIn(site).Want(403)
 	g.AwaitStdout("callback", " 403 ")
+	u.get(site, bearer).Want(200) // explain must not tell whether a worker remembers it
 
 	input := append(scopeFlags(g), "-f", g.Manifests)
 	explain := func(args ...string) string {

@@ -77,16 +77,18 @@ type issuer struct {
 	client *http.Client
 	// clients keeps each client's configuration, in which x/oauth2 notes how the provider takes its secret.
 	clients *fair.Cache[*oauth2.Config]
-	early   *rate.Limiter
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// early is the budget for the fetches that tokens cause.
+	early *rate.Limiter
 	known *published
 	last  *fetch
 }
 
 func (t *tenant) issuer(identity *model.Identity, from source) *issuer {
 	return t.issuers.Get(model.Digest(from.name, from.keysURL, string(from.keys), identity.CA, strconv.FormatBool(identity.Trusted)), func() *issuer {
-		i := &issuer{source: from, tenant: t, clients: fair.NewCache[*oauth2.Config](maxIssuers), early: rate.NewLimiter(rate.Every(earlyEvery), earlyBurst)}
+		i := &issuer{source: from, tenant: t, clients: fair.NewCache[*oauth2.Config](maxIssuers)}
+		i.refill()
 		if from.keys != "" {
 			keys, _ := jwks.Parse([]byte(from.keys), true) // the compiler has written it
 			i.known = &published{keys: keys}
@@ -147,6 +149,13 @@ func (i *issuer) newer(ctx context.Context, came time.Time, idIsKnown bool) *pub
 			return known
 		}
 	}
+}
+
+// refill is for a fetch that has found a token's key. Only the issuer can cause one of those.
+func (i *issuer) refill() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.early = rate.NewLimiter(rate.Every(earlyEvery), earlyBurst)
 }
 
 func (i *issuer) await(ctx context.Context, f *fetch, atMost time.Duration) *published {

@@ -138,6 +138,16 @@ func TestFloodOfUnknownKeysIsBoundedAndRotationGoesOn(t *testing.T) {
 	})
 }
 
+func TestQuickRotationsFailNoRequest(t *testing.T) {
+	withKeyServer(t, func(_ *testing.T, s *keyServer) {
+		for round := range 3 * earlyBurst {
+			time.Sleep(time.Millisecond)
+			s.publish(fmt.Sprint(round))
+			s.want(fmt.Sprint(round), http.StatusOK, 0)
+		}
+	})
+}
+
 func TestRotationDuringAFetchFailsNoRequest(t *testing.T) {
 	withKeyServer(t, func(_ *testing.T, s *keyServer) {
 		s.delay.Store(int64(2 * time.Second))

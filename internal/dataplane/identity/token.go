@@ -74,7 +74,9 @@ func (i *issuer) verify(ctx context.Context, raw string, audiences []string) (*v
 	if err = i.compute(ctx, check); errors.Is(err, errUnknownKey) || errors.Is(err, errWrongSignature) {
 		if newer := i.newer(ctx, came, errors.Is(err, errWrongSignature)); newer != known {
 			known = newer
-			err = i.compute(ctx, check)
+			if err = i.compute(ctx, check); err == nil {
+				i.refill()
+			}
 		}
 	}
 	if err != nil {

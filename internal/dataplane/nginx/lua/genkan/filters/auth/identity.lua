@@ -62,7 +62,7 @@ end
 -- The whole header is the key, so that a token which is remembered costs no parsing.
 local function judge_token(state, config)
   local header = var.http_authorization
-  local verdict = header and remembered(config, header)
+  local verdict = header and not state.explanation and remembered(config, header)
   if verdict and not verdict.host then
     return verdict
   end
@@ -76,7 +76,7 @@ end
 
 local function judge_session(state, config, sent_cookies)
   local sent, host = sent_cookies.own, vars.get("host")
-  local verdict = remembered(config, sent)
+  local verdict = not state.explanation and remembered(config, sent)
   if verdict and verdict.host == host then
     return verdict
   elseif not sent:find("~", 1, true) then -- the first piece of a session has one
