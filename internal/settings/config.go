@@ -4,10 +4,11 @@
 package settings
 
 import (
-	"github.com/genkan-ingress/genkan/internal/model"
-	"github.com/genkan-ingress/genkan/internal/value"
 	"strconv"
 	"strings"
+
+	"github.com/genkan-ingress/genkan/internal/model"
+	"github.com/genkan-ingress/genkan/internal/value"
 )
 
 // Config is the ConfigMap. Each key is a field with these tags:

@@ -137,7 +137,7 @@ func checkUnsoundIDTokens(t *testing.T, u user) {
 	u.wantNoSession(u.signIn(site), 503, "cannot be reached")
 }
 
-func checkSessionBinding(t *testing.T, u user) {
+func checkSessionBinding(_ *testing.T, u user) {
 	path := func(name string, changes harness.Map) harness.Ingress {
 		return harness.Ingress{Name: name, Paths: []string{"Prefix /" + name + " app"}, Annotations: u.annotations(changes)}
 	}

@@ -117,7 +117,7 @@ func checkRequiredClaims(t *testing.T, n *harness.Tenant, i *tokenIssuer) {
 	}
 }
 
-func checkClaimHeaders(t *testing.T, n *harness.Tenant, i *tokenIssuer) {
+func checkClaimHeaders(_ *testing.T, n *harness.Tenant, i *tokenIssuer) {
 	n.Apply(harness.Ingress{Paths: []string{"Prefix / app", "Prefix /public app"}, Annotations: i.annotations(harness.Map{
 		"genkan.io/claim-headers": "X-User=sub, X-Email=email,\nX-Groups=groups, X-ID=account.id",
 	})}, harness.Ingress{Name: "files", Paths: []string{"Prefix /files files"}})
@@ -228,7 +228,7 @@ func checkOtherKeySources(t *testing.T, n *harness.Tenant, i *tokenIssuer) {
 	connection.Get("/", byShared).Want(401)
 }
 
-func checkIssuerTLS(t *testing.T, n *harness.Tenant, i *tokenIssuer) {
+func checkIssuerTLS(_ *testing.T, n *harness.Tenant, i *tokenIssuer) {
 	n.Outside("plain", "plain.{host}")
 	n.Handle("plain", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, *i.keys.Load()) })
 	plainKeys := n.Expand("http://plain.{host}/keys")
@@ -269,7 +269,7 @@ func checkTokensBesideOtherGuards(t *testing.T, n *harness.Tenant, i *tokenIssue
 	send("any", "", nothing).Want(401).WantHeader("WWW-Authenticate", n.Expand(`Basic realm="", Bearer realm="any.{host}"`))
 }
 
-func checkBrokenTokenSettings(t *testing.T, n *harness.Tenant, i *tokenIssuer) {
+func checkBrokenTokenSettings(_ *testing.T, n *harness.Tenant, i *tokenIssuer) {
 	const own, none = "genkan.io/", harness.None
 	signIn := func(secret string) harness.Map {
 		return harness.Map{own + "oidc-issuer": i.url, own + "oidc-client-secret": secret}
@@ -310,7 +310,7 @@ func checkBrokenTokenSettings(t *testing.T, n *harness.Tenant, i *tokenIssuer) {
 	}
 }
 
-func checkTokensOnARoute(t *testing.T, n *harness.Tenant, i *tokenIssuer) {
+func checkTokensOnARoute(_ *testing.T, n *harness.Tenant, i *tokenIssuer) {
 	n.Apply(harness.Route{Annotations: i.annotations(harness.Map{"genkan.io/required-claims": "sub: ann"})})
 	n.Get("/", i.bearer(nil), "X-Email: root").Want(200).WantSeen("app", "X-User", "ann").WantSeen("app", "X-Email", "")
 	n.Get("/").Want(401)

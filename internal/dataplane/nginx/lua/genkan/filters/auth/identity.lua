@@ -8,7 +8,8 @@ local vars = require("genkan.ffi.vars")
 local verdicts = require("genkan.filters.auth.verdicts")
 local waits = require("genkan.quotas.waits")
 
-local take_as_received, to_backend, remembered, request_cookies = headers.take_as_received, headers.to_backend, verdicts.get, cookies.of_request
+local take_as_received, to_backend = headers.take_as_received, headers.to_backend
+local remembered, request_cookies = verdicts.get, cookies.of_request
 local var = ngx.var
 
 local _M = {}
