@@ -137,6 +137,8 @@ controller:
   hostPort:
     enabled: false # Publish the container's ports on the node.
     ports: {http: 80, https: 443} # The node's ports, by name.
+  http3:
+    enabled: false # Also serve HTTP/3: wherever HTTPS has a TCP port, it gets the UDP port of the same number.
 
   ingressClassResource:
     enabled: true # Create the IngressClass.

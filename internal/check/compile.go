@@ -121,7 +121,7 @@ func (r *Result) compile(s *setup) *run {
 	options := compile.Options{
 		Scope: s.Scope, HealthPath: s.HealthCheckPath, ReservedPorts: []int{s.HTTPPort, s.HTTPSPort, s.HealthzPort},
 		Folder: r.options.Trusted, NoClasses: r.guessesClasses(), GuessRegexes: true, Disk: s.disk,
-		PublishService: s.PublishService, HTTPPort: s.HTTPPort, OwnTemplate: s.Template != "",
+		PublishService: s.PublishService, HTTPPort: s.HTTPPort, HTTPSPort: s.HTTPSPort, OwnTemplate: s.Template != "",
 	}
 	selector, _ := labels.Parse(s.WatchNamespaceSelector) // newSetup has checked it
 	if !r.has(store.KindNamespace) {

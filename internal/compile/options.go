@@ -16,6 +16,8 @@ type Options struct {
 	// PublishService is the controller's own Service, which may lead to NGINX's HTTPPort.
 	PublishService value.Ref
 	HTTPPort       int
+	// HTTPSPort is also the UDP port of HTTP/3.
+	HTTPSPort int
 	// Zone is the controller's own.
 	Zone string
 	// Folder says that the objects come from files, which are trusted and may lack an IngressClass.

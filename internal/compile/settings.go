@@ -34,6 +34,7 @@ func (c *Compiler) updateSettings() {
 	if key, exists := c.options.DefaultBackend(); exists {
 		s.DefaultBackend, backends = key.Name, []store.Key{key}
 	}
+	s.HTTP3 = v.http3()
 	dhParam := v.dhParam()
 	v.checkFlags()
 	for _, problem := range waf.ConfigProblems(config, c.options.Disk) {
@@ -114,6 +115,17 @@ func (v *globalReader) dhParam() string {
 		return ""
 	}
 	return text
+}
+
+func (v *globalReader) http3() *model.HTTP3 {
+	if !v.Options().EnableHTTP3 {
+		return nil
+	}
+	key, obstacle := v.Config().HTTP3Obstacle()
+	if configMap, _ := v.Data(store.KindConfigMap, v.Options().ConfigMap); key != "" && configMap != nil {
+		v.warn(&configMap.Metadata, key, diagnostic.Conflict, "turns HTTP/3 off: %s.", obstacle)
+	}
+	return &model.HTTP3{Obstacle: obstacle}
 }
 
 const defaultCertificateFlag = "--default-ssl-certificate"

@@ -63,6 +63,9 @@ func (v *View) parseStream(port, text string, udp bool) (stream model.Stream, ba
 	if !udp && slices.Contains(v.Options().ReservedPorts, number) {
 		return stream, backend, errors.New("is for a port that the controller itself uses; choose another")
 	}
+	if udp && v.Options().EnableHTTP3 && number == v.Options().HTTPSPort {
+		return stream, backend, errors.New("is for the port of HTTP/3; choose another, or drop --enable-http3")
+	}
 	fields := strings.Split(text, ":")
 	service, err := value.ParseFullRef(fields[0])
 	if err != nil || len(fields) < 2 || len(fields) > 4 || fields[1] == "" {

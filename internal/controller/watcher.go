@@ -69,7 +69,7 @@ func (w *watcher) start(ctx, stop context.Context, registry prometheus.Registere
 	}
 	options := compile.Options{
 		Scope: o.Scope, HealthPath: o.HealthCheckPath, Folder: w.cluster == nil, Disk: waf.Local(), OwnTemplate: o.Template != "",
-		ReservedPorts: []int{o.HTTPPort, o.HTTPSPort, o.HealthzPort}, PublishService: o.PublishService, HTTPPort: o.HTTPPort,
+		ReservedPorts: []int{o.HTTPPort, o.HTTPSPort, o.HealthzPort}, PublishService: o.PublishService, HTTPPort: o.HTTPPort, HTTPSPort: o.HTTPSPort,
 	}
 	if o.Role == settings.RoleWatcher { // no warning about files until the proxy has described its own
 		options.Disk = (&waf.Summary{Volumes: []string{"/"}}).Disk()

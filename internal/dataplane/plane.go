@@ -86,6 +86,7 @@ const (
 	Reloaded    EventReason = "RELOAD"
 	BadTemplate EventReason = "BadTemplate"
 	LogBlocked  EventReason = "LogBlocked"
+	HTTP3Off    EventReason = "HTTP3Off"
 )
 
 // The bounds of a report. They keep it small enough for a watcher to read.

@@ -55,6 +55,8 @@ type Proxy struct {
 	behindSince time.Time
 	// lacksGeoIP2 is set while there is no database and nobody has been warned of that.
 	lacksGeoIP2 bool
+	// http3 is what has last been said about HTTP/3.
+	http3 *model.HTTP3
 
 	// started stays set once everything has been served; ready is unset while NGINX is down.
 	started, ready, stopping atomic.Bool
@@ -90,7 +92,7 @@ func New(ctx context.Context, options *settings.Options, counting *model.Countin
 	}
 	p.NGINX, err = nginx.New(ctx, nginx.Options{
 		Binary: options.NGINX, RuntimeDir: options.RuntimeDir, HTTPPort: options.HTTPPort, HTTPSPort: options.HTTPSPort,
-		Passthrough: options.EnableSSLPassthrough, StreamResolver: targets.Address(), Counting: counting,
+		Passthrough: options.EnableSSLPassthrough, HTTP3: options.EnableHTTP3, StreamResolver: targets.Address(), Counting: counting,
 	})
 	if err != nil {
 		return nil, err
@@ -125,6 +127,9 @@ func (p *Proxy) DroppedLog() int64 { return p.droppedLog.Load() }
 func (p *Proxy) onLoad(reload publish.Reload, conf *nginx.Conf, err error) {
 	if p.Observer != nil {
 		p.Observer.Loaded(reload.Cause, conf, err)
+	}
+	if err == nil {
+		p.noteHTTP3(conf)
 	}
 	if err == nil && reload.Cause != publish.Start {
 		p.raiseEvent(Reloaded, fmt.Sprintf("NGINX reloaded; the cause is %s, from %s.", reload.Cause, reload.Object))

@@ -57,6 +57,7 @@ func (e *Explanation) Rows() []Row {
 	var r rows
 	r.addHost(e)
 	r.addTLS(e)
+	r.addHTTP3(e.TLS)
 	r.addRoute(e)
 	r.addSteps(e)
 	for _, canary := range e.Canaries {
@@ -102,6 +103,16 @@ func (r *rows) addTLS(e *Explanation) {
 	text, tone := describeTLS(e.TLS)
 	r.add("Certificate", tone, text)
 	r.addCauses(e, compile.OfCertificate, "Because", Plain)
+}
+
+func (r *rows) addHTTP3(tls *TLS) {
+	switch {
+	case tls == nil || tls.HTTP3 == nil:
+	case tls.HTTP3.Obstacle != "":
+		r.add("HTTP/3", Warning, "off: "+tls.HTTP3.Obstacle)
+	default:
+		r.add("HTTP/3", Plain, "on, and advertised with Alt-Svc: "+tls.HTTP3.AltSvc)
+	}
 }
 
 func (r *rows) addRoute(e *Explanation) {

@@ -16,6 +16,15 @@ type TLS struct {
 	Certificate *Certificate `json:"certificate,omitempty"`
 	// Covers says that the certificate is for the name.
 	Covers bool `json:"covers"`
+	// HTTP3 is nil without --enable-http3.
+	HTTP3 *HTTP3 `json:"http3,omitempty"`
+}
+
+// HTTP3 says whether the same request could be made over HTTP/3. One of its fields is set.
+type HTTP3 struct {
+	// AltSvc is the header that advertises it, unless the response has one already.
+	AltSvc   string `json:"altSvc,omitempty"`
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
 // Served says which kind of certificate a client gets.
@@ -36,6 +45,7 @@ type handshake struct {
 	// Own is the host's certificate, and Served the one that is shown.
 	Own, Served string
 	Refused     bool
+	HTTP3       *HTTP3
 }
 
 func (c *Client) addTLS(ctx context.Context, raw *report) error {
@@ -49,6 +59,7 @@ func (c *Client) addTLS(ctx context.Context, raw *report) error {
 		e.TLS.Served = NoHandshake
 		return nil
 	}
+	e.TLS.HTTP3 = h.HTTP3
 	if e.Certificate = h.Own; h.Served == "" {
 		return nil
 	}

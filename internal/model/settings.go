@@ -8,6 +8,8 @@ type Settings struct {
 	Streams []Stream `json:"streams,omitempty"`
 	// Shared says that SharedHTTP and SharedHTTPS may have hosts.
 	Shared bool `json:"shared,omitempty"`
+	// HTTP3 is for explanations, and nil without --enable-http3. What NGINX serves depends on nginx.conf.
+	HTTP3 *HTTP3 `json:"http3,omitempty"`
 
 	HSTS           string     `json:"hsts,omitempty"`
 	DefaultBackend string     `json:"defaultBackend,omitempty"`
@@ -26,6 +28,12 @@ type Settings struct {
 	LimitConnectionCode int        `json:"limitConnectionCode"`
 	RejectHandshake     bool       `json:"rejectHandshake,omitempty"`
 	Draining            bool       `json:"draining,omitempty"`
+}
+
+// HTTP3 says what has come of --enable-http3.
+type HTTP3 struct {
+	// Obstacle is why it is neither served nor advertised, or empty if it is both.
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
 // Forwarded says whose forwarding headers to believe.

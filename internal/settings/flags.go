@@ -52,6 +52,7 @@ type Scope struct {
 	DisableExternalName      bool      `flag:"disable-svc-external-name" help:"Refuse to proxy to Services of type ExternalName."`
 	EnableSSLPassthrough     bool      `flag:"enable-ssl-passthrough" help:"Honour the ssl-passthrough annotation. The TLS connections of all other hosts then pass through one more socket inside NGINX."`
 	TopologyAwareRouting     bool      `flag:"enable-topology-aware-routing" help:"Prefer endpoints in the controller pod's zone, for Services that ask for topology-aware routing."`
+	EnableHTTP3              bool      `flag:"enable-http3" own:"true" help:"Also serve HTTP/3, on the UDP port with the number of --https-port, and advertise it with Alt-Svc. Needs NGINX 1.26, as in the image."`
 
 	GatewayController string      `flag:"gateway-controller-name" own:"true" default:"genkan.io/gateway" help:"Serve the Gateways whose GatewayClass has this spec.controllerName."`
 	GatewayPorts      model.Pools `flag:"gateway-ports" own:"true" default:"20000-20999" help:"The ports that NGINX opens for Gateways with an address of their own, once a GatewayClass asks for that. HTTP, HTTPS, TLS, TCP and UDP each get a fifth."`

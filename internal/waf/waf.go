@@ -20,10 +20,13 @@ import (
 var base string
 
 // CoreRules loads the Core Rule Set from Debian's package modsecurity-crs. That is version 3,
-// and its two middle rules give it the paranoia levels that were set under version 4's names.
+// so the rules between its files give it the paranoia levels that were set under version 4's
+// names, and have it judge HTTP/3, which it would refuse, as it does HTTP/2.
 const CoreRules = `Include /etc/modsecurity/crs/crs-setup.conf
 SecRule TX:blocking_paranoia_level "@ge 1" "id:2009011,phase:1,pass,nolog,setvar:tx.paranoia_level=%{tx.blocking_paranoia_level}"
 SecRule TX:detection_paranoia_level "@ge 1" "id:2009012,phase:1,pass,nolog,setvar:tx.executing_paranoia_level=%{tx.detection_paranoia_level}"
+SecRule &TX:allowed_http_versions "@eq 0" "id:2009013,phase:1,pass,nolog,setvar:'tx.allowed_http_versions=HTTP/1.0 HTTP/1.1 HTTP/2 HTTP/2.0 HTTP/3 HTTP/3.0'"
+SecRule REQUEST_PROTOCOL "@beginsWith HTTP/3" "id:2009014,phase:1,pass,nolog,ctl:ruleRemoveById=920180"
 Include /usr/share/modsecurity-crs/rules/*.conf
 SecMarker GENKAN-AFTER-CORE-RULES
 `

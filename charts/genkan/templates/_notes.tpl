@@ -21,6 +21,10 @@ in its log. Begin yours from the output of `genkan template`.
 
 rbac.scope: the chart grants nothing in {{ $c.scope.namespace }}. Bind a Role there to Genkan's ServiceAccount.
 {{- end }}
+{{- if and $c.extraArgs (hasKey $c.extraArgs "enable-http3") (not $c.http3.enabled) }}
+
+controller.extraArgs.enable-http3: this opens no UDP port on the pod or the Service. Set controller.http3.enabled instead.
+{{- end }}
 {{- if $c.watcher.enabled }}{{ include "genkan.watcherWarnings" . }}{{ end }}
 {{- if .Values.gateway.enabled }}{{ include "genkan.gatewayWarnings" . }}{{ end }}
 {{- end }}
@@ -63,6 +67,11 @@ controller.{{ $name }}: a DaemonSet runs one pod on each node.
 {{- end }}
 {{- else if and $c.autoscaling.enabled $c.keda.enabled }}
 controller.autoscaling.enabled and controller.keda.enabled: with both set, neither applies; choose one.
+{{- end }}
+{{- if and $c.http3.enabled (eq (toString (get $c.config "use-proxy-protocol")) "true") }}
+controller.http3.enabled: QUIC cannot carry the PROXY protocol, which controller.config turns on.
+{{- else if and $c.http3.enabled $c.service.enabled $c.service.external.enabled $c.service.enableHttps (not (include "genkan.leadsToHTTPS" (list . $c.service))) }}
+controller.http3.enabled: the Service gets no UDP port, as controller.service.targetPorts.https does not lead to NGINX's HTTPS port.
 {{- end }}
 {{- if and $c.scope.enabled $c.scope.namespaceSelector }}
 controller.scope.namespaceSelector: controller.scope.enabled limits Genkan to one namespace.

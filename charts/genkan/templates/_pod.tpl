@@ -13,6 +13,7 @@
   "election-ttl" $c.electionTTL
   "disable-leader-election" $c.disableLeaderElection
   "enable-metrics" (and $c.metrics.enabled (not (has "controller.metrics.enabled" .genkan.quotedFalse)))
+  "enable-http3" $c.http3.enabled
   "enable-topology-aware-routing" $c.enableTopologyAwareRouting
   "report-node-internal-ip-address" (and $c.hostNetwork $c.reportNodeInternalIp)
   "maxmind-license-key" $c.maxmindLicenseKey
@@ -89,6 +90,10 @@
 {{- range $name, $port := $c.containerPort }}
 - {name: {{ $name }}, protocol: TCP, containerPort: {{ $port }}
   {{- if $c.hostPort.enabled }}, hostPort: {{ get $c.hostPort.ports $name | default $port }}{{ end }}}
+{{- end }}
+{{- with and $c.http3.enabled $c.containerPort.https }}
+- {name: http3, protocol: UDP, containerPort: {{ . }}
+  {{- if $c.hostPort.enabled }}, hostPort: {{ $c.hostPort.ports.https | default . }}{{ end }}}
 {{- end }}
 {{- if $c.metrics.enabled }}
 - {name: {{ $c.metrics.portName }}, protocol: TCP, containerPort: {{ $c.metrics.port }}}

@@ -14,6 +14,7 @@ chart knows, each in the type of its default, and keeps what it found in .genkan
   {{- $_ := set (set . "Values" $values) "genkan" $found -}}
   {{- include "genkan.refuseUnaliasedSubchart" . -}}
   {{- include "genkan.refuseOldDigest" . -}}
+  {{- include "genkan.refuseTakenHTTP3Port" . -}}
 {{- end -}}
 {{- end }}
 

@@ -34,4 +34,7 @@ func (b *hostBuilder) addPassthrough(entries []*entry) {
 		return
 	}
 	b.host.Passthrough = b.use(entries[root].backend)
+	if b.Options().EnableHTTP3 {
+		b.report(b.members[at], sslPassthrough.Name, diagnostic.Note, diagnostic.Unsupported, "passes only TCP through, so %s has no HTTP/3. Its clients stay on TCP.", b.label())
+	}
 }

@@ -90,7 +90,7 @@ func (g *guard) check(report dataplane.Report) (dataplane.Report, error) {
 		report.Refusals[i].Reason = printable(refusal.Reason)
 	}
 	report.Events = slices.DeleteFunc(report.Events, func(e dataplane.Event) bool {
-		known := e.Reason == dataplane.Reloaded || e.Reason == dataplane.BadTemplate || e.Reason == dataplane.LogBlocked
+		known := e.Reason == dataplane.Reloaded || e.Reason == dataplane.BadTemplate || e.Reason == dataplane.LogBlocked || e.Reason == dataplane.HTTP3Off
 		return !known || !g.events.Allow()
 	})
 	for i, event := range report.Events {

@@ -50,6 +50,10 @@ type boot struct {
 	// PoolIdleSeconds is how long such a pool keeps an idle connection, or 0 if the template has changed that.
 	PoolIdleSeconds float64 `json:"poolIdleSeconds,omitempty"`
 	Connections     int     `json:"connections"`
+	// HTTP3 is nil without --enable-http3.
+	HTTP3 *model.HTTP3 `json:"http3,omitempty"`
+	// OwnAltSvc says that some location sets $genkan_own_alt_svc.
+	OwnAltSvc bool `json:"ownAltSvc,omitempty"`
 	// OddHeaders says that NGINX may pass on headers with underscores or other odd characters.
 	OddHeaders  bool            `json:"oddHeaders"`
 	HTTPSPort   int             `json:"httpsPort"`
@@ -107,7 +111,7 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 	b := boot{
 		Profiles: idsOf(plan.Profiles), Servers: map[string]map[string]bool{}, Reads: map[string]bool{}, Presets: data.presets,
 		BodyTiers: model.BodyTiers, IdentityPools: identityPools, HTTPSPort: data.HTTPSPort, Proxied: data.Proxied(),
-		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay, Replays: plan.Replays,
+		DefaultType: plan.Config.DefaultType, Agent: data.Paths.Agent, Relay: data.Paths.Relay, Replays: plan.Replays, HTTP3: data.http3,
 	}
 	b.Upgrades, b.CatchesInLua, b.Interceptors = upgradesOf(data.Servers), data.CatchesInLua(), data.interceptors
 	b.Filters, b.RawMirror, b.RoutesFirst = filterFiles(), data.snippets.names["mirror"], data.RoutesFirst()
@@ -115,6 +119,7 @@ func newBoot(plan *Plan, data *Data, text string) boot {
 	for _, location := range data.Servers[0].Lean {
 		b.Lean[location.ID] = location.LeanName()
 	}
+	b.OwnAltSvc = data.HTTP3() && strings.Contains(text, "$genkan_own_alt_svc")
 	b.Connections, b.OddHeaders = data.Connections, oddHeaders.MatchString(text)
 	if idle := plan.Config.UpstreamKeepaliveTimeout; strings.Contains(text, fmt.Sprintf("keepalive_timeout %s; }", idle)) || plan.Config.UpstreamKeepaliveConnections == 0 {
 		b.PoolIdleSeconds = idle.Seconds()

@@ -96,6 +96,9 @@ type Data struct {
 	stdoutBuffer           value.Size
 	params                 int
 	wafs                   []*model.WAF
+	// http3 is nil without --enable-http3.
+	http3              *model.HTTP3
+	templateAddsAltSvc bool
 	// files holds what the text names by digest, in filesDir.
 	files    map[string]string
 	filesDir string
@@ -122,14 +125,14 @@ type GeoIP2Database struct {
 // identityPools is the number of TLS identities whose connections a worker can keep.
 const identityPools = 64
 
-func (n *NGINX) data(plan *Plan) *Data {
+func (n *NGINX) data(plan *Plan, http3 *model.HTTP3) *Data {
 	config, machine := withoutNestedLocations(plan.Config), n.machine
 	d := &Data{
 		Config: config, Paths: n.folder.Paths, StreamSnippets: plan.StreamSnippets, User: n.folder.user,
 		HTTPPort: n.options.HTTPPort, HTTPSPort: n.options.HTTPSPort, DictSize: plan.DictSize, DHParam: plan.DHParam,
 		Nameservers: machine.nameservers, StreamResolver: n.options.StreamResolver, CountsRequests: n.options.Counting != nil,
 		HTTP2Directive: config.UseHTTP2 && n.Install.atLeast([3]int{1, 25, 1}), stdoutBuffer: machine.stdoutBuffer,
-		files: map[string]string{}, filesDir: n.folder.filesDir(), addsHeaders: plan.AddsHeaders,
+		files: map[string]string{}, filesDir: n.folder.filesDir(), addsHeaders: plan.AddsHeaders, http3: http3,
 		Workers: machine.cpus, OpenFiles: min(cmp.Or(config.MaxWorkerOpenFiles, machine.openFiles), machine.openFiles),
 	}
 	d.snippets, d.templateHasAccessPhase = readSnippets(plan, config), plan.Template.hasAccessPhase
@@ -157,6 +160,9 @@ func (n *NGINX) data(plan *Plan) *Data {
 		if d.params = max(d.params, len(profile.Params)); profile.Protocol == model.Relay {
 			d.Relays = append(d.Relays, d.relay(profile))
 		}
+	}
+	if d.HTTP3() {
+		n.addQUIC(d)
 	}
 	d.Servers = []Server{n.server(d, plan, OwnServer{&model.Server{Host: "_"}, plan.Profiles}, nil)}
 	d.Servers[0].OtherNames = plan.claimedNames()

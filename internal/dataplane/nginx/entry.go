@@ -18,7 +18,7 @@ const addsType = "add_header Content-Type $genkan_added_type always;"
 func (s *Server) plainLocation(profile *model.Profile) Location {
 	l := Location{Profile: new(*profile), Root: s.Root, BesideSnippet: s.HasSnippet(), outer: s.outer}
 	l.enlargeBuffer()
-	l.Snippet = s.resets(l, "proxy_redirect") // which the template sets there
+	l.Snippet = l.yieldAltSvc() + s.resets(l, "proxy_redirect") // which the template sets there
 	return l
 }
 

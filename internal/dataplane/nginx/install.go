@@ -17,6 +17,7 @@ import (
 type Install struct {
 	Binary  string
 	Version [3]int
+	hasQUIC bool
 	modules string
 	confDir string
 }
@@ -51,7 +52,7 @@ func Find(ctx context.Context, binary string) (*Install, error) {
 	if err != nil || version == nil {
 		return nil, fmt.Errorf("%s -V does not answer as NGINX does: %q", path, about)
 	}
-	install := &Install{Binary: path}
+	install := &Install{Binary: path, hasQUIC: bytes.Contains(about, []byte("--with-http_v3_module"))}
 	for i := range install.Version {
 		install.Version[i], _ = strconv.Atoi(string(version[i+1]))
 	}

@@ -80,7 +80,7 @@ func (s *Server) location(profile *model.Profile, own []nginxconf.Directive, fir
 	if s.Root.snippets.outerReadsProxyHost || nginxconf.Mentions(slices.Concat(l.own, s.outer), proxyHost) {
 		first += "set $proxy_host $proxy_upstream_name;\n"
 	}
-	first += pinRequestHeaders(l.own)
+	first += pinRequestHeaders(l.own) + l.yieldAltSvc()
 	if l.cachesByDefaultKey() {
 		first += "proxy_cache_key $scheme$proxy_upstream_name$request_uri;\n"
 	}

@@ -3,6 +3,7 @@ package nginx
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ import (
 type Options struct {
 	Binary, RuntimeDir  string
 	HTTPPort, HTTPSPort int
-	Passthrough         bool
+	Passthrough, HTTP3  bool
 	// Counting is nil if requests are not counted.
 	Counting *model.Counting
 	// StreamResolver is the address of the DNS server that lists streams' endpoints.
@@ -41,6 +42,8 @@ type NGINX struct {
 	machine machine
 	// failedProbes holds the names of the probes that this NGINX has failed.
 	failedProbes map[string]bool
+	// quicKey is the content of quic_host_key.
+	quicKey string
 	// snapshot is a file in memory that NGINX inherits, so keys never reach a disk and a full one stops nothing.
 	snapshot *os.File
 	// stdout is NGINX's. If that is a pipe of our own, copied is closed once the pipe has been copied to its end.
@@ -65,7 +68,7 @@ func New(ctx context.Context, options Options) (*NGINX, error) {
 	if err != nil {
 		return nil, errors.Join(err, snapshot.Close())
 	}
-	n := &NGINX{Install: install, options: options, machine: inspectMachine(), snapshot: snapshot}
+	n := &NGINX{Install: install, options: options, machine: inspectMachine(), snapshot: snapshot, quicKey: rand.Text()}
 	if n.folder, err = openFolder(options.RuntimeDir); err != nil {
 		return nil, errors.Join(err, n.snapshot.Close())
 	}
@@ -104,8 +107,14 @@ func (n *NGINX) openStdout() error {
 // Stdout returns what NGINX writes its standard output to.
 func (n *NGINX) Stdout() *os.File { return n.stdout }
 
-// OwnPorts lists the ports of HTTP and HTTPS.
-func (n *NGINX) OwnPorts() []int { return []int{n.options.HTTPPort, n.options.HTTPSPort} }
+// OwnPorts lists the ports of HTTP, HTTPS and HTTP/3.
+func (n *NGINX) OwnPorts() []model.Stream {
+	ports := []model.Stream{{Port: n.options.HTTPPort}, {Port: n.options.HTTPSPort}}
+	if n.options.HTTP3 {
+		ports = append(ports, model.Stream{Port: n.options.HTTPSPort, UDP: true})
+	}
+	return ports
+}
 
 // Paths names NGINX's files.
 func (n *NGINX) Paths() Paths { return n.folder.Paths }
@@ -125,11 +134,15 @@ func (n *NGINX) Close() {
 }
 
 // Render renders a plan. Its error is a *Refusal.
-func (n *NGINX) Render(plan *Plan) (*Conf, error) { return n.render("", plan) }
+func (n *NGINX) Render(plan *Plan) (*Conf, error) { return n.render("", plan, n.http3(plan)) }
 
-func (n *NGINX) render(part string, plan *Plan) (*Conf, error) {
-	data := n.data(plan)
+func (n *NGINX) render(part string, plan *Plan, http3 *model.HTTP3) (*Conf, error) {
+	data := n.data(plan, http3)
 	conf, err := plan.Template.render(part, data, n.Install)
+	if err == nil && data.HTTP3() && !data.opensQUIC(conf.Text) {
+		data = n.data(plan, templateLacksQUIC(plan.Template))
+		conf, err = plan.Template.render(part, data, n.Install)
+	}
 	switch {
 	case err != nil:
 		return nil, renderRefusal(err)
@@ -277,7 +290,7 @@ func (n *NGINX) Drain(ctx context.Context, plan *Plan) <-chan struct{} {
 	builtin, _ := ParseTemplate("", "")
 	draining := *plan
 	draining.Template, draining.Pools = builtin, model.Pools{}
-	conf, err := n.render("draining", &draining)
+	conf, err := n.render("draining", &draining, nil)
 	if err == nil {
 		err = n.Load(ctx, conf, nil)
 	}

@@ -29,7 +29,7 @@ func Offline(options Options) *NGINX {
 
 // RenderOffline returns the nginx.conf that the image would have for a plan, and by their paths the files that Genkan would write for it.
 func (n *NGINX) RenderOffline(plan *Plan) (text string, files map[string]string, err error) {
-	data := n.data(plan)
+	data := n.data(plan, nil)
 	module := func(name string) (string, error) { return path.Join(OfflineModules, modules[name].file), nil }
 	rest, err := plan.Template.execute("", data, module)
 	if err != nil {

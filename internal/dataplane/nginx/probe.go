@@ -48,6 +48,9 @@ var probes = []probe{
 	{name: "request_times", fallback: "request metrics are read through ngx.var, which takes more CPU time"},
 }
 
+// quicProbe runs only where HTTP/3 is wanted and NGINX has its module.
+var quicProbe = probe{name: "quic", fallback: "HTTP/3 is off"}
+
 // probe runs the probes, and returns the names of those that failed and have a fallback. They run in an NGINX
 // of their own, since reading a structure of another layout may end the process.
 func (n *NGINX) probe(ctx context.Context) (map[string]bool, error) {
@@ -60,8 +63,11 @@ func (n *NGINX) probe(ctx context.Context) (map[string]bool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prepare NGINX's probes: %w", err)
 	}
-	failed := map[string]bool{}
-	for left := probes; len(left) > 0; {
+	failed, left := map[string]bool{}, probes
+	if n.options.HTTP3 && n.Install.hasQUIC {
+		left = append(slices.Clone(left), quicProbe)
+	}
+	for len(left) > 0 {
 		results, err := n.runProbes(ctx, dir, left)
 		if err != nil {
 			return nil, err
@@ -84,7 +90,10 @@ func (n *NGINX) probe(ctx context.Context) (map[string]bool, error) {
 
 // runProbes returns "ok" or the cause of failure for each probe, up to and including one that ends NGINX.
 func (n *NGINX) runProbes(ctx context.Context, dir string, list []probe) ([]string, error) {
-	data := struct{ Dir, Lua, User, Names string }{Dir: dir, Lua: n.folder.Lua, User: n.folder.user}
+	data := struct {
+		Dir, Lua, User, Names string
+		QUIC                  bool
+	}{Dir: dir, Lua: n.folder.Lua, User: n.folder.user, QUIC: slices.Contains(list, quicProbe)}
 	for _, p := range list {
 		data.Names += p.name + " "
 	}
@@ -92,7 +101,7 @@ func (n *NGINX) runProbes(ctx context.Context, dir string, list []probe) ([]stri
 	conf := filepath.Join(dir, "nginx.conf")
 	err := template.Must(template.New("").Funcs(functions(n.Install.Module, nil)).Parse(probeTemplate)).Execute(&text, data)
 	if err = errors.Join(err, os.WriteFile(conf, text.Bytes(), 0o600),
-		os.RemoveAll(filepath.Join(dir, "http.sock")), os.RemoveAll(filepath.Join(dir, "tls.sock"))); err != nil {
+		os.RemoveAll(filepath.Join(dir, "http.sock")), os.RemoveAll(filepath.Join(dir, "tls.sock")), os.RemoveAll(filepath.Join(dir, "quic.sock"))); err != nil {
 		return nil, fmt.Errorf("prepare NGINX's probes: %w", err)
 	}
 	bounded, cancel := context.WithTimeout(ctx, loadTimeout)

@@ -46,6 +46,7 @@ func (n *NGINX) server(d *Data, plan *Plan, own OwnServer, routes []*model.Locat
 	} else {
 		s.Listen = append(s.Listen, n.listen(config, d.HTTPSPort, secure+common)...)
 	}
+	s.Listen = append(s.Listen, n.listenForQUIC(d, isDefault)...)
 	serverLevel := slices.Concat(directives(own.Snippet), d.snippets.server)
 	s.Snippet += keepChallenges(serverLevel)
 	s.outer = slices.Concat(serverLevel, d.snippets.http)

@@ -66,8 +66,8 @@ func portsInPools(pools model.Pools, streams []model.Stream) map[model.Subject]s
 func (p *Publisher) busyPools(ctx context.Context, plan *nginx.Plan) string {
 	pools := plan.Pools
 	for _, port := range p.nginx.OwnPorts() {
-		if inPools(pools, model.Stream{Port: port}) {
-			return fmt.Sprintf("the port %d is that of HTTP or HTTPS; choose another range for --gateway-ports", port)
+		if inPools(pools, port) {
+			return fmt.Sprintf("the port %d is that of HTTP or HTTPS; choose another range for --gateway-ports", port.Port)
 		}
 	}
 	for _, pool := range model.AllPools {

@@ -47,6 +47,7 @@ type Request struct {
 	Cert *Identity         // a client certificate
 	TLS  func(*tls.Config) // further changes; the server's certificate is never verified
 	H2   bool              // HTTP/2, over TLS
+	H3   bool              // HTTP/3; see NeedHTTP3
 }
 
 // Dial opens a TCP connection to one of Genkan's ports, with the request's From and ProxyFor.
@@ -113,6 +114,7 @@ type Conn struct {
 	*http.Transport // for other clients, such as a WebSocket's
 
 	tenant *Tenant
+	quic   *quicClient // nil unless it speaks HTTP/3
 	// over is set once no further connection may be made.
 	over atomic.Bool
 }
@@ -149,6 +151,9 @@ func (n *Tenant) connect(r Request, again bool) *Conn {
 	}
 	r.SNI, port = n.Expand(r.SNI), cmp.Or(r.Port, port)
 	c := &Conn{tenant: n}
+	if r.H3 {
+		c.quic = newQUICClient(r, target.Hostname(), port)
+	}
 	c.Transport = &http.Transport{
 		DisableCompression: true, ForceAttemptHTTP2: r.H2, MaxConnsPerHost: 1, TLSClientConfig: r.tlsConfig(target.Hostname()),
 		DialContext: func(context.Context, string, string) (net.Conn, error) {

@@ -40,6 +40,8 @@ type stage struct {
 	shared    bool
 	// converter is nil if Genkan gets the Ingresses themselves.
 	converter *converter
+	// http3 says that requests with TLS go over QUIC.
+	http3 bool
 }
 
 // Play starts g and runs each case of a file in dir as a subtest. The file is named without its
@@ -190,7 +192,7 @@ func (p *player) step(testCase string, number int, r request) {
 	if replacer := corrected[p.file]; replacer != nil {
 		text = replacer.Replace(text)
 	}
-	want := strings.Split(strings.TrimSpace(p.tenant.Expand(text)), "\n")
+	want := p.forHTTP3(r, strings.Split(strings.TrimSpace(p.tenant.Expand(text)), "\n"))
 	observe := p.send(r)
 	got := observe()
 	if r.Wait > 0 || r.StatusOf != "" {

@@ -51,7 +51,7 @@ func (p *player) send(r request) func() []string {
 		for _, hit := range hits {
 			lines = append(lines, describeHit(hit, p.usualHeaders(r))...)
 		}
-		return lines
+		return p.withoutHTTP3(r, lines)
 	}
 }
 
@@ -106,7 +106,7 @@ func (p *player) hitsSince(start time.Time) []harness.Hit {
 func (p *player) translate(r request) harness.Request {
 	translated := harness.Request{
 		URL: r.URL, Method: r.Method, Headers: slices.Clone(r.Headers), Body: make([]byte, r.Body),
-		From: r.From, ProxyFor: cmp.Or(r.ProxyFor, harness.None), SNI: optional(r.SNI), H2: r.H2,
+		From: r.From, ProxyFor: cmp.Or(r.ProxyFor, harness.None), SNI: optional(r.SNI), H2: r.H2, H3: p.overHTTP3(r),
 	}
 	if r.Chunked {
 		translated.Stream = bytes.NewReader(translated.Body)

@@ -52,8 +52,8 @@ func headerLines(header http.Header) (lines []string) {
 
 func describeResponse(response *harness.Response, showBody bool) []string {
 	lines := []string{fmt.Sprint("< ", response.StatusCode)}
-	if response.ProtoMajor == 2 {
-		lines[0] += " over HTTP/2"
+	if response.ProtoMajor >= 2 {
+		lines[0] += fmt.Sprint(" over HTTP/", response.ProtoMajor)
 	}
 	if response.TLS != nil {
 		name := "self-signed default"

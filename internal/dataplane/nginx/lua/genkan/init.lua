@@ -37,6 +37,10 @@ function _M.init(dir)
   _M.client_hello = require("genkan.tls").client_hello
   _M.certificate = require("genkan.tls").certificate
   _M.control = (replay or require("genkan.phases.control")).serve
+  if require("genkan.http3").ON then
+    require("genkan.http3").mend_host_variable()
+    require("genkan.http3.handover")
+  end
   require("resty.string") -- for raw snippets
 
   collectgarbage()
@@ -51,6 +55,9 @@ function _M.init_worker()
   require("genkan.routing.regex_cache").init_worker()
   store.init_worker()
   memory.init_worker()
+  if require("genkan.http3").ON then
+    require("genkan.http3.handover").init_worker()
+  end
   if boot.counting then
     require("genkan.metrics").init_worker()
   end

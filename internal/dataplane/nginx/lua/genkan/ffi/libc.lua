@@ -6,6 +6,10 @@ ffi.cdef([[
   typedef struct { int fd; short events, revents; } genkan_pollfd_t;
   int genkan_clock(int clock, genkan_time_t *time) asm("clock_gettime");
   int genkan_poll(genkan_pollfd_t *fds, unsigned long count, int timeout) asm("poll");
+  int genkan_close(int fd) asm("close");
+  int genkan_dup2(int from, int to) asm("dup2");
+  int genkan_lockf(int fd, int command, long length) asm("lockf");
+  int genkan_socket(int family, int type, int protocol) asm("socket");
   int inet_pton(int family, const char *text, void *bytes);
   int kill(int pid, int signal);
   int malloc_trim(size_t keep);
@@ -19,11 +23,13 @@ local C = ffi.C
 
 local AF_INET, AF_INET6 = 2, 10
 local CLOCK_MONOTONIC_COARSE = 6
-local ESRCH = 3
+local ESRCH, EAGAIN, EACCES = 3, 11, 13
+local F_TLOCK = 2
 local POLLRDHUP = 0x2000
 local PROT_READ_WRITE, MAP_SHARED_ANONYMOUS = 0x3, 0x21
 local PR_SET_PDEATHSIG, SIGQUIT = 1, 3
 local SHUT_RDWR = 2
+local SOCK_DGRAM_NONBLOCK = 0x802
 
 local address, time, polled = ffi.new("char[16]"), ffi.new("genkan_time_t"), ffi.new("genkan_pollfd_t", 0, POLLRDHUP)
 
@@ -67,6 +73,31 @@ end
 ---@param fd integer
 function _M.shut_down(fd)
   C.genkan_shutdown(fd, SHUT_RDWR)
+end
+
+--- Closes a descriptor.
+---@param fd integer
+function _M.close(fd)
+  C.genkan_close(fd)
+end
+
+--- Gives up a UDP socket, and puts one with no port in its place, since the descriptor's owner may still use it.
+---@param fd integer
+---@param family integer
+function _M.unbind(fd, family)
+  local unbound = C.genkan_socket(family, SOCK_DGRAM_NONBLOCK, 0)
+  if unbound == -1 then -- this process has too many files
+    return _M.close(fd)
+  end
+  C.genkan_dup2(unbound, fd)
+  C.genkan_close(unbound)
+end
+
+--- Locks a descriptor's file until this process closes it or ends. It does not wait.
+---@param fd integer
+---@return boolean free false if another process has the lock
+function _M.try_lock(fd)
+  return C.genkan_lockf(fd, F_TLOCK, 0) == 0 or ffi.errno() ~= EAGAIN and ffi.errno() ~= EACCES
 end
 
 --- Reports whether there is no such process.

@@ -272,6 +272,28 @@ function probes.error_line()
   expect("what follows the URI", fields, [[", route: "web", pod: "web-1", request_id: "a\"b"]])
 end
 
+-- Lua speaks no QUIC, so this checks the structures on a connection of HTTP/1, which has the same.
+function probes.quic()
+  local quic = require("genkan.ffi.quic")
+  local sockets = quic.sockets()
+  expect("the number of QUIC sockets", #sockets, 1)
+  for _, reads in ipairs({ false, true }) do
+    quic.set_reading(sockets[1], reads)
+    expect("whether NGINX reads the socket", sockets[1].listener.read.active == 1, reads)
+  end
+  expect("the number of its connections", #quic.connections(sockets[1]), 0)
+  expect("whether NGINX can end one", pcall(function() return require("ffi").C.genkan_quic_end end), true)
+  request("http://Authority/", { content = function()
+    local connection = quic.current_connection()
+    expect("the authority", quic.authority(), "Authority")
+    expect("the connection's number", tonumber(connection.number), tonumber(var.connection))
+    expect("its requests and its level for errors", tonumber(connection.requests) .. " " .. connection.log_error, "1 2")
+    expect("whether it is QUIC", quic.is_current(), false)
+    expect("whether its client has left", quic.client_has_left(), false)
+    expect("whether it is among all connections", quic.connections({ fd = connection.fd })[1] == connection, true)
+  end })
+end
+
 --- Runs probes in order, prints a line for each, and ends the process. The line is "ok", or else what went wrong.
 ---@param names string separated by spaces
 function _M.run(names)

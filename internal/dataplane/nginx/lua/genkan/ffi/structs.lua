@@ -5,6 +5,7 @@ local base = require("resty.core.base")
 local boot = require("genkan.boot")
 local ffi = require("ffi")
 local libc = require("genkan.ffi.libc")
+local quic = require("genkan.ffi.quic")
 
 ffi.cdef([[
   typedef struct { void *data, *read, *write; int fd; void *io[4]; intptr_t listening; int64_t sent; } genkan_connection_t;
@@ -22,16 +23,26 @@ local Request = ffi.typeof("genkan_request_t *")
 
 local _M = {}
 
+-- The descriptor of such a request is the listening socket's.
+local function over_quic()
+  return boot.http3 and not boot.http3.obstacle and quic.is_current()
+end
+
 --- Reports whether the client has closed its connection. lua_check_client_abort notices that for an HTTP/2 stream,
 --- but not behind unread bytes, such as a body or the last record of TLS. Without the probe, it is always false.
 ---@return boolean
 function _M.client_has_left()
+  if over_quic() then
+    return quic.client_has_left()
+  end
   return not boot.failedProbes.client_socket and libc.peer_has_closed(cast(Request, get_request()).connection.fd)
 end
 
---- Ends the client's connection, where the status 444 would end only the request's stream of HTTP/2. Without the probe, it does nothing.
+--- Ends the client's connection, where the status 444 would end only the request's stream. Without the probe, it does nothing for HTTP/2.
 function _M.disconnect_client()
-  if not boot.failedProbes.client_socket and ngx.req.http_version() == 2 then
+  if over_quic() then
+    quic.disconnect_client()
+  elseif not boot.failedProbes.client_socket and ngx.req.http_version() == 2 then
     libc.shut_down(cast(Request, get_request()).connection.fd)
   end
 end

@@ -95,6 +95,14 @@ function _M.is_set(name)
   return band(bits, KNOWN) == VALID and band(bits, LENGTH) > 0
 end
 
+--- Returns a variable as NGINX has it, or nil. Its name must be in lower case.
+---@param name string
+---@return string?
+function _M.find(name)
+  local value = by_name(name)
+  return value.not_found == 0 and ffi_string(value.data, value.len) or nil
+end
+
 --- Has NGINX work a variable out, and so keep its value if nginx.conf mentions it.
 ---@param name string
 ---@return ffi.cdata* bytes

@@ -5,6 +5,7 @@ local attempts = require("genkan.balancer.attempts")
 local boot = require("genkan.boot")
 local errors = require("genkan.request.errors")
 local headers = require("genkan.request.headers")
+local http3 = require("genkan.http3")
 local lookup = require("genkan.routing.lookup")
 local pipeline = require("genkan.routing.pipeline")
 local policies = require("genkan.routing.policy")
@@ -22,6 +23,7 @@ local apply_presets = vars.presets(boot.presets)
 local is_internal = ngx.req.is_internal
 local var = ngx.var
 
+local HTTP3 = http3.ON
 local PUSH_SECONDS, PUSH_POLL_SECONDS = 2, 0.01
 
 ---@class (partial) State
@@ -174,7 +176,7 @@ function before_if.finish(state, status, location, body)
     state.filters_done = true
     return exec_route_location(state)
   end
-  local lean, filtered = state.policy.lean, filters_response(state)
+  local lean, filtered = state.policy.lean, filters_response(state) or HTTP3 and is_tls() -- for Alt-Svc
   local hsts = not lean and not filtered and is_tls() and state.settings.hsts
   if status == "@genkan_status" or not (lean or filtered or hsts) then
     return driver.finish(state, status, location, body)

@@ -5,6 +5,7 @@ local boot = require("genkan.boot")
 local excess = require("genkan.quotas.excess")
 local forwarded = require("genkan.request.forwarded")
 local hosts = require("genkan.routing.hosts")
+local http3 = require("genkan.http3")
 local listeners = require("genkan.routing.listeners")
 local ports = require("genkan.routing.ports")
 local router = require("genkan.routing.router")
@@ -20,6 +21,7 @@ local var = ngx.var
 -- As constants, these leave nothing in the JIT's traces.
 local READS_SERVER_NAME, READS_SUBDOMAIN, READS_ROUTE = boot.reads.server_name, boot.reads.subdomain, boot.reads.route
 local READS_KIND, READS_ESCAPED_URI = boot.reads.genkan_route_kind, boot.reads.escaped_request_uri
+local HTTP3 = http3.ON
 
 ---@class (partial) State
 ---@field first_host table? the host that the request has fallen through from
@@ -81,6 +83,9 @@ function _M.find_host(state)
   if unknown then
     state.host_unknown = true
   end
+  if HTTP3 and http3.excludes(state.host) and http3.is_current() then
+    state.misdirected = 421
+  end
   return listener, behind_hop
 end
 
@@ -94,6 +99,9 @@ end
 ---@param server_host string? the host that serves a name which no Ingress defines, in place of the default
 function _M.begin(state, server_host)
   sync()
+  if HTTP3 and http3.is_current() then
+    http3.begin(state)
+  end
   if server_host then
     state.server_host = server_host
   end

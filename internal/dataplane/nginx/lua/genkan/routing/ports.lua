@@ -1,14 +1,12 @@
 -- Tells which listener a request or a handshake has come to.
 local boot = require("genkan.boot")
 local listeners = require("genkan.routing.listeners")
+local sockets = require("genkan.routing.sockets")
 local ssl = require("ngx.ssl")
-local structs = require("genkan.ffi.structs")
 local vars = require("genkan.ffi.vars")
 
+local current_socket, is_pooled = sockets.current, sockets.is_pooled
 local var = ngx.var
-
--- Each port of the TLS pool hands HTTPS on to a Unix socket of its own. See hopSocket in Go.
-local HOP = "/tls%-(%d+)%.sock$"
 
 --- What a port of the pools has while no Gateway has it. No host's name starts so.
 ---@type Listener
@@ -23,29 +21,6 @@ local _M = {}
 
 local function pooled(settings, port)
   return settings.listeners and settings.listeners[port] or UNUSED
-end
-
-local function is_pooled(port)
-  return pools and port and port >= pools.First and port <= pools.Last
-end
-
-local function identify()
-  local address = var.server_addr
-  local hop = tonumber(address:match(HOP))
-  local port = hop or tonumber(var.server_port)
-  return { port = port, pooled = is_pooled(port), behind_hop = hop and true, explains = address:find("/control%.sock$") }
-end
-
--- For its own address NGINX would ask the kernel, over HTTP/2 for every request.
-local sockets = {}
-
-local function current_socket()
-  local id = structs.listening_socket()
-  local socket = sockets[id] or identify()
-  if id then
-    sockets[id] = socket
-  end
-  return socket
 end
 
 --- Returns the listener of the current request, or nil if its port has only the hosts of Ingresses.
@@ -78,7 +53,7 @@ end
 ---@param settings table
 ---@return Listener?
 function _M.of_handshake(settings)
-  local port = pools and (ssl.server_port() or tonumber((ssl.raw_server_addr() or ""):match(HOP)))
+  local port = pools and (ssl.server_port() or sockets.hop_port(ssl.raw_server_addr() or ""))
   if is_pooled(port) then
     return pooled(settings, port)
   end

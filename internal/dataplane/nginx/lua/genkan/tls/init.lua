@@ -3,6 +3,7 @@ local boot = require("genkan.boot")
 local certificates = require("genkan.tls.certificates")
 local clienthello = require("ngx.ssl.clienthello")
 local hosts = require("genkan.routing.hosts")
+local http3 = require("genkan.http3")
 local listeners = require("genkan.routing.listeners")
 local openssl = require("genkan.ffi.openssl")
 local ports = require("genkan.routing.ports")
@@ -29,9 +30,15 @@ local function host_on(listener, current, sni)
   return host, host, not named and current.rejectHandshake
 end
 
+-- While the HTTPS port has hosts that HTTP/3 excludes, TCP comes through a Unix socket, and only QUIC to the port itself.
+local function is_excluded_quic(host)
+  return http3.ON and http3.excludes(host) and ssl.server_port() == boot.httpsPort
+end
+
 local function host_for(sni)
   local current = settings.get()
-  return host_on(ports.of_handshake(current), current, sni)
+  local host, owner, refused = host_on(ports.of_handshake(current), current, sni)
+  return host, owner, refused or is_excluded_quic(host)
 end
 
 local function own_certificate(host, sni)
@@ -43,15 +50,31 @@ local function certificate_name(host, sni)
   return own_certificate(host, sni) or hosts.default().certificate
 end
 
+-- A temporary NGINX has no ports, and goes by what the compiler expects.
+local function explain_http3(listener, host)
+  local status = boot.http3 or settings.get().http3
+  if not status or status.obstacle then
+    return status
+  elseif listener and not listener.shared then
+    return { obstacle = "a Gateway with an address of its own has no UDP port for it" }
+  elseif http3.excludes(host) then
+    return { obstacle = "a TLSRoute takes only TCP" }
+  end
+  return { altSvc = http3.alt_svc() }
+end
+
 --- Says what a handshake on a listener would come to.
 ---@param listener Listener?
 ---@param sni string?
----@return { host: string, own: string?, served: string?, refused: boolean? }
+---@return { host: string, own: string?, served: string?, refused: boolean?, http3: { altSvc: string?, obstacle: string? }? }
 function _M.explain(listener, sni)
-  local _, owner, refused = host_on(listener, settings.get(), sni)
+  local host, owner, refused = host_on(listener, settings.get(), sni)
   local served = certificate_name(owner, sni)
   local readable = served and (certificates.get(served) or {}).chain
-  return { host = owner.name, own = own_certificate(owner, sni), served = readable and served, refused = refused or nil }
+  return {
+    host = owner.name, own = own_certificate(owner, sni), served = readable and served, refused = refused or nil,
+    http3 = explain_http3(listener, host),
+  }
 end
 
 local function client_auth_of(host)
