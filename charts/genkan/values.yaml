@@ -138,7 +138,7 @@ controller:
     enabled: false # Publish the container's ports on the node.
     ports: {http: 80, https: 443} # The node's ports, by name.
   http3:
-    enabled: false # Also serve HTTP/3: wherever HTTPS has a TCP port, it gets the UDP port of the same number.
+    enabled: false # Also serve HTTP/3: wherever HTTPS has a TCP port, it gets the UDP port of the same number. [Read this](http3.md#on-an-existing-release) before you change it on an existing release.
 
   ingressClassResource:
     enabled: true # Create the IngressClass.

@@ -117,6 +117,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"--set=controller.service.type=Loadbalancer":             "type",
 		"--set=controller.admissionWebhooks.failurePolicy=Maybe": "failurePolicy",
 		"--set=rbac.scope=true":                                  "set controller.scope.enabled=true",
+		"--set=controller.http3.enabled=true,udp.443=a/b:443":    "port of HTTP/3",
 		"--set=defaultsFrom=null":                                "--reset-then-reuse-values",
 	} {
 		if _, err := helm("template", chartDir, flag); err == nil || !strings.Contains(err.Error(), want) {

@@ -113,6 +113,8 @@ controller:
   hostPort:
     enabled: [false]
     ports: [{"http":80,"https":443}]
+  http3:
+    enabled: [false]
   ingressClassResource:
     enabled: [true]
     name: ["nginx"]

@@ -21,10 +21,7 @@ in its log. Begin yours from the output of `genkan template`.
 
 rbac.scope: the chart grants nothing in {{ $c.scope.namespace }}. Bind a Role there to Genkan's ServiceAccount.
 {{- end }}
-{{- if and $c.extraArgs (hasKey $c.extraArgs "enable-http3") (not $c.http3.enabled) }}
-
-controller.extraArgs.enable-http3: this opens no UDP port on the pod or the Service. Set controller.http3.enabled instead.
-{{- end }}
+{{- include "genkan.http3Warnings" . }}
 {{- if $c.watcher.enabled }}{{ include "genkan.watcherWarnings" . }}{{ end }}
 {{- if .Values.gateway.enabled }}{{ include "genkan.gatewayWarnings" . }}{{ end }}
 {{- end }}

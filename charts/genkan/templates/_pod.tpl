@@ -91,7 +91,7 @@
 - {name: {{ $name }}, protocol: TCP, containerPort: {{ $port }}
   {{- if $c.hostPort.enabled }}, hostPort: {{ get $c.hostPort.ports $name | default $port }}{{ end }}}
 {{- end }}
-{{- with and $c.http3.enabled $c.containerPort.https }}
+{{- with and (first . | include "genkan.hasHTTP3Ports") $c.containerPort.https }}
 - {name: http3, protocol: UDP, containerPort: {{ . }}
   {{- if $c.hostPort.enabled }}, hostPort: {{ $c.hostPort.ports.https | default . }}{{ end }}}
 {{- end }}

@@ -32,12 +32,3 @@ their absence: it gets none at all, or no more than an image with which to repla
   {{- end -}}
 {{- end -}}
 {{- end }}
-
-{{- define "genkan.refuseTakenHTTP3Port" -}}
-{{- $c := .Values.controller -}}
-{{- range $port := list $c.containerPort.https $c.service.ports.https -}}
-  {{- if and $c.http3.enabled (get $.Values.udp (toString $port)) -}}
-    {{- fail (print "udp." $port " is the port of HTTP/3. Move that service to another port, or turn controller.http3.enabled off.") -}}
-  {{- end -}}
-{{- end -}}
-{{- end }}

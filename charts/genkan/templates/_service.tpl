@@ -50,7 +50,7 @@ spec:
   {{- end -}}
 {{- end -}}
 {{- /* Alt-Svc names the port that the client used for TCP, so UDP must have the same one, on the nodes too. */ -}}
-{{- if and (first .).Values.controller.http3.enabled (include "genkan.leadsToHTTPS" .) -}}
+{{- if and (first . | include "genkan.hasHTTP3Ports") (include "genkan.leadsToHTTPS" .) -}}
   {{- $ports = append $ports (dict "name" "http3" "protocol" "UDP" "port" (last $ports).port "nodePort" (last $ports).nodePort) -}}
 {{- end -}}
 {{- range first . | include "genkan.streamPorts" | fromYamlArray -}}
@@ -58,11 +58,4 @@ spec:
   {{- $ports = toString .port | get $fixed | set . "nodePort" | append $ports -}}
 {{- end -}}
 {{- toYaml $ports -}}
-{{- end }}
-
-{{/* Not empty if a Service's HTTPS port leads to that of NGINX, as it does not where the load balancer ends TLS. Takes (list $ SERVICE-VALUES). */}}
-{{- define "genkan.leadsToHTTPS" -}}
-{{- $c := (first .).Values.controller -}}
-{{- $target := (last .).targetPorts.https | default $c.service.targetPorts.https | default "https" | toString -}}
-{{- if and $c.service.enableHttps $c.containerPort.https (has $target (list "https" (toString $c.containerPort.https))) }}yes{{ end -}}
 {{- end }}

@@ -7,13 +7,15 @@
 {{- range $key, $value := $c.sysctls }}
   {{- $_ := dict "name" $key "value" (include "genkan.text" $value) | append ($podSecurity.sysctls | default list) | set $podSecurity "sysctls" }}
 {{- end }}
+{{- $annotations := deepCopy $c.annotations }}
+{{- with include "genkan.hasHTTP3Ports" . }}{{ $_ := set $annotations "genkan.io/http3-ports" . }}{{ end }}
 {{- /* Helm prints no notes for a subchart, nor under `helm template`. */}}
 {{- with include "genkan.warnings" . | trim }}
 # {{ replace "\n" "\n# " . }}
 {{- end }}
 apiVersion: apps/v1
 kind: {{ $c.kind }}
-{{ include "genkan.metadata" (dict "root" . "name" $name "labels" (list $c.labels) "annotations" $c.annotations) }}
+{{ include "genkan.metadata" (dict "root" . "name" $name "labels" (list $c.labels) "annotations" $annotations) }}
 spec:
   selector:
     matchLabels:

@@ -208,6 +208,8 @@ spec:
       protocol: TCP
     - port: 443
       protocol: TCP
+    - port: 443
+      protocol: UDP
     - port: 8443
       protocol: TCP
   podSelector:
@@ -379,6 +381,10 @@ spec:
     port: 443
     protocol: TCP
     targetPort: https
+  - name: http3
+    port: 443
+    protocol: UDP
+    targetPort: http3
   selector:
     app.kubernetes.io/component: controller
     app.kubernetes.io/instance: edge
@@ -456,6 +462,8 @@ webhooks:
 apiVersion: apps/v1
 kind: Deployment
 metadata:
+  annotations:
+    genkan.io/http3-ports: "true"
   labels:
     app.kubernetes.io/component: controller
     app.kubernetes.io/instance: edge
@@ -489,6 +497,7 @@ spec:
         - --controller-class=k8s.io/ingress-nginx
         - --default-ssl-certificate=$(TEAM)/wildcard
         - --election-id=edge-ingress-nginx-leader
+        - --enable-http3=true
         - --ingress-class=nginx
         - --publish-service=$(POD_NAMESPACE)/edge-ingress-nginx-controller
         - --role=proxy
@@ -530,6 +539,9 @@ spec:
         - containerPort: 443
           name: https
           protocol: TCP
+        - containerPort: 443
+          name: http3
+          protocol: UDP
         readinessProbe:
           httpGet:
             path: /healthz
@@ -570,6 +582,7 @@ spec:
         - --controller-class=k8s.io/ingress-nginx
         - --default-ssl-certificate=$(TEAM)/wildcard
         - --election-id=edge-ingress-nginx-leader
+        - --enable-http3=true
         - --ingress-class=nginx
         - --publish-service=$(POD_NAMESPACE)/edge-ingress-nginx-controller
         - --role=watcher

@@ -1,4 +1,5 @@
 controller:
+  http3: {enabled: true}
   replicaCount: 2
   extraArgs: {default-ssl-certificate: $(TEAM)/wildcard}
   extraEnvs: [{name: GOGC, value: "50"}, {name: TEAM, value: edge}]
