@@ -304,6 +304,9 @@ func (w *reporter) addController(run *run) {
 	case len(w.options.Keys) == 0:
 		w.assume("The settings are the defaults; give yours with --configmap or --set.")
 	}
+	if http3 := run.model.Global.Settings.HTTP3; http3 != nil && http3.Obstacle == "" {
+		w.assume("HTTP/3 is on. NGINX is taken to be the image's, and clients to reach UDP port %d wherever they reach TCP port %[1]d.", run.HTTPSPort)
+	}
 	for _, idle := range run.idle {
 		w.Findings = append(w.Findings, diagnostic.New(&run.workload.Metadata, "--"+idle.Name, diagnostic.Note, diagnostic.NoEffect, "has no effect. %s", idle.Help))
 	}

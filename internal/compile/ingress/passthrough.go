@@ -35,6 +35,6 @@ func (b *hostBuilder) addPassthrough(entries []*entry) {
 	}
 	b.host.Passthrough = b.use(entries[root].backend)
 	if b.Options().EnableHTTP3 {
-		b.report(b.members[at], sslPassthrough.Name, diagnostic.Note, diagnostic.Unsupported, "passes only TCP through, so %s has no HTTP/3. Its clients stay on TCP.", b.label())
+		b.report(b.members[at], sslPassthrough.Name, diagnostic.Note, diagnostic.NoEffect, "passes only TCP through, so %s has no HTTP/3. Its clients stay on TCP.", b.label())
 	}
 }
