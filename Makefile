@@ -13,7 +13,7 @@ FUZZTIME ?= 1m
 LAZY_GC := GOGC=400 GOMEMLIMIT=4GiB
 
 .DEFAULT_GOAL := help
-.PHONY: help build run test build-race test-race test-conformance golden fuzz docs lint clean
+.PHONY: help build run test build-race test-race test-conformance test-http3 golden fuzz docs lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -58,6 +58,14 @@ test-conformance: ## Run Gateway API's conformance suite, on the image's NGINX
 	@hack/install-tools.sh kube kube-node helm
 	GENKAN_NGINX=$${GENKAN_NGINX:-$$(hack/install-nginx.sh)} && export GENKAN_NGINX && \
 		go test -C test/conformance -tags conformance -vet=off -parallel 6 -timeout 15m $(TESTFLAGS)
+
+# Debian 12's NGINX has no HTTP/3, so `make test` skips these there.
+test-http3: export KUBEBUILDER_ASSETS ?= $(CURDIR)/.tools/kube/bin
+test-http3: ## Run the tests of HTTP/3, on the image's NGINX
+	@hack/install-packages.sh hack/packages.txt hack/packages-test.txt
+	@hack/install-tools.sh kube
+	GENKAN_NGINX=$${GENKAN_NGINX:-$$(hack/install-nginx.sh)} && export GENKAN_NGINX && \
+		go test -vet=off -parallel 6 -run '^TestHTTP3' $(TESTFLAGS) ./test/e2e ./test/e2e/recording
 
 golden: ## Rewrite the compiler's golden files
 	go test ./internal/compile -run TestGolden -update

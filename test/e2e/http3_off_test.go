@@ -121,5 +121,7 @@ func TestHTTP3IsNotAdvertisedByDedicatedGateways(t *testing.T) {
 	for _, port := range []int{443, 8443} {
 		g.Await(harness.Request{URL: "https://{host}/", Port: g.GatewayPort("gateway", port)}, 200).WantPod("app-1").WantHeader("Alt-Svc", "")
 	}
+	wantLines(t, g.Tenant, runGenkan(t, "explain", "--runtime-dir="+g.RuntimeDir, g.Expand("https://{host}/"), g.Expand("--gateway={ns}/gateway")),
+		"HTTP/3 off: a Gateway with an address of its own")
 	g.Do(overHTTP3("{host}")).WantPod("ingress-1").WantHeader("Alt-Svc", altSvc)
 }
