@@ -143,6 +143,16 @@ func TestHTTP3RequestsLookLikeThoseOfHTTP2(t *testing.T) {
 		}
 	})
 
+	subtest("an error page does not wait for a refused body", func(t *testing.T, n *harness.Tenant) {
+		n.Apply(harness.Service{Name: "errors"},
+			harness.Ingress{Annotations: harness.Map{"custom-http-errors": "403", "default-backend": "errors", "denylist-source-range": "0.0.0.0/0"}})
+		endless, writer := io.Pipe()
+		defer writer.Close()
+		r := overHTTP3("{host}")
+		r.Method, r.Stream = http.MethodPost, io.MultiReader(strings.NewReader("the start"), endless)
+		n.Do(r).WantPod("errors-1")
+	})
+
 	subtest("a response that breaks off", func(t *testing.T, n *harness.Tenant) {
 		n.Apply(harness.Ingress{Annotations: harness.Map{"proxy-buffering": "on"}})
 		n.Handle("app", func(w http.ResponseWriter, _ *http.Request) {

@@ -38,7 +38,7 @@ function _M.init(dir)
   _M.certificate = require("genkan.tls").certificate
   _M.control = (replay or require("genkan.phases.control")).serve
   if require("genkan.http3").ON then
-    require("genkan.http3").mend_host_variable()
+    require("genkan.http3").mend_api()
     require("genkan.http3.handover")
   end
   require("resty.string") -- for raw snippets

@@ -291,7 +291,10 @@ function probes.quic()
     expect("whether it is QUIC", quic.is_current(), false)
     expect("whether its client has left", quic.client_has_left(), false)
     expect("whether it is among all connections", quic.connections({ fd = connection.fd })[1] == connection, true)
-  end })
+    quic.discard_body()
+    ngx.req.read_body()
+    expect("a discarded body", ngx.req.get_body_data(), nil)
+  end }, "Content-Length: 2\r\n\r\nab")
 end
 
 --- Runs probes in order, prints a line for each, and ends the process. The line is "ok", or else what went wrong.

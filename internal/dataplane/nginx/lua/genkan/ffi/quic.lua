@@ -1,4 +1,4 @@
--- NGINX's QUIC sockets and connections, and the :authority of a request, for which Lua has no API.
+-- NGINX's QUIC sockets and connections, and the parts of a request over them for which Lua has no API.
 --
 -- Probe: quic. Without it HTTP/3 is off, and nothing here is called.
 local base = require("resty.core.base")
@@ -15,8 +15,8 @@ ffi.cdef([[
   typedef struct genkan_whole_connection_s genkan_whole_connection_t;
   typedef struct { void *before[7]; genkan_whole_connection_t *parent, *connection; } genkan_stream_t;
   struct genkan_whole_connection_s {
-    void *data; genkan_event_t *read, *write; int fd; void *io[4]; genkan_listening_t *listening; void *between[9];
-    genkan_stream_t *stream; void *more[7]; uintptr_t number, start_time, requests;
+    void *data; genkan_event_t *read, *write; int fd; void *io[4]; genkan_listening_t *listening;
+    void *sent, *log, *pool, *between[6]; genkan_stream_t *stream; void *more[7]; uintptr_t number, start_time, requests;
     unsigned buffered:8, log_error:3, timedout:1, error:1; void *last;
   };
   typedef struct { uint32_t signature; genkan_whole_connection_t *connection; } genkan_quic_request_t;
@@ -29,6 +29,7 @@ ffi.cdef([[
 
   genkan_cycle_t *genkan_cycle asm("ngx_cycle");
   genkan_event_actions_t genkan_event_actions asm("ngx_event_actions");
+  void *genkan_allocate(void *pool, size_t size) asm("ngx_pcalloc");
   void genkan_quic_receive(genkan_event_t *event) asm("ngx_quic_recvmsg");
   void genkan_quic_end(genkan_whole_connection_t *connection, uintptr_t code, const char *reason) asm("ngx_quic_finalize_connection");
 ]])
@@ -41,8 +42,10 @@ local READ_EVENT = 0x2001 -- EPOLLIN and EPOLLRDHUP
 local H3_NO_ERROR = 0x100
 -- NGINX keeps the pointers to these texts.
 local RETIRING, REFUSED = "reload or shutdown", "refused"
--- NGINX's request is about this many words long. It ends with the bounds of the path and, nine words later, those of the authority.
-local WORDS, TO_AUTHORITY = 200, 9
+-- NGINX's request is about this many words long. These are the distances between its fields, in words.
+local WORDS, BODY_BEFORE_LINE, AUTHORITY_AFTER_PATH = 200, 7, 9
+-- More than NGINX's record of a body takes.
+local BODY_BYTES = 256
 
 local _M = {}
 
@@ -75,25 +78,46 @@ function _M.clear_error()
   connection().error = 0
 end
 
-local authority_at
+-- The places of two fields in NGINX's request. A variable points at the bytes of a field near each.
+local authority_at, body_at
 
-local function find_authority(words)
-  local name = "request_uri"
-  local target = C.ngx_http_get_variable(get_request(), ffi.new("genkan_str_t", #name, name), C.ngx_hash_key(name, #name))
+local function variable(name)
+  return (C.ngx_http_get_variable(get_request(), ffi.new("genkan_str_t", #name, name), C.ngx_hash_key(name, #name)))
+end
+
+local function find_fields(words)
+  local line, target = variable("request"), variable("request_uri")
   for i = 0, WORDS do
-    if words[i] == target.data and words[i + 1] == target.data + target.len then
-      return i + TO_AUTHORITY
+    if not body_at and words[i] == line.data then
+      body_at = i - BODY_BEFORE_LINE
+    elseif words[i] == target.data and words[i + 1] == target.data + target.len then
+      authority_at = i + AUTHORITY_AFTER_PATH
+      return
     end
   end
 end
 
 --- Returns the :authority as the client wrote it. NGINX's variables have it only without its port.
+--- Call it before anything has changed the request.
 ---@return string?
 function _M.authority()
   local words = cast(Words, get_request())
-  authority_at = authority_at or find_authority(words)
+  if not authority_at then
+    find_fields(words)
+  end
   if authority_at and words[authority_at] ~= nil then
     return (ffi.string(words[authority_at], words[authority_at + 1] - words[authority_at]))
+  end
+end
+
+--- Has NGINX take a body that it has not begun to read for an empty one.
+function _M.discard_body()
+  local words = cast(Words, get_request())
+  if not body_at then
+    find_fields(words)
+  end
+  if words[body_at] == nil then
+    words[body_at] = C.genkan_allocate(connection().pool, BODY_BYTES)
   end
 end
 

@@ -40,13 +40,21 @@ function _M.begin(state)
   request.defer(state, quic.clear_error)
 end
 
---- Has ngx.var.http_host give the Host header. The Lua module answers by itself over HTTP/3, and leaves the port out.
-function _M.mend_host_variable()
-  local methods = getmetatable(var)
+--- Has the Lua module's API do over HTTP/3 what it does otherwise, for Genkan's Lua and a snippet's alike.
+function _M.mend_api()
+  local methods, discard_body = getmetatable(var), ngx.req.discard_body
   local index = methods.__index
+  -- The module answers for $http_host by itself, and leaves the port out.
   function methods.__index(self, name)
     local value = index(self, name)
     return name == "http_host" and value and vars.find(name) or value
+  end
+  -- NGINX does nothing here, and would read a refused body, with no limit, on the way to an error page.
+  function ngx.req.discard_body() -- luacheck: ignore 122
+    discard_body()
+    if quic.is_current() and not ngx.is_subrequest then
+      quic.discard_body()
+    end
   end
 end
 
