@@ -77,7 +77,7 @@ func TestHTTP3FollowsTheConfigMap(t *testing.T) {
 	g := newWithHTTP3(t)
 	g.Put(filesIngress)
 	g.Start("--enable-http3")
-	for key, value := range map[string]string{"use-proxy-protocol": "true", "ssl-protocols": "TLSv1.2"} {
+	for key, value := range map[string]string{"use-proxy-protocol": "true", "ssl-protocols": "TLSv1.2", "keep-alive": "0"} {
 		download := startDownload(t, g.Tenant, "{host}/files?flowing", "files")
 		g.Configure(harness.Map{key: value})
 		wantHTTP3Off(t, g, key)
