@@ -143,7 +143,7 @@ func TestHTTP3RequestsLookLikeThoseOfHTTP2(t *testing.T) {
 		}
 	})
 
-	subtest("an error page does not wait for a refused body", func(t *testing.T, n *harness.Tenant) {
+	subtest("an error page does not wait for a refused body", func(_ *testing.T, n *harness.Tenant) {
 		n.Apply(harness.Service{Name: "errors"},
 			harness.Ingress{Annotations: harness.Map{"custom-http-errors": "403", "default-backend": "errors", "denylist-source-range": "0.0.0.0/0"}})
 		endless, writer := io.Pipe()
