@@ -285,8 +285,10 @@ func checkSessionLifetime(t *testing.T, u user) {
 }
 
 func checkSignOut(t *testing.T, u user) {
+	u.Apply(harness.Ingress{Name: "admin", Paths: []string{"Prefix /admin app"}, Annotations: u.annotations(harness.Map{"genkan.io/required-claims": "groups: design"})})
 	u.get(site + "/_genkan/sign-out").Want(200)
 	u.signIn(site).Want(302)
+	u.signIn(site + "/admin").Want(302)
 	u.jar["cart"] = "1"
 	to := u.get(site + "/_genkan/sign-out?rd=https://evil.test").Want(302).Header.Get("Location")
 	if to != withParameter(t, u.mock.Addr()+signOutPage, "client_id", u.mock.ClientID) || len(u.jar) != 1 {
@@ -295,7 +297,7 @@ func checkSignOut(t *testing.T, u user) {
 	u.get(site).Want(401)
 	u.change(func() {
 		if len(u.unused) != 0 {
-			t.Error("the refresh token was not revoked")
+			t.Error("a refresh token was not revoked")
 		}
 	})
 }

@@ -59,7 +59,7 @@ func (b *Browser) setCookie(name, value string, seconds int) string {
 	return (&http.Cookie{Name: name, Value: value, Path: "/", MaxAge: seconds, Secure: hasTLS(b.Origin), HttpOnly: true, SameSite: http.SameSiteLaxMode}).String()
 }
 
-// shortName tells the sign-ins of one host apart, in a cookie's name and in the parameter state.
+// shortName tells the sign-ins of one host apart, in a cookie's name and in the parameter state. sign_ins.lua looks for it there.
 func (v *visit) shortName() string { return v.SignIn.Binding[:min(len(v.SignIn.Binding), 12)] }
 
 func (v *visit) pieceName(n int) string { return v.cookieName(v.shortName() + "-" + strconv.Itoa(n)) }

@@ -42,7 +42,7 @@ func (*flow) purpose() string { return "flow" }
 
 // FlowQuestion is a browser's request that Genkan answers itself.
 type FlowQuestion struct {
-	// Identities holds the route's settings for Begin, and else those of all of the host's sign-ins.
+	// Identities holds the route's settings for Begin, and else those of the host's sign-ins that the request names.
 	Identities []model.Identity
 	Browser    Browser
 	// Target is the request's path and query.

@@ -40,12 +40,13 @@ end
 
 --- Has the agent answer the request. It logs nothing, as NGINX's error lines quote the request, and a callback's holds a code.
 ---@param state State
+---@param namespace string whose share the wait takes
 ---@param question string the agent's path
----@param identities table[] settings, of which the first pays for the wait
+---@param identities table[]? the settings of the sign-ins that the request is about
 ---@param target string the request's path and query
 ---@return integer status, string? location, string? body
-function _M.answer(state, question, identities, target)
-  local page = waits.run_for(state, identities[1].namespace, agent.ask, question, {
+function _M.answer(state, namespace, question, identities, target)
+  local page = waits.run_for(state, namespace, agent.ask, question, {
     identities = identities, browser = _M.browser(), target = target:gsub("[^!-~]", escape), -- JSON has no bytes
   })
   if not page then
@@ -68,7 +69,7 @@ function _M.begin(state, config)
     return 302, config.signIn.issuer
   end
   headers.drop_challenges(state)
-  return _M.answer(state, "/sign-in", { config }, var.request_uri)
+  return _M.answer(state, config.namespace, "/sign-in", { config }, var.request_uri)
 end
 
 return _M
