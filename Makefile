@@ -33,7 +33,9 @@ test: ## Run all tests, fetching what they need
 	KUBEBUILDER_ASSETS="$${KUBEBUILDER_ASSETS:-$(CURDIR)/.tools/kube/bin}" go test -vet=off -parallel 6 -timeout 20m $(TESTFLAGS) ./...
 
 # These end-to-end tests make the controller do most at once.
-RACED := Kill|Push|Reload|Frozen|Admission|Webhook|TestStatus[^P]|OCSP|Replicas|OutlastsTheWatcher
+RACED := Kill|Push|Reload|Frozen|Admission|Webhook|TestStatus[^P]|OCSP|Replicas|OutlastsTheWatcher|TestSignIn$$|TestTokens$$
+# These match only by a word of their names.
+UNRACED := WithoutAReload|WithNoReload|DoesNotReload|TestBrowser
 # The tests of these packages are slow to build or run under the detector, and start no controller.
 SEQUENTIAL := internal/(accesslog|certgen|check|cli|compile|convert|manifest|nginxconf)
 
@@ -49,7 +51,7 @@ test-race: build-race ## Run the Go packages' tests, and a share of the end-to-e
 	@hack/install-packages.sh hack/packages.txt hack/packages-test.txt
 	@hack/install-tools.sh kube
 	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off $$(go list ./internal/... | grep -Ev '$(SEQUENTIAL)')
-	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off -parallel 4 -run '$(RACED)' ./test/e2e
+	GENKAN_BIN=$(CURDIR)/.tools/bin/genkan-race go test -race -vet=off -parallel 4 -run '$(RACED)' -skip '$(UNRACED)' ./test/e2e
 
 # Debian 12's NGINX cannot serve HTTP/1.1 and cleartext HTTP/2 on one port, which the suite's gRPC tests need.
 test-conformance: export KUBEBUILDER_ASSETS ?= $(CURDIR)/.tools/kube/bin
