@@ -1,8 +1,10 @@
 package identity
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +12,18 @@ import (
 
 	"github.com/genkan-ingress/genkan/internal/model"
 )
+
+// decoded returns a token's parts, as base64 has several spellings of one text.
+func decoded(token string) (parts []string) {
+	for part := range strings.SplitSeq(token, ".") {
+		text, err := base64.RawURLEncoding.DecodeString(part)
+		if err != nil {
+			return nil
+		}
+		parts = append(parts, string(text))
+	}
+	return parts
+}
 
 func FuzzOnlyTheSignedTokenPasses(f *testing.F) {
 	settings := model.Identity{Tokens: &model.Tokens{Issuer: "shop", Audiences: []string{"api"}, Keys: model.Confidential(publicKeys("first"))}}
@@ -19,10 +33,8 @@ func FuzzOnlyTheSignedTokenPasses(f *testing.F) {
 	service := New(nil)
 	f.Fuzz(func(t *testing.T, token string) {
 		verdict, _ := service.CheckToken(t.Context(), TokenQuestion{settings, token})
-		header, _, _ := strings.Cut(tokenBy("first"), ".")
-		// Base64 has several spellings of one text, so the header's first bytes stand for the token.
-		if signed := strings.HasPrefix(strings.NewReplacer("\r", "", "\n", "").Replace(token), header[:len(header)-2]); verdict.Status == http.StatusOK && !signed {
-			t.Errorf("%q passes", token)
+		if signed := slices.Equal(decoded(token), decoded(tokenBy("first"))); (verdict.Status == http.StatusOK) != signed {
+			t.Errorf("%q gets %+v", token, verdict)
 		}
 		if strings.ContainsAny(verdict.Reason, "\"\\\r\n") {
 			t.Errorf("the reason %q would break its header", verdict.Reason)

@@ -80,9 +80,11 @@ func publicKeys(ids ...string) string {
 
 func (s *keyServer) publish(ids ...string) { s.keys.Store(new(publicKeys(ids...))) }
 
+// tokenBy gives the same text every time.
 func tokenBy(id string) string {
 	signer, _ := jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: keyNamed(id)}, nil)
-	token, _ := jwt.Signed(signer).Claims(jwt.Claims{Issuer: "shop", Audience: []string{"api"}, Expiry: jwt.NewNumericDate(time.Now().Add(time.Hour))}).Serialize()
+	expiry := jwt.NewNumericDate(time.Date(2500, time.January, 1, 0, 0, 0, 0, time.UTC))
+	token, _ := jwt.Signed(signer).Claims(jwt.Claims{Issuer: "shop", Audience: []string{"api"}, Expiry: expiry}).Serialize()
 	return token
 }
 
