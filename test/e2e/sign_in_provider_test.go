@@ -39,6 +39,8 @@ type provider struct {
 	// edit changes the token endpoint's answer, and instead answers in its place.
 	edit    func(answer claimSet)
 	instead http.HandlerFunc
+	// userInfo answers in place of that endpoint.
+	userInfo http.HandlerFunc
 }
 
 const (
@@ -81,6 +83,11 @@ func (p *provider) serve(w http.ResponseWriter, r *http.Request, mock http.Handl
 		})
 	case mockoidc.TokenEndpoint + "?page=":
 		p.serveToken(w, r, mock)
+	case mockoidc.UserinfoEndpoint + "?page=":
+		if p.userInfo != nil {
+			mock = p.userInfo
+		}
+		mock.ServeHTTP(w, r)
 	default:
 		mock.ServeHTTP(w, r)
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -29,7 +30,8 @@ func TestSignIn(t *testing.T) {
 		"the flow": checkFlow, "only browsers are sent on": checkOtherClients, "forged callbacks": checkForgedCallbacks, "unsound ID tokens": checkUnsoundIDTokens,
 		"a session is bound": checkSessionBinding, "claims and scopes": checkSessionRules, "a large session": checkLargeSession,
 		"a race refreshes once": checkRefreshRace, "a refresh fails": checkFailedRefresh, "a refresh judges anew": checkRefreshJudges, "lifetime": checkSessionLifetime,
-		"beside a sticky cookie": checkSignInBesideAffinity, "sign-out": checkSignOut, "beside other guards": checkSignInBesideOtherGuards, "beside other routes": checkSignInBesideOtherRoutes, "on a route": checkSignInOnARoute,
+		"beside a sticky cookie": checkSignInBesideAffinity, "userinfo": checkUserInfo,
+		"sign-out": checkSignOut, "beside other guards": checkSignInBesideOtherGuards, "beside other routes": checkSignInBesideOtherRoutes, "on a route": checkSignInOnARoute,
 	} {
 		t.Run(name, func(t *testing.T) {
 			n, p := g.NewTenant(t), newProvider(t)
@@ -184,6 +186,31 @@ func checkSessionRules(_ *testing.T, u user) {
 	})
 	narrowed.signIn(site).Want(302)
 	narrowed.AwaitThat(harness.Request{URL: site, Headers: []string{narrowed.cookies()}}, func(r *harness.Response) bool { return len(r.Want(403).Cookies()) > 0 })
+}
+
+func checkUserInfo(_ *testing.T, u user) {
+	u.Apply(signInIngress(u.provider, harness.Map{"genkan.io/required-claims": "team: shop"}))
+	answerWith := func(handler http.HandlerFunc) {
+		clear(u.jar)
+		u.change(func() { u.userInfo = handler })
+	}
+	about := func(subject string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) { // the provider's lock is held
+			if slices.Contains(u.secrets, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")) {
+				fmt.Fprintf(w, `{"sub": %q, "team": "shop", "email": "other@example.com"}`, subject)
+			}
+		}
+	}
+	answerWith(about(janeSub))
+	u.signIn(site).Want(302)
+	u.get(site).Want(200).WantSeen("app", "X-Email", "jane.doe@example.com")
+	for _, useless := range []http.HandlerFunc{about("another"), harness.Reply{Status: 401}.ServeHTTP, harness.Reply{}.ServeHTTP} {
+		answerWith(useless)
+		u.signIn(site).Want(302)
+		u.get(site).Want(403)
+	}
+	answerWith(harness.Reply{Status: 502}.ServeHTTP)
+	u.wantNoSession(u.signIn(site), 503, "cannot be reached")
 }
 
 func checkLargeSession(t *testing.T, u user) {

@@ -22,6 +22,16 @@ const (
 
 var errBusy = errors.New("the namespace has too many tokens and sessions being checked")
 
+// badStatus is an issuer's answer that is an error.
+type badStatus int
+
+func (s badStatus) Error() string { return fmt.Sprintf("the status is %d", int(s)) }
+
+// mayPass reports whether asking again could help.
+func (s badStatus) mayPass() bool {
+	return s >= http.StatusInternalServerError || s == http.StatusTooManyRequests || s == http.StatusRequestTimeout
+}
+
 // transport holds every call to an issuer to the same rules, whichever library makes it and wherever a document or a redirect leads.
 type transport struct {
 	http.Transport
@@ -66,7 +76,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	defer response.Body.Close()
 	if request.Method == http.MethodGet && response.StatusCode >= http.StatusBadRequest { // go-oidc would put the page into its error
-		return nil, fmt.Errorf("the status is %d", response.StatusCode)
+		return nil, badStatus(response.StatusCode)
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
 	if err != nil {

@@ -62,6 +62,11 @@ func (c claims) scopes() (scopes []string) {
 	return scopes
 }
 
+func (c claims) lackAnyOf(rules model.ClaimRules) bool {
+	return slices.ContainsFunc(rules.Claims, func(rule model.RequiredClaim) bool { return c.find(rule.Claim) == nil }) ||
+		slices.ContainsFunc(rules.Headers, func(header model.ClaimHeader) bool { return c.find(header.Claim) == nil })
+}
+
 // outcome is what the rules make of a client's claims.
 type outcome struct {
 	// Lacks says why the client is refused.

@@ -82,7 +82,7 @@ func (v *visit) failedBy(err error) Page {
 	} else if errors.Is(err, errTooLarge) {
 		return failed(http.StatusInternalServerError, "Your session is too large for a cookie. Tell the site's owner.")
 	}
-	return failed(http.StatusServiceUnavailable, "The sign-in provider cannot be reached. Try again later.")
+	return failed(http.StatusServiceUnavailable, "The sign-in provider cannot be reached or verified. Try again later.")
 }
 
 // Begin sends a browser to the provider.

@@ -46,6 +46,7 @@ type document struct {
 	Authorization string `json:"authorization_endpoint"`
 	Token         string `json:"token_endpoint"`
 	Keys          string `json:"jwks_uri"`
+	UserInfo      string `json:"userinfo_endpoint"`
 	EndSession    string `json:"end_session_endpoint"`
 	Revocation    string `json:"revocation_endpoint"`
 	// NamesItself promises the parameter iss in every callback, as in RFC 9207.
@@ -205,16 +206,10 @@ func (i *issuer) download(known *published) (*published, error) {
 			return nil, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, found.Keys, nil)
+	text, err := i.get(ctx, found.Keys, http.Header{})
 	if err != nil {
 		return nil, err
 	}
-	response, err := i.client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body) // the transport has it in memory
 	if found.keys, err = jwks.Parse(text, false); err != nil {
 		return nil, fmt.Errorf("%s %w", value.Quote(found.Keys), err)
 	}
@@ -222,6 +217,20 @@ func (i *issuer) download(known *published) (*published, error) {
 		slog.Warn("An issuer publishes no usable key, so nobody is admitted", "namespace", i.namespace, "issuer", i.name, "usable", jwks.Fit)
 	}
 	return found, nil
+}
+
+func (i *issuer) get(ctx context.Context, url string, header http.Header) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header
+	response, err := i.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
 }
 
 func (i *issuer) discover(ctx context.Context) (d document, err error) {

@@ -3,9 +3,11 @@ package identity
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -69,7 +71,7 @@ func fromTokenEndpoint(err error) error {
 	}
 	status := answer.Response.StatusCode
 	text := strings.TrimSpace(fmt.Sprintf("the token endpoint answers %d %s", status, errorCode.FindString(answer.ErrorCode)))
-	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout {
+	if badStatus(status).mayPass() {
 		return errors.New(text)
 	}
 	return unsound(text)
@@ -85,6 +87,9 @@ func (v *visit) sessionFrom(ctx context.Context, granted *oauth2.Token, before s
 	expires := granted.Expiry
 	if raw, _ := granted.Extra("id_token").(string); raw != "" || nonce != "" {
 		token, err := v.verifyIDToken(ctx, raw, before.Subject, nonce)
+		if err == nil && token.claims.lackAnyOf(v.ClaimRules) {
+			err = v.addUserInfo(ctx, token, granted.AccessToken)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -120,6 +125,28 @@ func (v *visit) verifyIDToken(ctx context.Context, raw, subject, nonce string) (
 		return nil, unsound("the ID token names no user, or another one")
 	}
 	return token, nil
+}
+
+// addUserInfo adds the claims that the ID token lacks: a provider may give even the email only this way.
+// It fails only for what may pass, so that a passing fault does not become the session's outcome.
+func (v *visit) addUserInfo(ctx context.Context, token *verified, accessToken string) error {
+	endpoint := v.current(ctx).UserInfo
+	if endpoint == "" {
+		return nil
+	}
+	text, err := v.get(ctx, endpoint, http.Header{"Authorization": {"Bearer " + accessToken}})
+	if status, is := errors.AsType[badStatus](err); err != nil && (!is || status.mayPass()) {
+		return err
+	}
+	var more claims
+	_ = json.Unmarshal(text, &more) // anything else names no user
+	if subject, _ := more.values("sub"); !slices.Equal(subject, []string{token.Subject}) {
+		v.complain("Claims that the ID token lacks cannot be had", cmp.Or(err, errors.New("the userinfo endpoint's answer is not JSON about this user")))
+		return nil
+	}
+	maps.Copy(more, token.claims)
+	token.claims = more
+	return nil
 }
 
 // revoke asks the provider to forget a refresh token, so that a copy of the cookie cannot be refreshed. See RFC 7009.
