@@ -317,9 +317,10 @@ func checkSignOut(t *testing.T, u user) {
 	u.signIn(site).Want(302)
 	u.signIn(site + "/admin").Want(302)
 	u.jar["cart"] = "1"
-	to := u.get(site + "/_genkan/sign-out?rd=https://evil.test").Want(302).Header.Get("Location")
-	if to != withParameter(t, u.mock.Addr()+signOutPage, "client_id", u.mock.ClientID) || len(u.jar) != 1 {
-		t.Errorf("the browser goes to %s, with %v", to, u.jar)
+	answer := u.get(site + "/_genkan/sign-out?rd=https://evil.test").Want(302)
+	to, removed := answer.Header.Get("Location"), answer.Cookies()
+	if to != withParameter(t, u.mock.Addr()+signOutPage, "client_id", u.mock.ClientID) || len(u.jar) != 1 || !strings.HasSuffix(removed[len(removed)-1].Name, "-0") {
+		t.Errorf("the browser goes to %s, with %v, after %v", to, u.jar, removed)
 	}
 	u.get(site).Want(401)
 	u.change(func() {

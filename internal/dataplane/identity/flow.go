@@ -174,7 +174,11 @@ func (v *visit) finish(ctx context.Context, f *flow, query url.Values) Page {
 func (s *Service) SignOut(ctx context.Context, q *FlowQuestion) Page {
 	page := Page{Status: http.StatusOK, Text: "You are signed out.\n"}
 	for _, cookie := range q.Browser.sent() {
-		page.Cookies = append(page.Cookies, q.Browser.setCookie(cookie.Name, "", -1))
+		at := 0
+		if strings.HasSuffix(cookie.Name, "-0") { // it goes last, as the cookie file of curl 7.88 loses only the last that an answer removes
+			at = len(page.Cookies)
+		}
+		page.Cookies = slices.Insert(page.Cookies, at, q.Browser.setCookie(cookie.Name, "", -1))
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
