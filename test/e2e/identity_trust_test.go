@@ -106,6 +106,18 @@ func TestSignInBesideRawSnippets(t *testing.T) {
 	u.get(site, "X-User: root").Want(200).WantSeen("app", "X-User", janeSub).WantSeen("app", "Cookie", "")
 }
 
+func TestTokensAndSignInUnderTheReleasedTemplate(t *testing.T) {
+	t.Parallel()
+	g, p, i := harness.New(t), newProvider(t), newTokenIssuer(t)
+	g.Put(issuerCA, p.secret(), signInIngress(p, i.annotations(nil)))
+	u := p.newUser(g.Start("--template=" + filepath.Join(harness.Root(), "test/e2e/testdata/format-1/nginx.tmpl")).Tenant)
+	wantRefusal(t, u.get(site), 401, "")
+	u.get(site, i.bearer(nil), "X-User: root").Want(200).WantSeen("app", "X-User", "ann")
+	u.signIn(site).Want(302)
+	u.get(site, "X-User: root").Want(200).WantSeen("app", "X-User", janeSub).WantSeen("app", "Cookie", "")
+	g.AwaitStdout("GET /_genkan/callback HTTP")
+}
+
 func TestTokensAndSignInShowInTheToolsAndTheirSecretsNowhere(t *testing.T) {
 	t.Parallel()
 	collector, statusPort, p, i := harness.NewCollector(t).Start(), harness.FreePort(), newProvider(t), newTokenIssuer(t)
