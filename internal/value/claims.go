@@ -17,6 +17,7 @@ import (
 const MaxClaimHeaders = 32
 
 // ownHeaders frame a request, or NGINX sets them for every one. A claim could not replace them.
+// lua/genkan/request/headers.lua has the latter as FIXED.
 var ownHeaders = strings.Fields(`connection cookie expect host keep-alive proxy te upgrade x-forwarded-for x-forwarded-host x-forwarded-port
 	x-forwarded-proto x-forwarded-scheme x-original-forwarded-for x-original-forwarded-host x-original-uri x-real-ip x-request-id x-scheme`)
 

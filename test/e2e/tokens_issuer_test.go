@@ -94,7 +94,7 @@ func (i *tokenIssuer) annotations(changes harness.Map) harness.Map {
 }
 
 func changed(annotations, changes harness.Map) harness.Map {
-	maps.Copy(annotations, changes)
+	annotations = merged(annotations, changes)
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == harness.None })
 	return annotations
 }

@@ -29,7 +29,7 @@ func readIdentity(in *Reader, access *model.Access) {
 	rules := model.ClaimRules{Claims: requiredClaims.Get(in.Reader), Scopes: requiredScopes.Get(in.Reader), Headers: claimHeaders.Get(in.Reader)}
 	tokens, signIn := readTokens(in), readSignIn(in, rules)
 	if tokens == nil && signIn == nil {
-		in.closeWithout(JWTIssuer.Name+" or "+OIDCIssuer.Name, requiredClaims.Name, requiredScopes.Name, claimHeaders.Name, issuerCA.Name)
+		in.closeWithout([]string{JWTIssuer.Name, OIDCIssuer.Name}, requiredClaims.Name, requiredScopes.Name, claimHeaders.Name, issuerCA.Name)
 		return
 	}
 	identity := &model.Identity{Namespace: in.object.Namespace, Tokens: tokens, SignIn: signIn, ClaimRules: rules, Trusted: in.engine.Options().AllowsLocal(in.Config)}
@@ -58,14 +58,14 @@ func readIssuerCA(in *Reader) (ca string) {
 	return ca
 }
 
-// closeWithout is for annotations that only refine a guard. Their author takes the guard to be there.
-func (in *Reader) closeWithout(guard string, names ...string) {
-	if in.ClosedBy(strings.Split(guard, " or ")...) {
+// closeWithout is for annotations that only refine one of some guards. Their author takes such a guard to be there.
+func (in *Reader) closeWithout(guards []string, names ...string) {
+	if in.ClosedBy(guards...) {
 		return
 	}
 	for _, name := range names {
 		if in.Written(name) != "" {
-			in.Close(name, diagnostic.BadValue, "checks nothing without %s; add that, or remove this.", guard)
+			in.Close(name, diagnostic.BadValue, "checks nothing without %s; add that, or remove this.", strings.Join(guards, " or "))
 		}
 	}
 }

@@ -29,7 +29,7 @@ const minSessionKey = 16
 
 func readSignIn(in *Reader, rules model.ClaimRules) *model.SignIn {
 	if !OIDCIssuer.Has(in.Reader) {
-		in.closeWithout(OIDCIssuer.Name, oidcClient.Name, oidcScopes.Name, oidcLifetime.Name)
+		in.closeWithout([]string{OIDCIssuer.Name}, oidcClient.Name, oidcScopes.Name, oidcLifetime.Name)
 		return nil
 	}
 	_, longestHeader := in.Config.HeaderBuffers()

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ var (
 
 func readTokens(in *Reader) *model.Tokens {
 	if !JWTIssuer.Has(in.Reader) {
-		in.closeWithout(JWTIssuer.Name, jwtAudiences.Name, JWTKeysURL.Name, JWTKeysSecret.Name)
+		in.closeWithout([]string{JWTIssuer.Name}, jwtAudiences.Name, JWTKeysURL.Name, JWTKeysSecret.Name)
 		return nil
 	}
 	if !jwtAudiences.Has(in.Reader) {
@@ -87,7 +88,7 @@ func parseKeys(secret *store.Data) *keys {
 		all = append(all, set...)
 	}
 	if len(all) == 0 || len(all) > jwks.MaxKeys {
-		return &keys{problem: "must hold 1 to 100 keys; add a JSON Web Key Set as jwks.json, or a public key under a name that ends in .pem"}
+		return &keys{problem: fmt.Sprintf("must hold 1 to %d keys; add a JSON Web Key Set as jwks.json, or a public key under a name that ends in .pem", jwks.MaxKeys)}
 	}
 	return &keys{set: model.Confidential(all.JSON())}
 }

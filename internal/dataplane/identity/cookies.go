@@ -41,14 +41,14 @@ func (b *Browser) cookieName(name string) string {
 	return cookiePrefix + name
 }
 
-func (b *Browser) sent() []*http.Cookie {
-	return (&http.Request{Header: http.Header{"Cookie": {b.Cookies}}}).Cookies()
+// request holds the cookies, for net/http to read.
+func (b *Browser) request() *http.Request {
+	return &http.Request{Header: http.Header{"Cookie": {b.Cookies}}}
 }
 
 func (b *Browser) cookie(name string) string {
-	cookies := b.sent()
-	if at := slices.IndexFunc(cookies, func(c *http.Cookie) bool { return c.Name == name }); at >= 0 {
-		return cookies[at].Value
+	if cookie, err := b.request().Cookie(name); err == nil {
+		return cookie.Value
 	}
 	return ""
 }
@@ -93,7 +93,7 @@ func (v *visit) keep(ctx context.Context, s *session) (cookies []string, err err
 		cookies, names = append(cookies, v.setCookie(name, text, max(1, int(time.Until(s.Ends.Time()).Seconds())))), append(names, name)
 		size += len(name) + len(text) + len("=; ")
 	}
-	for _, old := range v.sent() {
+	for _, old := range v.request().Cookies() {
 		if !strings.HasPrefix(old.Name, v.cookieName(v.shortName())) {
 			size += len(old.Name) + len(old.Value) + len("=; ")
 		} else if !slices.Contains(names, old.Name) {

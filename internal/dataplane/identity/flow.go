@@ -173,7 +173,7 @@ func (v *visit) finish(ctx context.Context, f *flow, query url.Values) Page {
 // SignOut ends all of the browser's sessions on the host, whatever the providers answer.
 func (s *Service) SignOut(ctx context.Context, q *FlowQuestion) Page {
 	page := Page{Status: http.StatusOK, Text: "You are signed out.\n"}
-	for _, cookie := range q.Browser.sent() {
+	for _, cookie := range q.Browser.request().Cookies() {
 		at := 0
 		if strings.HasSuffix(cookie.Name, "-0") { // it goes last, as the cookie file of curl 7.88 loses only the last that an answer removes
 			at = len(page.Cookies)
@@ -185,10 +185,11 @@ func (s *Service) SignOut(ctx context.Context, q *FlowQuestion) Page {
 	var ended []string
 	for i := range q.Identities {
 		v, old := s.visit(&q.Identities[i], &q.Browser), &session{}
-		if sealed := v.sealedSession(); sealed == "" || slices.Contains(ended, sealed) || open(ctx, v, sealed, old) != nil {
+		sealed := v.sealedSession()
+		if sealed == "" || slices.Contains(ended, sealed) || open(ctx, v, sealed, old) != nil {
 			continue
 		}
-		ended = append(ended, v.sealedSession())
+		ended = append(ended, sealed)
 		if location := v.signOut(ctx, old); location != "" && page.Location == "" {
 			page.Status, page.Location, page.Text = http.StatusFound, location, ""
 		}

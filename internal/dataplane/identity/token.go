@@ -14,7 +14,7 @@ import (
 	"github.com/genkan-ingress/genkan/internal/model"
 )
 
-// algorithms leaves out none. go-jose uses a key only with the algorithms of its type, so a public key never serves as a shared one.
+// algorithms lacks "none", the one with no signature. go-jose uses a key only with the algorithms of its type, so a public key never serves as a shared one.
 var algorithms = []jose.SignatureAlgorithm{
 	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA, jose.HS256, jose.HS384, jose.HS512,
 }

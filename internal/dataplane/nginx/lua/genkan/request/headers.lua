@@ -233,6 +233,14 @@ function _M.forget(state)
   _M.restore(state)
 end
 
+--- Returns the start of a challenge, in which the realm stays text.
+---@param scheme string
+---@param realm string
+---@return string
+function _M.with_realm(scheme, realm)
+  return scheme .. ' realm="' .. realm:gsub('["\\]', "\\%0") .. '"'
+end
+
 --- Adds a WWW-Authenticate. Lua can set only one, so nginx.conf adds two more from variables.
 ---@param state State
 ---@param value string

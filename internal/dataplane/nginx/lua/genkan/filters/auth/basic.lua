@@ -89,7 +89,7 @@ function _M.check(state, config)
       return true
     end
   end
-  headers.challenge(state, 'Basic realm="' .. config.realm(state):gsub('["\\]', "\\%0") .. '"')
+  headers.challenge(state, headers.with_realm("Basic", config.realm(state)))
   return 401
 end
 

@@ -98,7 +98,7 @@ local ERRORS = { [401] = "invalid_token", [403] = "insufficient_scope" }
 
 -- As RFC 6750 has it. Where only a session will do, the scheme must not ask for a token.
 local function challenge(state, config, verdict)
-  local text = (config.tokens and "Bearer" or "OpenID") .. ' realm="' .. var.host:gsub('["\\]', "\\%0") .. '"'
+  local text = headers.with_realm(config.tokens and "Bearer" or "OpenID", var.host)
   if verdict.reason then
     text = ('%s, error="%s", error_description="%s"'):format(text, ERRORS[verdict.status], verdict.reason)
   end
